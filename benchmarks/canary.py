@@ -11,9 +11,9 @@ import statistics
 from collections import Counter
 from functools import cache
 
-from likewise.core.canary import decide
-from likewise.core.config import Rollout
-from likewise.core.health import Tally
+from likewise.project.config import Rollout
+from likewise.rollouts.canary import decide
+from likewise.rollouts.health import Tally
 
 POLICY = Rollout()
 BATCH = 10

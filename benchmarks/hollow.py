@@ -4,11 +4,11 @@ import time
 from collections.abc import Callable
 
 from likewise.cli.main import main
-from likewise.core.review import Subject
+from likewise.reviews.review import Subject
 from likewise_graphs import run, task
-from likewise_graphs.job import Job
-from likewise_graphs.nodes.asking import Request, ask
+from likewise_graphs.node_context import Job
 from likewise_graphs.state import State, Update
+from likewise_graphs.steps.asking import Request, ask
 
 _OUTCOMES = {
     "baseline": "usable",

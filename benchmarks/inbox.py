@@ -12,11 +12,11 @@ from pathlib import Path
 import psycopg
 from psycopg.conninfo import make_conninfo
 
-from likewise.db.embedded import Server
-from likewise.db.inbox import Filters
-from likewise.service.backend import Backend
-from likewise.service.inbox import list_reviews
-from likewise.settings import Settings
+from likewise.base.settings import Settings
+from likewise.infra.app_context import Backend
+from likewise.infra.postgres.embedded import Server
+from likewise.reviews.inbox import Filters
+from likewise.reviews.listing import list_reviews
 from likewise.wiring import connect
 
 SIZES = (200, 100_000)

@@ -16,11 +16,11 @@ import httpx
 import psycopg
 from psycopg.conninfo import make_conninfo
 
-from likewise.db.embedded import Server
-from likewise.db.runs import Run
-from likewise.service.starting import StartRequest, start_run
-from likewise.service.tokens import create_token
-from likewise.settings import Settings
+from likewise.access.authenticating import create_token
+from likewise.base.settings import Settings
+from likewise.infra.postgres.embedded import Server
+from likewise.runs.runs import Run
+from likewise.runs.starting import StartRequest, start_run
 from likewise.wiring import connect
 from tests.support.engine import NO_MODEL, project
 from tests.support.processes import Processes, api

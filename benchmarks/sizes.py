@@ -21,15 +21,15 @@ from typing import NamedTuple
 
 import httpx
 
-from likewise.adapters.git.mirror import Mirror
-from likewise.adapters.project import load_project
+from likewise.access.signing_in import sign_in
+from likewise.base.errors import LikewiseError
+from likewise.base.rewriting import plain_text, rewritten
+from likewise.base.settings import Settings
 from likewise.cli.in_process import InProcess
-from likewise.core.errors import LikewiseError
-from likewise.core.rewriting import plain_text, rewritten
-from likewise.service.backend import Backend
-from likewise.service.sessions import sign_in
-from likewise.service.starting import StartRequest, start_run
-from likewise.settings import Settings
+from likewise.infra.app_context import Backend
+from likewise.infra.git.mirror import Mirror
+from likewise.project.loading import load_project
+from likewise.runs.starting import StartRequest, start_run
 from likewise.verifier.patch import patch_problems
 from likewise.verifier.working_tree import WorkingTree
 from likewise.wiring import connect

@@ -7,9 +7,9 @@ import psycopg
 import pytest
 from psycopg.conninfo import make_conninfo
 
-from likewise.db.embedded import Server
-from likewise.db.migrate import migrate
-from likewise.settings import Settings
+from likewise.base.settings import Settings
+from likewise.infra.postgres.embedded import Server
+from likewise.infra.postgres.migrate import migrate
 from likewise.wiring import connect
 
 
@@ -24,7 +24,7 @@ def _no_settings_of_the_developer():
 @pytest.fixture(autouse=True)
 def _time_for_the_whole_search(monkeypatch):
     """A slow machine would try fewer inputs, and so find other cases."""
-    monkeypatch.setattr("likewise.verifier.strength.SEARCH_S_A_MUTANT", 30)
+    monkeypatch.setattr("likewise.verifier.strength.measuring.SEARCH_S_A_MUTANT", 30)
 
 
 @pytest.fixture(scope="session")

@@ -4,17 +4,17 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from typing import TYPE_CHECKING
 
-from likewise import fault_points
-from likewise.db.database import open_database
-from likewise.db.embedded import embedded_postgres
-from likewise.db.migrate import migrate
-from likewise.service.backend import Backend, Edges
-from likewise.settings import Settings
+from likewise.base import fault_points
+from likewise.base.settings import Settings
+from likewise.infra.app_context import Backend, Edges
+from likewise.infra.postgres.database import open_database
+from likewise.infra.postgres.embedded import embedded_postgres
+from likewise.infra.postgres.migrate import migrate
 
 if TYPE_CHECKING:
     from fastapi import FastAPI
 
-    from likewise.worker.process import Worker
+    from likewise.worker.worker import Worker
 
 DEFAULT_CONCURRENCY = 4
 
@@ -51,9 +51,9 @@ def build_app(backend: Backend) -> "FastAPI":
 @contextmanager
 def running_worker(backend: Backend, concurrency: int = DEFAULT_CONCURRENCY) -> Iterator["Worker"]:
     """A worker with its poller, on background threads. Leaving the block drains it."""
-    from likewise.adapters.model import open_model
-    from likewise.adapters.notifications import check_addresses
-    from likewise.worker.process import Worker
+    from likewise.llm.model import open_model
+    from likewise.notifications.addresses import check_addresses
+    from likewise.worker.worker import Worker
 
     check_addresses(backend.settings)
     url = str(backend.db.pool.conninfo)

@@ -7,11 +7,12 @@ from langgraph.graph import StateGraph
 from langgraph.graph.state import CompiledStateGraph
 from langgraph.runtime import Runtime
 
-from likewise.core.errors import BudgetReached, Suspend
-from likewise.db import events, runs, schedule, tasks, threads
-from likewise_graphs.job import Job
-from likewise_graphs.nodes.setbacks import trouble
+from likewise.base.errors import BudgetReached, Suspend
+from likewise.runs import runs, schedule, tasks
+from likewise.threads import events, threads
+from likewise_graphs.node_context import Job
 from likewise_graphs.state import START, State, Update
+from likewise_graphs.steps.sending_back import trouble
 
 logger = logging.getLogger(__name__)
 

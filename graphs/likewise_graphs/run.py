@@ -3,7 +3,7 @@
 from langgraph.constants import END, START
 
 from likewise_graphs.assembly import Edges, Node
-from likewise_graphs.nodes import phases, planning, regression, rollout, run_release
+from likewise_graphs.nodes import phases, planning, regression, rolling_out, run_release
 
 NODES: dict[str, Node] = {
     "plan": planning.plan,
@@ -13,7 +13,7 @@ NODES: dict[str, Node] = {
     "work": phases.work,
     "regress": regression.regress,
     "review_release": run_release.review,
-    "rollout": rollout.roll_out_run,
+    "rollout": rolling_out.roll_out_run,
     "escalate": run_release.escalate,
     "steer": phases.obey,
     "finish": phases.finish,

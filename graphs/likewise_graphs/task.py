@@ -1,33 +1,33 @@
-"""The task graph: one thread for each task. Node names are stored schema; see core/steering.py."""
+"""The task graph: one thread for each task. Node names are stored schema; see threads/order.py."""
 
 from langgraph.constants import END, START
 
 from likewise_graphs.assembly import Edges, Node
 from likewise_graphs.nodes import (
-    baseline,
+    baselining,
     coding,
     ending,
     escalation,
     landing,
-    release,
-    rollout,
-    spec,
-    steering,
+    obeying,
+    releasing,
+    rolling_out,
+    specifying,
     verifying,
 )
 
 NODES: dict[str, Node] = {
-    "baseline": baseline.take_baseline,
-    "build_spec": spec.build,
-    "review_spec": spec.review,
+    "baseline": baselining.take_baseline,
+    "build_spec": specifying.build,
+    "review_spec": specifying.review,
     "generate": coding.generate,
     "verify": verifying.verify_attempt,
-    "assess": release.assess_risk,
-    "review_release": release.review,
+    "assess": releasing.assess_risk,
+    "review_release": releasing.review,
     "land": landing.land,
-    "rollout": rollout.roll_out,
+    "rollout": rolling_out.roll_out,
     "escalate": escalation.escalate,
-    "steer": steering.obey,
+    "steer": obeying.obey,
     "done": ending.done,
     "cancel": ending.cancel,
 }

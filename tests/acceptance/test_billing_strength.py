@@ -7,11 +7,11 @@ from itertools import product
 
 import pytest
 
-from likewise.bundled import bundled
-from likewise.core.evidence import Case
-from likewise.core.spec import Spec
-from likewise.verifier import strength as strength_module
-from likewise.verifier.strength import measure
+from likewise.base.bundled import bundled
+from likewise.compare.evidence import Case
+from likewise.spec.claims import Spec
+from likewise.verifier.strength import measuring as strength_module
+from likewise.verifier.strength.measuring import measure
 from tests.support.old_code import oracle_of
 
 

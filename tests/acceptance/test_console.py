@@ -3,9 +3,10 @@ import base64
 import pytest
 from playwright.sync_api import expect
 
-from likewise.cli.console import sign_in_link
-from likewise.db import audit, findings
-from likewise.service.tokens import create_token
+from likewise.access.authenticating import create_token
+from likewise.cli.commands.console_command import sign_in_link
+from likewise.runs import findings
+from likewise.threads import audit
 from tests.support.browser import needs_chromium, open_page, press, serving
 from tests.support.engine import (
     CLAIM,

@@ -6,9 +6,11 @@ from concurrent.futures import ThreadPoolExecutor
 import httpx
 import pytest
 
-from likewise.db import audit, decisions, rollouts, threads
-from likewise.db.embedded import Server
-from likewise.service.tokens import create_token
+from likewise.access.authenticating import create_token
+from likewise.infra.postgres.embedded import Server
+from likewise.reviews import decisions
+from likewise.rollouts import rollouts
+from likewise.threads import audit, threads
 from tests.support.engine import CODER, NO_MODEL, NO_REVIEW, RIGHT, canary, capable, project, wait_for
 from tests.support.model_server import ModelServer
 from tests.support.ports import needs_bubblewrap

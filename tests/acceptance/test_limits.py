@@ -7,10 +7,10 @@ import subprocess
 import httpx
 import pytest
 
-from likewise.core.config import MAX_TASKS
-from likewise.core.json_text import MAX_DEPTH, MAX_LINE_BYTES
-from likewise.service.sessions import FAILURES_A_MINUTE
-from likewise.verifier.cases import MAX_CASES
+from likewise.access.signing_in import FAILURES_A_MINUTE
+from likewise.base.json_text import MAX_DEPTH, MAX_LINE_BYTES
+from likewise.project.config import MAX_TASKS
+from likewise.verifier.harness.cases import MAX_CASES
 from likewise.verifier.patch import MAX_PATCH_FILES
 from likewise.web.gate import MAX_BODY_BYTES
 from tests.support.api import Api, refusal

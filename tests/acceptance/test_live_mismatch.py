@@ -8,8 +8,8 @@ from openfeature.contrib.provider.ofrep import OFREPProvider
 from openfeature.evaluation_context import EvaluationContext
 from openfeature.exception import FlagNotFoundError
 
-from likewise.db import cases
-from likewise.service.tokens import create_token
+from likewise.access.authenticating import create_token
+from likewise.runs import added_cases
 from tests.support.canaries import built_in, compared
 from tests.support.engine import NO_MODEL, OLD, PYTHON, project, wait_for
 from tests.support.processes import Processes, api
@@ -79,7 +79,7 @@ class Story:
         # The new case failed the second attempt, which every case in the file would have passed.
         assert (task["status"], task["attempts"], task["replans"], self.approvals) == ("done", 3, 1, 2)
         with self.backend.db.read() as tx:
-            assert [(case.origin, case.input) for case in cases.of_task(tx, task["id"])] == [("live", "100")]
+            assert [(case.origin, case.input) for case in added_cases.of_task(tx, task["id"])] == [("live", "100")]
 
 
 @pytest.fixture

@@ -10,9 +10,10 @@ from dataclasses import replace
 
 import pytest
 
-from likewise.core.review import NewBudget
-from likewise.db import model_calls, specs
-from likewise.service.steering import retry_task
+from likewise.coder import model_calls
+from likewise.operations.steering import retry_task
+from likewise.reviews.review import NewBudget
+from likewise.runs import specs
 from tests.support.engine import NO_REVIEW, OLD, Engine, capable, project
 from tests.support.model_server import Answer, ModelServer, call, calls, failure, finish
 

@@ -3,10 +3,10 @@
 import json
 import shlex
 
-from likewise.core.review import NewBudget
-from likewise.db import rollouts
-from likewise.service.rollouts import roll_back
-from likewise.service.stalls import stalled
+from likewise.operations.stall_listing import stalled
+from likewise.reviews.review import NewBudget
+from likewise.rollouts import rollouts
+from likewise.rollouts.controlling import roll_back
 from likewise.verifier.oracle import Oracle
 from likewise.wiring import running_worker
 from likewise.worker import driver

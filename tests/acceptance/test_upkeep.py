@@ -9,9 +9,11 @@ from pathlib import Path
 
 from pydantic import SecretStr
 
-from likewise.db import audit, checkpoints, rollouts
-from likewise.service.reports import report
-from likewise.service.rollouts import roll_back
+from likewise.infra.postgres import checkpoints
+from likewise.operations.reporting import report
+from likewise.rollouts import rollouts
+from likewise.rollouts.controlling import roll_back
+from likewise.threads import audit
 from likewise.wiring import connect
 from tests.support.engine import NO_MODEL, NO_REVIEW, PYTHON, Engine, project
 from tests.support.operating import likewise

@@ -4,7 +4,7 @@ import re
 from collections import Counter, defaultdict
 from dataclasses import dataclass
 
-from likewise.core.routing import MAX_CRASHES
+from likewise.threads.routing import MAX_CRASHES
 from tests.chaos.world import APPROVALS, DOOMED
 
 _AUDITED_AS = {"approve": "review.approved", "reject": "review.rejected"}

@@ -13,7 +13,7 @@ from tests.chaos.world import LEASE_S
 # Every third worker dies by itself, now and then, right before or after a commit or an outside effect.
 _FAULT_POINTS = "*.commit:0.003,*.model:0.03,*.push:0.2,*.hook.*:0.02"
 _UNFENCED = (
-    "from likewise.db import database; database.check_lease = lambda tx, lease: None;"
+    "from likewise.infra.postgres import database; database.check_lease = lambda tx, lease: None;"
     "from likewise.cli.main import main; main()"
 )
 

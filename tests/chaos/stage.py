@@ -6,11 +6,12 @@ from contextlib import ExitStack, contextmanager
 
 import psycopg
 
-from likewise.db import audit, tasks, threads
-from likewise.db.embedded import Server
-from likewise.service.stalls import stalled
-from likewise.service.starting import StartRequest, start_run
-from likewise.settings import Settings
+from likewise.base.settings import Settings
+from likewise.infra.postgres.embedded import Server
+from likewise.operations.stall_listing import stalled
+from likewise.runs import tasks
+from likewise.runs.starting import StartRequest, start_run
+from likewise.threads import audit, threads
 from likewise.wiring import connect
 from tests.chaos import world
 from tests.chaos.checker import Record

@@ -7,10 +7,10 @@ from dataclasses import dataclass
 import typer.main
 from pydantic import TypeAdapter
 
-from likewise.bundled import bundled
+from likewise.base.bundled import bundled
+from likewise.base.settings import Settings
 from likewise.cli.main import app
-from likewise.core.config import Config
-from likewise.settings import Settings
+from likewise.project.config import Config
 from likewise.web.app import create_app
 
 UPPER_BOUNDS = ("maximum", "exclusiveMaximum", "maxLength", "maxItems", "maxProperties")

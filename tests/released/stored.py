@@ -11,11 +11,11 @@ from pathlib import Path
 import httpx
 import psycopg
 
+from likewise.access.authenticating import create_token
+from likewise.access.people import ROLES
+from likewise.base.settings import Settings
 from likewise.cli.in_process import InProcess
-from likewise.core.people import ROLES
-from likewise.db.embedded import Server
-from likewise.service.tokens import create_token
-from likewise.settings import Settings
+from likewise.infra.postgres.embedded import Server
 from likewise.wiring import connect
 from tests.support.canaries import compared
 from tests.support.engine import NO_REVIEW, Engine, capable, limits, project, spec_reply, writes, wrong

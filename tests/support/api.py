@@ -4,19 +4,20 @@ import itertools
 
 import httpx
 
-from likewise.adapters.git.mirror import Mirror
+from likewise.access.authenticating import create_token
+from likewise.base.values import digest
 from likewise.cli.in_process import InProcess
-from likewise.core.evidence import Counts, Evidence, Strength
-from likewise.core.review import Subject
-from likewise.core.spec import Citation, Claim, Spec
-from likewise.core.values import digest
-from likewise.db import attempts, reviews, specs, tasks
-from likewise.db.attempts import NewAttempt
-from likewise.db.specs import SpecVersion
-from likewise.service.starting import StartRequest, start_run
-from likewise.service.tokens import create_token
-from likewise.verifier.citations import ground
-from likewise.worker.trials import run_trial_job
+from likewise.compare.evidence import Counts, Evidence, Strength
+from likewise.infra.git.mirror import Mirror
+from likewise.reviews import reviews
+from likewise.reviews.review import Subject
+from likewise.reviews.trial_jobs import run_trial_job
+from likewise.runs import attempts, specs, tasks
+from likewise.runs.attempts import NewAttempt
+from likewise.runs.specs import SpecVersion
+from likewise.runs.starting import StartRequest, start_run
+from likewise.spec.claims import Citation, Claim, Spec
+from likewise.verifier.source.citations import ground
 from tests.support.engine import NO_MODEL, RIGHT, project
 from tests.support.repos import make_repo
 

@@ -3,20 +3,22 @@
 from dataclasses import dataclass, replace
 from functools import partial
 
-from likewise.adapters.git.mirror import Mirror
-from likewise.adapters.model import open_model
-from likewise.adapters.project import load_project
-from likewise.adapters.sandbox import open_sandbox
-from likewise.coder.desk import Desk
+from likewise.coder import model_calls
+from likewise.coder.agent_context import Desk
 from likewise.coder.writer import write_code
-from likewise.core.brief import Brief
-from likewise.core.feedback import describe_failure
-from likewise.db import events, leases, model_calls, runs, tasks
-from likewise.db.ids import new_id
-from likewise.verifier.citations import ground
+from likewise.compare.feedback import describe_failure
+from likewise.infra.git.mirror import Mirror
+from likewise.infra.postgres.ids import new_id
+from likewise.infra.sandbox import open_sandbox
+from likewise.llm.model import open_model
+from likewise.project.loading import load_project
+from likewise.runs import runs, tasks
+from likewise.spec.brief import Brief
+from likewise.threads import events, leases
+from likewise.verifier.harness.setup import prepared
 from likewise.verifier.oracle import Oracle
-from likewise.verifier.setup import prepared
-from likewise.verifier.trial import run_trial
+from likewise.verifier.running_trials import run_trial
+from likewise.verifier.source.citations import ground
 from likewise.verifier.verify import verify
 from tests.support.repos import make_repo
 

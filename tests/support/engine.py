@@ -8,11 +8,13 @@ from itertools import pairwise
 
 import tomlkit
 
-from likewise.core.review import Reply
-from likewise.db import checkpoints, events, reviews, runs, tasks, threads
-from likewise.service import deciding
-from likewise.service.answering import answer
-from likewise.service.starting import StartRequest, start_run
+from likewise.infra.postgres import checkpoints
+from likewise.reviews import deciding, reviews
+from likewise.reviews.answering import answer
+from likewise.reviews.review import Reply
+from likewise.runs import runs, tasks
+from likewise.runs.starting import StartRequest, start_run
+from likewise.threads import events, threads
 from likewise.wiring import running_worker
 from tests.support.model_server import call, calls, finish
 from tests.support.repos import git, make_repo

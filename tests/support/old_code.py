@@ -5,15 +5,15 @@ import shutil
 
 import pytest
 
-from likewise.adapters.git.mirror import Mirror
-from likewise.adapters.project import load_project
-from likewise.adapters.sandbox import open_sandbox
-from likewise.core.spec import Citation, Claim, Spec
-from likewise.settings import Settings
-from likewise.starters.files import Starter
-from likewise.starters.languages import LANGUAGES
-from likewise.verifier.citations import ground
+from likewise.base.settings import Settings
+from likewise.infra.git.mirror import Mirror
+from likewise.infra.sandbox import open_sandbox
+from likewise.project.loading import load_project
+from likewise.project.starters.languages import LANGUAGES
+from likewise.project.starters.starter import Starter
+from likewise.spec.claims import Citation, Claim, Spec
 from likewise.verifier.oracle import Oracle
+from likewise.verifier.source.citations import ground
 from tests.support.repos import make_repo
 
 

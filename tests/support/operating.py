@@ -20,7 +20,7 @@ def likewise(settings, *arguments):
 def worker_process(settings, **variables):
     """`likewise worker --until-idle` in a process of its own, which does not outlive the block."""
     context = multiprocessing.get_context("forkserver")
-    context.set_forkserver_preload(["likewise.worker.process", "likewise.adapters.model_client", "likewise.cli.main"])
+    context.set_forkserver_preload(["likewise.worker.worker", "likewise.llm.model_client", "likewise.cli.main"])
     process = context.Process(target=_work, args=({**_variables(settings), **variables},))
     process.start()
     try:

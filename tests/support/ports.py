@@ -8,10 +8,10 @@ from pathlib import Path
 
 import pytest
 
-from likewise.adapters.git.mirror import Mirror
-from likewise.adapters.project import load_project
-from likewise.adapters.sandbox import open_sandbox, sandbox_problem
-from likewise.settings import Settings, host_env
+from likewise.base.settings import Settings, host_env
+from likewise.infra.git.mirror import Mirror
+from likewise.infra.sandbox import open_sandbox, sandbox_problem
+from likewise.project.loading import load_project
 from likewise.verifier.oracle import Oracle
 from likewise.verifier.verify import verify
 from tests.support.repos import make_repo

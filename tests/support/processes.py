@@ -9,7 +9,7 @@ import sys
 
 import httpx
 
-from likewise.settings import host_env
+from likewise.base.settings import host_env
 from tests.support.engine import wait_for
 
 COMMAND = [sys.executable, "-m", "likewise"]

@@ -1,10 +1,12 @@
 """Runs written straight into the database, for what only reads them."""
 
-from likewise.core.config import Config
-from likewise.core.plan import Project, TaskPlan
-from likewise.core.review import Subject
-from likewise.db import reviews, runs, tasks, threads
-from likewise.db.ids import new_id
+from likewise.infra.postgres.ids import new_id
+from likewise.project.config import Config
+from likewise.project.plan import Project, TaskPlan
+from likewise.reviews import reviews
+from likewise.reviews.review import Subject
+from likewise.runs import runs, tasks
+from likewise.threads import threads
 
 _CONFIG = {"goal": "Port it", "source": ["old"], "write": ["new"], "verify": {"old": "a", "new": "b", "cases": "c"}}
 

@@ -6,16 +6,16 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from likewise.adapters.git.command import git
-from likewise.adapters.model import check_model_settings, open_model
-from likewise.adapters.sandbox import sandbox_problem
-from likewise.core.chat import Model, Overflow, Request, Role, Signature, Step
-from likewise.core.config import CONFIG_NAME, Config, command_words
-from likewise.core.errors import BadInput, Fault, LikewiseError
-from likewise.core.text import counted
-from likewise.core.toml_files import parse_toml
-from likewise.db.fitness import describe_database
-from likewise.settings import Settings, load_settings
+from likewise.base.errors import BadInput, Fault, LikewiseError
+from likewise.base.settings import Settings, load_settings
+from likewise.base.text import counted
+from likewise.base.toml_files import parse_toml
+from likewise.infra.git.command import git
+from likewise.infra.postgres.fitness import describe_database
+from likewise.infra.sandbox import sandbox_problem
+from likewise.llm.chat import Model, Overflow, Request, Role, Signature, Step
+from likewise.llm.model import check_model_settings, open_model
+from likewise.project.config import CONFIG_NAME, Config, command_words
 from likewise.verifier.working_tree import WorkingTree
 from likewise.wiring import database_url
 

@@ -9,14 +9,14 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 from urllib.parse import quote
 
+from likewise.base.errors import BadInput, Conflict, Forbidden, LikewiseError, NotFound, Unavailable
 from likewise.cli import output
-from likewise.core.errors import BadInput, Conflict, Forbidden, LikewiseError, NotFound, Unavailable
 
 if TYPE_CHECKING:
     import httpx
 
-    from likewise.service.backend import Backend
-    from likewise.settings import Settings
+    from likewise.base.settings import Settings
+    from likewise.infra.app_context import Backend
 
 Document = dict[str, Any]
 
@@ -61,8 +61,8 @@ class Client:
         """Raises the error that a problem document describes."""
         import httpx
 
-        from likewise.core.exact_json import dump_exact
-        from likewise.core.text import clean
+        from likewise.base.exact_json import dump_exact
+        from likewise.base.text import clean
 
         given = {name: clean(str(value)) for name, value in (query or {}).items() if value is not None}
         content = None if body is None else dump_exact(body)
@@ -81,7 +81,7 @@ class Client:
 
     def lacks_worker(self) -> bool:
         """Known only in process. A server is taken to have its workers."""
-        from likewise.db import jobs
+        from likewise.threads import jobs
 
         if self.backend is None:
             return False
@@ -98,7 +98,7 @@ class Client:
         return str(self.http.base_url.copy_with(userinfo=b""))
 
     def _document(self, response: "httpx.Response") -> Document:
-        from likewise.core.exact_json import load_exact
+        from likewise.base.exact_json import load_exact
 
         try:
             document = load_exact(response.content)
@@ -153,7 +153,7 @@ def local_account() -> str:
 def open_client(settings: "Settings | None" = None) -> Iterator[Client]:
     import httpx
 
-    from likewise.settings import load_settings
+    from likewise.base.settings import load_settings
 
     settings = settings or load_settings()
     if settings.url:

@@ -5,8 +5,8 @@ import asyncio
 import httpx
 from starlette.types import Receive, Scope, Send
 
-from likewise.core.people import ROLES, Caller
-from likewise.service.backend import Backend
+from likewise.access.people import ROLES, Caller
+from likewise.infra.app_context import Backend
 from likewise.web.gate import CALLER
 from likewise.wiring import build_app
 

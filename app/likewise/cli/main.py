@@ -4,25 +4,25 @@ import sys
 
 import typer
 
-from likewise.cli import (
-    console,
-    demo,
-    doctor,
-    handover,
-    oncall,
-    prune,
-    report,
-    reviews,
-    rollouts,
-    run,
-    scaffold,
-    serving,
-    status,
-    tokens,
-    verify,
+from likewise.base.errors import BadInput, LikewiseError
+from likewise.cli.commands import (
+    console_command,
+    demo_command,
+    doctor_command,
+    handover_commands,
+    init_command,
+    oncall_commands,
+    prune_command,
+    report_commands,
+    review_commands,
+    rollout_commands,
+    run_command,
+    serve_commands,
+    status_commands,
+    token_commands,
+    verify_command,
 )
 from likewise.cli.output import safe
-from likewise.core.errors import BadInput, LikewiseError
 
 app = typer.Typer(
     help="Rewrite legacy code with a language model, and show that the result behaves like the original.",
@@ -32,8 +32,9 @@ app = typer.Typer(
     rich_markup_mode="markdown",
 )
 for _module in (
-    *(demo, scaffold, doctor, verify, run, status, reviews, handover),
-    *(oncall, rollouts, report, serving, console, tokens, prune),
+    *(demo_command, init_command, doctor_command, verify_command, run_command, status_commands),
+    *(review_commands, handover_commands, oncall_commands, rollout_commands, report_commands),
+    *(serve_commands, console_command, token_commands, prune_command),
 ):
     app.add_typer(_module.app)
 

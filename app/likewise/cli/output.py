@@ -97,7 +97,7 @@ def facts(pairs: Iterable[tuple[str, object]], *, err: bool = False, indent: int
 
 
 def print_json(value: object) -> None:
-    from likewise.core.exact_json import dump_exact
+    from likewise.base.exact_json import dump_exact
 
     print(dump_exact(value, indent=2), flush=True)
 

@@ -3,11 +3,11 @@
 from collections.abc import Iterable
 from textwrap import dedent
 
+from likewise.base.text import counted
 from likewise.cli import output
 from likewise.cli.client import Document
 from likewise.cli.output import coloured, heading, one_line, say, verbatim
-from likewise.cli.review_commands import print_commands
-from likewise.core.text import counted
+from likewise.cli.review_hints import print_commands
 
 _MOST_LISTED = 20
 _DIFF_STYLES = {"+": "green", "-": "red", "@": "cyan"}
@@ -32,7 +32,7 @@ def print_review(review: Document) -> None:
 
 
 def print_trial(trial: Document, indent: int = 0) -> None:
-    from likewise.core.exact_json import dump_exact
+    from likewise.base.exact_json import dump_exact
 
     result = _TRIAL_RESULTS.get(trial["result"]) or str(trial["result"] or trial["status"])
     say(f"{trial['id']} by {trial['by']}: ", result, indent=indent)

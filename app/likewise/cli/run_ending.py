@@ -3,17 +3,17 @@
 import shlex
 from functools import partial
 
+from likewise.access.people import Caller
 from likewise.cli import output
-from likewise.cli.review_commands import print_commands
-from likewise.cli.status import task_counts
-from likewise.core.people import Caller
-from likewise.db import overviews
-from likewise.db.inbox import Filters
-from likewise.service.backend import Backend
-from likewise.service.browsing import RunView, run_view
-from likewise.service.inbox import list_reviews
-from likewise.service.review_page import review_page
-from likewise.service.stalls import stall_groups
+from likewise.cli.commands.status_commands import task_counts
+from likewise.cli.review_hints import print_commands
+from likewise.infra.app_context import Backend
+from likewise.operations import overviews
+from likewise.operations.browsing import RunView, run_view
+from likewise.operations.stall_listing import stall_groups
+from likewise.reviews.inbox import Filters
+from likewise.reviews.listing import list_reviews
+from likewise.reviews.review_page import review_page
 
 ONLY_REVIEWS_REMAIN = 5
 

@@ -1,14 +1,14 @@
 """`likewise run --estimate`."""
 
-from likewise.adapters.git.command import git, names
-from likewise.adapters.git.tree import Tree
+from likewise.base.globs import matching
+from likewise.base.settings import Settings
+from likewise.base.text import counted
 from likewise.cli import output
-from likewise.core.budget import parse_prices
-from likewise.core.estimate import estimate_run
-from likewise.core.globs import matching
-from likewise.core.text import counted
-from likewise.service.starting import Prepared
-from likewise.settings import Settings
+from likewise.infra.git.command import git, names
+from likewise.infra.git.tree import Tree
+from likewise.llm.budget import parse_prices
+from likewise.llm.estimate import estimate_run
+from likewise.runs.starting import Prepared
 
 
 def print_estimate(settings: Settings, prepared: Prepared, as_json: bool) -> None:

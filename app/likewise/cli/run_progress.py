@@ -11,9 +11,10 @@ from rich.live import Live
 from rich.spinner import Spinner
 
 from likewise.cli import output
-from likewise.db import overviews, tasks
-from likewise.db.overviews import Note
-from likewise.service.backend import Backend
+from likewise.infra.app_context import Backend
+from likewise.operations import overviews
+from likewise.operations.overviews import Note
+from likewise.runs import tasks
 
 _INTERVAL_S = 0.2
 # Threads commit side by side, so an event may appear after one with a higher id. Each look goes this many back.

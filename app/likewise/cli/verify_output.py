@@ -9,9 +9,9 @@ from decimal import Decimal
 from rich.console import Console
 from rich.text import Text
 
-from likewise.core.evidence import Evidence, Mismatch, MismatchGroup, Strength, Verdict
-from likewise.core.json_text import Json, dump_json, parse_json
-from likewise.core.text import counted, shorten
+from likewise.base.json_text import Json, dump_json, parse_json
+from likewise.base.text import counted, shorten
+from likewise.compare.evidence import Evidence, Mismatch, MismatchGroup, Strength, Verdict
 from likewise.verifier.working_tree import Findings
 
 _COLOURS = {"pass": "green", "fail": "red", "inconclusive": "yellow", "fault": "magenta"}

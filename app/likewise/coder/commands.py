@@ -4,18 +4,18 @@ import re
 from collections.abc import Mapping, Sequence
 from functools import partial
 
-from likewise.adapters.git.command import GitFailed
-from likewise.adapters.git.tree import Tree
-from likewise.coder.desk import Desk
+from likewise.base.errors import BadInput, Fault
+from likewise.base.text import clean, shorten
+from likewise.coder.agent_context import Desk
 from likewise.coder.files import Files
 from likewise.coder.tool import Arguments, Tool, tool
-from likewise.core import config
-from likewise.core.brief import Brief
-from likewise.core.brief_text import render_brief
-from likewise.core.errors import BadInput, Fault
-from likewise.core.ports import Finished, Launch
-from likewise.core.text import clean, shorten
-from likewise.db import events
+from likewise.infra.git.command import GitFailed
+from likewise.infra.git.tree import Tree
+from likewise.infra.sandbox.interface import Finished, Launch
+from likewise.project import config
+from likewise.spec.brief import Brief
+from likewise.spec.brief_text import render_brief
+from likewise.threads import events
 
 TOOL_TIMEOUT_S = 300
 _SHORTEST_SECRET = 6

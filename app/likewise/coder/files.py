@@ -3,12 +3,12 @@
 import posixpath
 from collections.abc import Iterator, Sequence
 
-from likewise.adapters.git.tree import LINK_MODE, Tree
+from likewise.base.globs import matches
+from likewise.base.rewriting import plain_text, rewritten
+from likewise.coder.secrets import Vault
 from likewise.coder.tool import Refused
-from likewise.core.globs import matches
-from likewise.core.plan import Project, TaskPlan
-from likewise.core.rewriting import plain_text, rewritten
-from likewise.core.secrets import Vault
+from likewise.infra.git.tree import LINK_MODE, Tree
+from likewise.project.plan import Project, TaskPlan
 
 MAX_FILE_BYTES = 20 * 2**20
 _BATCH_BYTES = 16 * 2**20

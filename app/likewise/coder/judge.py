@@ -2,20 +2,20 @@
 
 from typing import Literal
 
-from likewise.adapters.git.tree import PatchConflict, Tree
-from likewise.coder import context
-from likewise.coder.context import Section
-from likewise.coder.desk import Desk
+from likewise.base.errors import ModelStuck
+from likewise.base.rewriting import plain_text
+from likewise.base.values import Tier, highest
+from likewise.coder import prompting
+from likewise.coder.agent_context import Desk
 from likewise.coder.loop import Loop
+from likewise.coder.prompting import Section
 from likewise.coder.reading import ask_old_tool, compare_tool
 from likewise.coder.specifier import Quote
 from likewise.coder.tool import Arguments, tool
-from likewise.core.brief import Brief, Judgement
-from likewise.core.errors import ModelStuck
-from likewise.core.evidence import Evidence
-from likewise.core.rewriting import plain_text
-from likewise.core.spec import Citation, Claim, Spec
-from likewise.core.values import Tier, highest
+from likewise.compare.evidence import Evidence
+from likewise.infra.git.tree import PatchConflict, Tree
+from likewise.spec.brief import Brief, Judgement
+from likewise.spec.claims import Citation, Claim, Spec
 
 _KINDS = "`empty` and `both_error` cases agree, but on an empty result or on a refusal, so they show less."
 
@@ -45,9 +45,9 @@ def judge(
 
     def sections() -> list[Section]:
         return [
-            *context.background(desk, brief, loop.old),
-            *context.old_code(brief, loop.old),
-            context.examples(desk),
+            *prompting.background(desk, brief, loop.old),
+            *prompting.old_code(brief, loop.old),
+            prompting.examples(desk),
             Section("patch", "The patch", plain_text(patch)),
             Section("evidence", "What verification found", _findings(evidence)),
         ]

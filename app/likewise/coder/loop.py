@@ -8,22 +8,23 @@ import math
 from collections.abc import Callable, Sequence
 from typing import Generic, TypeVar
 
-from likewise.adapters.git.tree import Tree
-from likewise.coder.context import Section
-from likewise.coder.desk import Desk
+from likewise.base.errors import ModelStuck, Suspend
+from likewise.base.text import clean, shorten
+from likewise.coder import model_calls, model_contexts
+from likewise.coder.agent_context import Desk
 from likewise.coder.files import Files
 from likewise.coder.meter import buy_reply
+from likewise.coder.model_calls import Turn
+from likewise.coder.progress import Progress
+from likewise.coder.prompting import Section
 from likewise.coder.reading import reading_tools
+from likewise.coder.secrets import Vault
 from likewise.coder.tool import Tool, by_name, run_call, tool
 from likewise.coder.transcript import Recall, Transcript
-from likewise.core.brief import Brief
-from likewise.core.chat import Overflow, Role, Step, ToolCall, ToolResult, count_tokens
-from likewise.core.errors import ModelStuck, Suspend
-from likewise.core.progress import Progress
-from likewise.core.secrets import Vault
-from likewise.core.text import clean, shorten
-from likewise.db import events, model_calls, model_contexts
-from likewise.db.model_calls import Turn
+from likewise.infra.git.tree import Tree
+from likewise.llm.chat import Overflow, Role, Step, ToolCall, ToolResult, count_tokens
+from likewise.spec.brief import Brief
+from likewise.threads import events
 
 MAX_CALLS = 50  # in one reply
 MAX_RESULT_CHARS = 400_000

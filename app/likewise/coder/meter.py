@@ -2,15 +2,16 @@
 
 import random
 
-from likewise.adapters.model import no_price
-from likewise.coder.desk import Desk
-from likewise.core import wire
-from likewise.core.budget import Amount, Price, parse_prices
-from likewise.core.chat import Overflow, Reply, Request, Usage
-from likewise.core.errors import BadInput, Fault, Suspend
-from likewise.db import budgets, events, model_calls
-from likewise.db.model_calls import Turn
-from likewise.fault_points import fault_point
+from likewise.base.errors import BadInput, Fault, Suspend
+from likewise.base.fault_points import fault_point
+from likewise.coder import budgets, model_calls
+from likewise.coder.agent_context import Desk
+from likewise.coder.model_calls import Turn
+from likewise.llm import wire
+from likewise.llm.budget import Amount, Price, parse_prices
+from likewise.llm.chat import Overflow, Reply, Request, Usage
+from likewise.llm.model import no_price
+from likewise.threads import events
 
 
 def buy_reply(desk: Desk, request: Request, stint: int) -> Turn:

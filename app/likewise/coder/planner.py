@@ -4,15 +4,15 @@ from fnmatch import fnmatchcase
 
 from pydantic import Field
 
-from likewise.coder import context
-from likewise.coder.context import Section
-from likewise.coder.desk import Desk
+from likewise.base.rewriting import plain_text, split_lines
+from likewise.base.text import shorten
+from likewise.coder import prompting
+from likewise.coder.agent_context import Desk
 from likewise.coder.loop import Loop
+from likewise.coder.prompting import Section
 from likewise.coder.tool import Arguments, tool
-from likewise.core.brief import Brief
-from likewise.core.plan import Span, TaskPlan
-from likewise.core.rewriting import plain_text, split_lines
-from likewise.core.text import shorten
+from likewise.project.plan import Span, TaskPlan
+from likewise.spec.brief import Brief
 
 
 class _Lines(Arguments):
@@ -49,13 +49,13 @@ def split_source(desk: Desk, brief: Brief, case_ids: list[str], problems: list[s
 
     def sections() -> list[Section]:
         return [
-            *context.background(desk, brief, loop.old),
-            *context.old_code(brief, loop.old),
-            *context.related_files(brief, loop.old, [verify.old, verify.new]),
-            context.examples(desk),
+            *prompting.background(desk, brief, loop.old),
+            *prompting.old_code(brief, loop.old),
+            *prompting.related_files(brief, loop.old, [verify.old, verify.new]),
+            prompting.examples(desk),
             Section("cases", f"All {len(case_ids)} cases", _cases(desk, brief.task)),
             Section("plan", "Your last plan", loop.last_finish(round - 1)),
-            *context.setbacks(brief),
+            *prompting.setbacks(brief),
             Section(
                 "problems",
                 "What checks and people have said of your plans",

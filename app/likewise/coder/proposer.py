@@ -2,16 +2,16 @@
 
 from pydantic import Field
 
-from likewise.coder import context
-from likewise.coder.context import Section
-from likewise.coder.desk import Desk
+from likewise.base.errors import ModelStuck
+from likewise.base.values import JsonText
+from likewise.coder import prompting
+from likewise.coder.agent_context import Desk
 from likewise.coder.loop import Loop
+from likewise.coder.prompting import Section
 from likewise.coder.reading import InputText, ask_old_tool, valid_inputs
 from likewise.coder.tool import Arguments, tool
-from likewise.core.brief import Brief
-from likewise.core.errors import ModelStuck
-from likewise.core.evidence import Mutant
-from likewise.core.values import JsonText
+from likewise.compare.evidence import Mutant
+from likewise.spec.brief import Brief
 
 MAX_PROPOSED = 200
 
@@ -32,10 +32,10 @@ def propose_inputs(desk: Desk, brief: Brief, survivors: list[Mutant], round: int
 
     def sections() -> list[Section]:
         return [
-            *context.background(desk, brief, loop.old),
-            *context.old_code(brief, loop.old),
-            *context.related_files(brief, loop.old, [desk.project.config.verify.old]),
-            context.examples(desk),
+            *prompting.background(desk, brief, loop.old),
+            *prompting.old_code(brief, loop.old),
+            *prompting.related_files(brief, loop.old, [desk.project.config.verify.old]),
+            prompting.examples(desk),
             Section("faults", "The faults that no case notices", "\n".join(map(describe, survivors))),
         ]
 

@@ -9,16 +9,16 @@ from typing import Annotated, Any
 import regex
 from pydantic import BeforeValidator, Field
 
-from likewise.coder.desk import Desk
+from likewise.base.errors import BadInput
+from likewise.base.json_text import canonical_json
+from likewise.base.rewriting import split_lines
+from likewise.base.text import clean, shorten
+from likewise.base.values import JsonText
+from likewise.coder.agent_context import Desk
 from likewise.coder.files import Files
 from likewise.coder.tool import Arguments, Refused, Tool, tool
-from likewise.core.chat import count_tokens
-from likewise.core.errors import BadInput
-from likewise.core.evidence import Case
-from likewise.core.json_text import canonical_json
-from likewise.core.rewriting import split_lines
-from likewise.core.text import clean, shorten
-from likewise.core.values import JsonText
+from likewise.compare.evidence import Case
+from likewise.llm.chat import count_tokens
 
 MAX_LISTED = 1000
 MAX_HITS = 200

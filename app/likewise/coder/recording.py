@@ -1,8 +1,8 @@
 """Save a run's stored replies as a replay file."""
 
-from likewise.adapters.replay import render_replay
-from likewise.db import model_calls
-from likewise.db.database import Tx
+from likewise.coder import model_calls
+from likewise.infra.postgres.database import Tx
+from likewise.llm.replay import render_replay
 
 
 def replay_of_run(tx: Tx, run_id: str) -> str:

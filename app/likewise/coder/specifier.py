@@ -2,16 +2,16 @@
 
 from pydantic import Field
 
-from likewise.coder import context
-from likewise.coder.context import Section
-from likewise.coder.desk import Desk
+from likewise.coder import prompting
+from likewise.coder.agent_context import Desk
 from likewise.coder.loop import Loop
+from likewise.coder.prompting import Section
 from likewise.coder.reading import ask_old_tool
+from likewise.coder.secrets import PLACEHOLDER
 from likewise.coder.tool import Arguments, Refused, tool
-from likewise.core.amending import amend, open_questions, respecting
-from likewise.core.brief import Brief
-from likewise.core.secrets import PLACEHOLDER
-from likewise.core.spec import Citation, Claim, ClaimKind, Question, Spec
+from likewise.spec.amending import amend, open_questions, respecting
+from likewise.spec.brief import Brief
+from likewise.spec.claims import Citation, Claim, ClaimKind, Question, Spec
 
 _FEW_PLACES = 5
 
@@ -85,13 +85,13 @@ class _Specifier:
         recorded = [f"- [{claim.id}] {claim.text}" for claim in self._spec.claims if claim.id in self._written]
         recorded += [f"- Question [{question.id}]: {question.text}" for question in self._spec.questions]
         return [
-            *context.background(desk, brief, old),
-            *context.old_code(brief, old),
-            *context.related_files(brief, old, [desk.project.config.verify.old]),
-            context.examples(desk),
-            Section("job", "Your job", context.render("spec_job", amending=brief.spec_version > 0)),
+            *prompting.background(desk, brief, old),
+            *prompting.old_code(brief, old),
+            *prompting.related_files(brief, old, [desk.project.config.verify.old]),
+            prompting.examples(desk),
+            Section("job", "Your job", prompting.render("spec_job", amending=brief.spec_version > 0)),
             Section("recorded", "What you have recorded so far", "\n".join(recorded)),
-            *context.setbacks(brief),
+            *prompting.setbacks(brief),
         ]
 
     def _record(self, asked: Record) -> str:

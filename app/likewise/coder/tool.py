@@ -7,9 +7,9 @@ from typing import Any, TypeVar
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
-from likewise.core.chat import Signature, ToolCall, ToolResult
-from likewise.core.text import clean
-from likewise.core.wire import parse_arguments
+from likewise.base.text import clean
+from likewise.llm.chat import Signature, ToolCall, ToolResult
+from likewise.llm.wire import parse_arguments
 
 
 class Arguments(BaseModel):

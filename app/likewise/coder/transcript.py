@@ -4,19 +4,20 @@ from collections.abc import Callable, Sequence
 
 from pydantic import Field
 
-from likewise.coder.context import Section, assemble, notes, render
-from likewise.coder.desk import Desk
+from likewise.base.errors import Fault
+from likewise.base.text import clean, shorten
+from likewise.coder import model_contexts
+from likewise.coder.agent_context import Desk
+from likewise.coder.model_calls import Turn
+from likewise.coder.model_contexts import Context
+from likewise.coder.prompting import Section, assemble, notes, render
+from likewise.coder.secrets import Vault
 from likewise.coder.tool import Arguments, Refused
-from likewise.core import wire
-from likewise.core.brief import Brief
-from likewise.core.chat import Exchange, Overflow, Request, Signature, Step, count_tokens
-from likewise.core.errors import Fault
-from likewise.core.secrets import Vault
-from likewise.core.text import clean, shorten
-from likewise.core.window import LEAST_ROOM, Window, cut, fitting, shares
-from likewise.db import events, model_contexts
-from likewise.db.model_calls import Turn
-from likewise.db.model_contexts import Context
+from likewise.coder.window import LEAST_ROOM, Window, cut, fitting, shares
+from likewise.llm import wire
+from likewise.llm.chat import Exchange, Overflow, Request, Signature, Step, count_tokens
+from likewise.spec.brief import Brief
+from likewise.threads import events
 
 _NOTES_SHARE = 0.15
 

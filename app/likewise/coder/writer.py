@@ -5,17 +5,17 @@ from dataclasses import dataclass
 
 from pydantic import Field
 
-from likewise.adapters.git.tree import Tree
-from likewise.coder import context
+from likewise.base.errors import ModelStuck
+from likewise.coder import prompting
+from likewise.coder.agent_context import Desk
 from likewise.coder.commands import project_tools, run_coder
-from likewise.coder.context import Section
-from likewise.coder.desk import Desk
 from likewise.coder.loop import Loop
+from likewise.coder.prompting import Section
 from likewise.coder.reading import ask_old_tool, compare_tool
 from likewise.coder.tool import Arguments, tool
-from likewise.core.amending import answer_to
-from likewise.core.brief import Brief
-from likewise.core.errors import ModelStuck
+from likewise.infra.git.tree import Tree
+from likewise.spec.amending import answer_to
+from likewise.spec.brief import Brief
 
 
 @dataclass(frozen=True)
@@ -110,15 +110,15 @@ class _Agent:
         own = list(dict.fromkeys([*self._files.changed, *brief.files]))
         landed = [path for done in brief.conclusions for path in done.files]
         rules = [rule.model_dump_json(exclude_defaults=True) for rule in config.rules_for(brief.task.name)]
-        job = context.render("coder_job", checks=[check.run for check in config.checks], rules=rules, own=own)
+        job = prompting.render("coder_job", checks=[check.run for check in config.checks], rules=rules, own=own)
         return [
-            *context.background(desk, brief, self._loop.old),
-            *context.old_code(brief, self._loop.old),
-            *context.related_files(brief, self._files, [config.verify.new, config.verify.old], [*own, *landed]),
-            context.examples(desk),
+            *prompting.background(desk, brief, self._loop.old),
+            *prompting.old_code(brief, self._loop.old),
+            *prompting.related_files(brief, self._files, [config.verify.new, config.verify.old], [*own, *landed]),
+            prompting.examples(desk),
             Section("job", "Your job", job),
             Section("plan", "Your plan", self._plan),
-            *context.setbacks(brief),
+            *prompting.setbacks(brief),
         ]
 
     def _note_plan(self, asked: Plan) -> str:

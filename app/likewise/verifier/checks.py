@@ -3,17 +3,17 @@
 import contextlib
 from collections.abc import Iterator
 
-from likewise.adapters.git.tree import Tree
-from likewise.core.config import Check
-from likewise.core.evidence import CheckResult
-from likewise.core.feedback import steady
-from likewise.core.ports import Finished, Workspace
-from likewise.core.text import shorten
-from likewise.core.values import Value, digest
-from likewise.verifier.disk import Unreadable, read_inside, recall, store
+from likewise.base.text import shorten
+from likewise.base.values import Value, digest
+from likewise.compare.evidence import CheckResult
+from likewise.compare.feedback import steady
+from likewise.infra.git.tree import Tree
+from likewise.infra.sandbox.interface import Finished, Workspace
+from likewise.project.config import Check
+from likewise.verifier.harness.disk import Unreadable, read_inside, recall, store
+from likewise.verifier.harness.setup import prepared
 from likewise.verifier.junit import MAX_REPORT_BYTES, Report, parse_report, regressions
 from likewise.verifier.oracle import Oracle
-from likewise.verifier.setup import prepared
 
 MIN_CHECK_TIMEOUT_S = 900
 _MAX_OUTPUT = 8000

@@ -5,9 +5,9 @@ from collections import Counter
 from collections.abc import Iterator
 from xml.etree import ElementTree
 
-from likewise.core.text import clean
-from likewise.core.values import Value
-from likewise.verifier.disk import Unreadable
+from likewise.base.text import clean
+from likewise.base.values import Value
+from likewise.verifier.harness.disk import Unreadable
 
 MAX_REPORT_BYTES = 64 * 2**20
 # As a child element, or as the `status` that CTest and GoogleTest write.

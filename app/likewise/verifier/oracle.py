@@ -8,26 +8,26 @@ from functools import cached_property
 from itertools import islice
 from typing import Literal
 
-from likewise.adapters.git.tree import Tree
-from likewise.adapters.sandbox.toolchains import toolchain_digest
-from likewise.core.answers import presentable
-from likewise.core.compare import Kind
-from likewise.core.config import Rule, command_words
-from likewise.core.evidence import Case, Counts, Evidence
-from likewise.core.holdout import held_out
-from likewise.core.plan import Project, TaskPlan
-from likewise.core.ports import Launch, Sandbox, Workspace
-from likewise.core.text import shorten
-from likewise.core.values import JsonText, digest
-from likewise.core.verdict import decide
-from likewise.settings import Settings
-from likewise.verifier.attachments import Collector, attachment_path
-from likewise.verifier.baseline import FORMAT, Baseline, instability, record
-from likewise.verifier.cases import CaseSet, load_cases
-from likewise.verifier.disk import recall, store
-from likewise.verifier.harness import NOT_RUN, Harness
-from likewise.verifier.setup import SetupFailed, prepared
-from likewise.verifier.views import files_matching, harness_files
+from likewise.base.settings import Settings
+from likewise.base.text import shorten
+from likewise.base.values import JsonText, digest
+from likewise.compare.answers import presentable
+from likewise.compare.comparison import Kind
+from likewise.compare.evidence import Case, Counts, Evidence
+from likewise.compare.holdout import held_out
+from likewise.compare.verdict import decide
+from likewise.infra.git.tree import Tree
+from likewise.infra.sandbox.interface import Launch, Sandbox, Workspace
+from likewise.infra.sandbox.toolchains import toolchain_digest
+from likewise.project.config import Rule, command_words
+from likewise.project.plan import Project, TaskPlan
+from likewise.verifier.harness.baseline import FORMAT, Baseline, instability, record
+from likewise.verifier.harness.batches import NOT_RUN, Harness
+from likewise.verifier.harness.cases import CaseSet, load_cases
+from likewise.verifier.harness.collector import Collector, attachment_path
+from likewise.verifier.harness.disk import recall, store
+from likewise.verifier.harness.setup import SetupFailed, prepared
+from likewise.verifier.harness.views import files_matching, harness_files
 
 MAX_LOG = 8000
 _AGREEMENT: dict[str | None, Kind] = {"empty": "empty", "error": "both_error"}

@@ -3,10 +3,10 @@
 from collections.abc import Collection, Mapping
 from pathlib import PurePosixPath
 
-from likewise.adapters.git.tree import LINK_MODE, Entry, Tree
-from likewise.core.globs import matches
-from likewise.core.plan import Project, TaskPlan
-from likewise.core.text import clean
+from likewise.base.globs import matches
+from likewise.base.text import clean
+from likewise.infra.git.tree import LINK_MODE, Entry, Tree
+from likewise.project.plan import Project, TaskPlan
 
 MAX_PATCH_FILES = 2000
 MAX_PATCH_BYTES = 20 * 2**20  # of the changed files before the patch and again after it

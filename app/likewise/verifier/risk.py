@@ -1,102 +1,100 @@
-"""Gather what a task's risk rests on from its trees, and weigh it."""
+"""A tier with its reasons, and what in a task's evidence raises it."""
 
-import re
-from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple
 
-from likewise.adapters.git.tree import Tree
-from likewise.core import risk
-from likewise.core.brief import Judgement
-from likewise.core.evidence import Evidence, Strength
-from likewise.core.hazards import hazards
-from likewise.core.risk import Concern, Risk
-from likewise.core.spec import Spec, Standing
-from likewise.verifier.citations import in_task
-from likewise.verifier.oracle import Oracle
-from likewise.verifier.source import Source, read_source
-
-_RUN_TOKENS = 8  # so many tokens in a row, the same in both files, count as copied
-_COPIED_SHARE = 0.7
-_FEWEST_RUNS = 20
+from likewise.base.globs import matching
+from likewise.base.text import clean, shorten
+from likewise.base.values import TIERS, Tier, Value, highest
+from likewise.compare.evidence import Evidence, Strength
+from likewise.project.config import ReviewPolicy
+from likewise.project.plan import TaskPlan
+from likewise.spec.brief import Judgement
+from likewise.spec.claims import Spec, Standing
 
 
-def assess_spec(oracle: Oracle, spec: Spec) -> Risk:
-    """What is known before any code is written: the plan, the paths, and what the old code does."""
-    task, base = oracle.task, oracle.base
-    # A pattern stands for the files that it will match: `db/migrations/**` for `db/migrations/x`.
-    targets = [pattern.removeprefix("./").lstrip("/") for pattern in task.write if not pattern.startswith("!")]
-    old_code = {}
-    for path in task.source:
-        lines = enumerate(read_source(base, path).code_lines, 1)
-        old_code[path] = {number: line for number, line in lines if in_task(task, path, number)}
-    concerns = [
-        *risk.configured(oracle.project.config.review, task, targets),
-        *hazards("The old code", old_code),
-        *risk.from_spec(spec),
-    ]
-    return risk.weigh(concerns, "Nothing in the plan, the old code or the spec raises the risk.")
+class Risk(Value):
+    tier: Tier
+    reasons: list[str] = []
 
 
-def assess(
-    oracle: Oracle,
-    *,
-    spec: Spec,
-    strength: Strength | None,
-    standings: Sequence[Standing],
-    evidence: Evidence,
-    parent: Tree,
-    candidate: Tree,
-    judgement: Judgement | None,
-    replans: int,
-    rollbacks: int,
-) -> Risk:
-    """The risk of releasing `candidate`, which is `parent` with the task's patch."""
-    changes = parent.changes(candidate)
-    written = {path: read_source(candidate, path) for path, entry in changes.items() if entry}
-    added = {path: _added_code(source, parent) for path, source in written.items()}
-    concerns = [
-        *risk.configured(oracle.project.config.review, oracle.task, list(changes)),
-        *hazards("The patch", added),
-        *_unread(written),
-        *_copies(oracle, [source for path, source in written.items() if path not in oracle.task.source]),
-        *risk.from_evidence(evidence),
-        *risk.from_spec(spec),
-        *risk.from_standings(spec, standings),
-        *risk.from_strength(strength),
-        *risk.from_history(judgement, replans, rollbacks),
-    ]
-    if removed := [path for path, entry in changes.items() if not entry and path not in oracle.task.source]:
-        concerns.append(Concern("medium", f"The patch deletes {risk.some(removed)}."))
-    return risk.weigh(
-        concerns, "Every case agrees, every claim is covered, every mutant is killed, and no sensitive code was found."
-    )
+class Concern(NamedTuple):
+    tier: Tier
+    reason: str
 
 
-def _added_code(source: Source, parent: Tree) -> dict[int, str]:
-    """Lines of code that the file did not have before, or had fewer times."""
-    known = Counter(
-        map(str.strip, read_source(parent, source.path).code_lines if source.path in parent.files() else [])
-    )
-    surplus = Counter(map(str.strip, source.code_lines)) - known
-    return {number: line for number, line in enumerate(source.code_lines, 1) if line.strip() in surplus}
+def weigh(concerns: Iterable[Concern], otherwise: str) -> Risk:
+    """The highest tier that any concern asks for, so that nothing can lower it. The gravest reasons come first."""
+    ordered = sorted(dict.fromkeys(concerns), key=lambda concern: -TIERS.index(concern.tier))
+    reasons = [clean(concern.reason) for concern in ordered]
+    return Risk(tier=highest(*(concern.tier for concern in ordered)), reasons=reasons or [otherwise])
 
 
-def _unread(written: Mapping[str, Source]) -> Iterator[Concern]:
-    if opaque := [path for path, source in written.items() if source.data and not source.lines]:
-        yield Concern("medium", f"The patch has binary or very large files, which were not read: {risk.some(opaque)}.")
+def configured(policy: ReviewPolicy, task: TaskPlan, paths: Sequence[str]) -> Iterator[Concern]:
+    if task.risk in ("medium", "high"):
+        yield Concern(task.risk, f"The plan rates this task {task.risk} risk.")
+    high = matching(policy.high, paths)
+    if high:
+        yield Concern("high", f"`review.high` matches {some(high)}.")
+    if medium := matching(policy.medium, set(paths).difference(high)):
+        yield Concern("medium", f"`review.medium` matches {some(medium)}.")
 
 
-def _copies(oracle: Oracle, written: list[Source]) -> Iterator[Concern]:
-    """A copy passes every case and has migrated nothing. Text is compared, so a copy inside a string is found too."""
-    old = set[int]().union(*(_runs(read_source(oracle.base, path).code) for path in oracle.task.source))
-    for source in written:
-        runs = _runs(source.code) or _runs(source.text)
-        shared = len(runs & old)
-        share = shared / max(min(len(runs), len(old)), 1)
-        if share >= _COPIED_SHARE and (shared >= _FEWEST_RUNS or shared == len(old)):
-            yield Concern("medium", f"{source.path} mostly copies the old source ({share:.0%} alike).")
+def from_spec(spec: Spec) -> Iterator[Concern]:
+    if not spec.claims:
+        yield Concern("medium", "There is no spec, so nothing says what the old code does.")
+    if inferred := [claim.id for claim in spec.claims if not claim.observed]:
+        yield Concern("medium", f"Inferred claims, with no quote found in the old code: {some(inferred)}.")
 
 
-def _runs(text: str) -> set[int]:
-    words = re.findall(r"\w+|\S", text.lower())
-    return {hash(tuple(words[at : at + _RUN_TOKENS])) for at in range(len(words) - _RUN_TOKENS + 1)}
+def from_standings(spec: Spec, standings: Sequence[Standing]) -> Iterator[Concern]:
+    earned = {standing.claim: standing.statuses for standing in standings}
+    if bare := [claim.id for claim in spec.claims if claim.observed and "covered" not in earned.get(claim.id, ())]:
+        yield Concern("medium", f"Uncovered claims, in whose lines no case kills a mutant: {some(bare)}.")
+
+
+def from_strength(strength: Strength | None) -> Iterator[Concern]:
+    if strength is None or not strength.mutants:
+        yield Concern("medium", "No mutants ran, so the strength of the cases is unmeasured.")
+        return
+    if survivors := strength.survivors:
+        places = some([f"{mutant.path}:{mutant.line}" for mutant in survivors])
+        yield Concern("medium", f"{len(survivors)} of {len(strength.mutants)} mutants survived the cases: {places}.")
+    if strength.timed_out:
+        yield Concern("medium", f"Time ran out after {len(strength.mutants)} mutants, so the rest are unmeasured.")
+
+
+def from_evidence(evidence: Evidence) -> Iterator[Concern]:
+    counts = evidence.counts
+    if evidence.verdict != "pass":
+        yield Concern("high", f"The verdict is {evidence.verdict}, not pass.")
+    if not evidence.sandboxed:
+        yield Concern("medium", "The code ran with no sandbox, so it could have read the cases or the old code.")
+    if counts.tolerated:
+        yield Concern("medium", f"A rule tolerated differences in {counts.tolerated} of {counts.total} cases.")
+    if counts.waived:
+        yield Concern("medium", f"A person waived differences in {counts.waived} of {counts.total} cases.")
+    if counts.unstable:
+        yield Concern("medium", f"The old code is unstable in {counts.unstable} of {counts.total} cases.")
+
+
+def from_history(judgement: Judgement | None, replans: int, rollbacks: int) -> Iterator[Concern]:
+    if rollbacks:
+        yield Concern("medium", f"An earlier version of this task was rolled back ({_times(rollbacks)}).")
+    if replans:
+        yield Concern("medium", f"The spec needed a replan ({_times(replans)}).")
+    if (
+        judgement
+        and (tier := highest(judgement.tier, "low" if judgement.finding == "no_objection" else "medium")) != "low"
+    ):
+        yield Concern(tier, f"The judge rates it {tier} risk: {shorten(judgement.reason, 400) or 'no reason given.'}")
+
+
+def some(names: Sequence[str], limit: int = 5) -> str:
+    distinct = list(dict.fromkeys(names))
+    rest = f" and {len(distinct) - limit} more" if len(distinct) > limit else ""
+    return ", ".join(distinct[:limit]) + rest
+
+
+def _times(count: int) -> str:
+    return "once" if count == 1 else f"{count} times"

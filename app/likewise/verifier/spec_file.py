@@ -5,15 +5,15 @@ from typing import Annotated
 
 from pydantic import AfterValidator
 
-from likewise.adapters.git.tree import Tree
-from likewise.adapters.project import read_within
-from likewise.core.config import Section
-from likewise.core.errors import BadInput
-from likewise.core.plan import Project, TaskPlan
-from likewise.core.spec import Citation, Claim, ClaimKind, Question, Spec
-from likewise.core.text import clean
-from likewise.core.toml_files import MAX_TOML_BYTES, parse_toml
-from likewise.verifier.citations import ground
+from likewise.base.errors import BadInput
+from likewise.base.text import clean
+from likewise.base.toml_files import MAX_TOML_BYTES, parse_toml
+from likewise.infra.git.tree import Tree
+from likewise.project.config import Section
+from likewise.project.loading import read_within
+from likewise.project.plan import Project, TaskPlan
+from likewise.spec.claims import Citation, Claim, ClaimKind, Question, Spec
+from likewise.verifier.source.citations import ground
 
 
 def _filled(text: str) -> str:

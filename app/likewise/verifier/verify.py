@@ -4,23 +4,23 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from itertools import chain, islice
 
-from likewise.adapters.git.tree import Tree
-from likewise.core.answers import abridged, presentable, read_reply
-from likewise.core.compare import Kind, compare_answers, compare_replies
-from likewise.core.evidence import Counts, Evidence, Example, Strength, Waiver
-from likewise.core.globs import matching
-from likewise.core.json_text import excerpt, surely_same
-from likewise.core.mismatches import Mismatches
-from likewise.core.rules import scope_of
-from likewise.core.text import shorten
-from likewise.core.values import JsonText
-from likewise.core.verdict import decide
+from likewise.base.globs import matching
+from likewise.base.json_text import excerpt, surely_same
+from likewise.base.text import shorten
+from likewise.base.values import JsonText
+from likewise.compare.answers import abridged, presentable, read_reply
+from likewise.compare.comparison import Kind, compare_answers, compare_replies
+from likewise.compare.evidence import Counts, Evidence, Example, Strength, Waiver
+from likewise.compare.mismatches import Mismatches
+from likewise.compare.rules import scope_of
+from likewise.compare.verdict import decide
+from likewise.infra.git.tree import Tree
 from likewise.verifier.checks import run_checks
-from likewise.verifier.harness import NOT_RUN, Batch
+from likewise.verifier.harness.batches import NOT_RUN, Batch
+from likewise.verifier.harness.setup import SetupFailed
+from likewise.verifier.harness.views import new_side
 from likewise.verifier.oracle import MAX_LOG, Oracle, spread
 from likewise.verifier.patch import patch_problems
-from likewise.verifier.setup import SetupFailed
-from likewise.verifier.views import new_side
 
 MAX_EXAMPLES = 60
 _MAX_EXAMPLE_TEXT = 8000

@@ -4,27 +4,27 @@ import difflib
 from dataclasses import dataclass
 from pathlib import Path
 
-from likewise.adapters.git.command import git, names
-from likewise.adapters.git.mirror import Mirror, locate
-from likewise.adapters.git.tree import Tree
-from likewise.adapters.project import load_project, read_config
-from likewise.adapters.sandbox import open_sandbox
-from likewise.core.config import CONFIG_NAME
-from likewise.core.errors import BadInput
-from likewise.core.evidence import Evidence, Strength
-from likewise.core.globs import escape, matches, matching
-from likewise.core.plan import Project, Span, TaskPlan
-from likewise.core.spec import Spec, Standing
-from likewise.core.standing import standings
-from likewise.settings import Settings
-from likewise.verifier.cases import append_cases, check_case_sizes, check_cases
-from likewise.verifier.citations import uncited
-from likewise.verifier.disk import disk_faults
+from likewise.base.errors import BadInput
+from likewise.base.globs import escape, matches, matching
+from likewise.base.settings import Settings
+from likewise.compare.evidence import Evidence, Strength
+from likewise.infra.git.command import git, names
+from likewise.infra.git.mirror import Mirror, locate
+from likewise.infra.git.tree import Tree
+from likewise.infra.sandbox import open_sandbox
+from likewise.project.config import CONFIG_NAME
+from likewise.project.loading import load_project, read_config
+from likewise.project.plan import Project, Span, TaskPlan
+from likewise.spec.claim_statuses import standings
+from likewise.spec.claims import Spec, Standing
+from likewise.verifier.harness.cases import append_cases, check_case_sizes, check_cases
+from likewise.verifier.harness.disk import disk_faults
+from likewise.verifier.harness.views import old_patterns, written_patterns
 from likewise.verifier.oracle import Oracle
+from likewise.verifier.source.citations import uncited
 from likewise.verifier.spec_file import read_spec_file
-from likewise.verifier.strength import measure
+from likewise.verifier.strength.measuring import measure
 from likewise.verifier.verify import verify
-from likewise.verifier.views import old_patterns, written_patterns
 
 _SAME_CODE = (
     "The source is writable, and nothing under `write` differs from {base}, so the code was compared with itself. "

@@ -4,8 +4,9 @@ from functools import cache
 
 from fastapi import FastAPI
 
-from likewise.service.backend import Backend
-from likewise.web import about, console, operations, reviews, rollouts, runs, tasks
+from likewise.infra.app_context import Backend
+from likewise.web import console
+from likewise.web.api import about_routes, oncall_routes, review_routes, rollout_routes, run_routes, task_routes
 from likewise.web.gate import Gate
 from likewise.web.problems import answer_with_problems
 
@@ -21,9 +22,9 @@ def create_app(backend: Backend) -> FastAPI:
         generate_unique_id_function=lambda route: route.name,
     )
     app.state.backend = backend
-    app.openapi = cache(lambda: about.describe(app))  # type: ignore[method-assign]
+    app.openapi = cache(lambda: about_routes.describe(app))  # type: ignore[method-assign]
     app.add_middleware(Gate, backend=backend)
     answer_with_problems(app)
-    for routes in (about, runs, tasks, reviews, rollouts, operations, console):
+    for routes in (about_routes, run_routes, task_routes, review_routes, rollout_routes, oncall_routes, console):
         app.include_router(routes.router)
     return app

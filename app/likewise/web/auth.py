@@ -6,8 +6,8 @@ from typing import Annotated
 from fastapi import Depends, Request
 from fastapi.security import HTTPBearer
 
-from likewise.core.people import READERS, ROLES, Caller, Role, Unauthenticated
-from likewise.service.backend import Backend
+from likewise.access.people import READERS, ROLES, Caller, Role, Unauthenticated
+from likewise.infra.app_context import Backend
 from likewise.web.gate import CALLER
 
 # The gate has checked the token already. This only puts the scheme in the OpenAPI document.

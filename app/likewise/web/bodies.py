@@ -9,12 +9,12 @@ from fastapi.routing import APIRoute
 from pydantic import BaseModel, BeforeValidator, ConfigDict, StringConstraints, model_validator
 from starlette.exceptions import HTTPException
 
-from likewise.core.errors import BadInput
-from likewise.core.exact_json import ANY_JSON, dump_exact, load_exact
-from likewise.core.json_text import NotJson, canonical_json, check_json
-from likewise.core.text import clean
-from likewise.core.values import JsonText
-from likewise.service.pages import MAX_LIMIT
+from likewise.base.errors import BadInput
+from likewise.base.exact_json import ANY_JSON, dump_exact, load_exact
+from likewise.base.json_text import NotJson, canonical_json, check_json
+from likewise.base.paging import MAX_LIMIT
+from likewise.base.text import clean
+from likewise.base.values import JsonText
 
 MAX_TEXT = 20_000
 _MOST_FIELDS_READ = 10

@@ -5,10 +5,10 @@ from starlette.datastructures import Headers
 from starlette.exceptions import HTTPException
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from likewise.core.errors import BadInput
-from likewise.core.people import Unauthenticated
-from likewise.service.backend import Backend
-from likewise.service.tokens import authenticate
+from likewise.access.authenticating import authenticate
+from likewise.access.people import Unauthenticated
+from likewise.base.errors import BadInput
+from likewise.infra.app_context import Backend
 from likewise.web.problems import problem_response
 
 MAX_BODY_BYTES = 4 * 2**20

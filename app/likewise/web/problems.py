@@ -11,10 +11,10 @@ from fastapi.exceptions import RequestValidationError
 from pydantic import BaseModel, Field
 from starlette.exceptions import HTTPException
 
-from likewise.core.errors import BadInput, Conflict, Fault, Forbidden, LikewiseError, NotFound, Unavailable
-from likewise.core.people import Unauthenticated
-from likewise.core.policy import Lack, NotReady
-from likewise.core.text import clean, shorten
+from likewise.access.people import Unauthenticated
+from likewise.base.errors import BadInput, Conflict, Fault, Forbidden, LikewiseError, NotFound, Unavailable
+from likewise.base.text import clean, shorten
+from likewise.reviews.policy import Lack, NotReady
 
 MEDIA_TYPE = "application/problem+json"
 

@@ -11,13 +11,13 @@ from langchain_core.runnables import RunnableConfig
 from langgraph.checkpoint.base.id import UUID, uuid6
 from langgraph.types import Command, StateSnapshot
 
-from likewise.core.errors import Fault
-from likewise.core.steering import GRAPH_VERSION
-from likewise.db import reviews
-from likewise.db.saver import FencedSaver
+from likewise.base.errors import Fault
+from likewise.infra.postgres.saver import FencedSaver
+from likewise.reviews import reviews
+from likewise.threads.order import GRAPH_VERSION
 from likewise_graphs import run, task
 from likewise_graphs.assembly import Graph, assemble
-from likewise_graphs.job import Job
+from likewise_graphs.node_context import Job
 from likewise_graphs.state import FINISHED, START, State
 
 

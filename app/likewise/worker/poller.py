@@ -1,9 +1,9 @@
 """The safety net under the job queue: whatever is due, decided or abandoned gets a job."""
 
-from likewise.db import events, jobs, leases, threads
-from likewise.db.database import Database
-from likewise.worker.traffic import queue_reconciles
-from likewise.worker.trials import queue_trials
+from likewise.infra.postgres.database import Database
+from likewise.reviews.trial_jobs import queue_trials
+from likewise.rollouts.reconciler import queue_reconciles
+from likewise.threads import events, jobs, leases, threads
 
 INTERVAL_S = 0.5
 

@@ -10,7 +10,7 @@ from typing import Any
 import procrastinate
 from psycopg import AsyncConnection
 
-from likewise.db.jobs import MAIN_QUEUE, URGENT_QUEUE
+from likewise.threads.jobs import MAIN_QUEUE, URGENT_QUEUE
 
 logger = logging.getLogger(__name__)
 

@@ -1,15 +1,16 @@
 """Have the coder write a patch, on top of what the run has landed so far."""
 
-from likewise.adapters.git.tree import PatchConflict, Tree
 from likewise.coder.writer import write_code
-from likewise.core.amending import answer_to
-from likewise.core.brief import Brief
-from likewise.core.feedback import describe_failure
-from likewise.core.spec import Question
-from likewise.db import attempts, events, specs, tasks
-from likewise.db.attempts import NewAttempt
+from likewise.compare.feedback import describe_failure
+from likewise.infra.git.tree import PatchConflict, Tree
+from likewise.runs import attempts, specs, tasks
+from likewise.runs.attempts import NewAttempt
+from likewise.spec.amending import answer_to
+from likewise.spec.brief import Brief
+from likewise.spec.claims import Question
+from likewise.threads import events
 from likewise.verifier.patch import size_problem
-from likewise_graphs.job import Job
+from likewise_graphs.node_context import Job
 from likewise_graphs.nodes.verifying import examine
 from likewise_graphs.state import State, Update
 

@@ -1,7 +1,8 @@
 """A task's last step lets the tasks that wait for it go on, or ends them too."""
 
-from likewise.db import events, schedule, tasks
-from likewise_graphs.job import Job
+from likewise.runs import schedule, tasks
+from likewise.threads import events
+from likewise_graphs.node_context import Job
 from likewise_graphs.state import FINISHED, State, Update
 
 

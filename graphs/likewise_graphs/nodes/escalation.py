@@ -2,18 +2,19 @@
 
 from pydantic import TypeAdapter
 
-from likewise.core.review import Subject, Trouble
-from likewise.core.routing import BREAKER_TRIPS_AT, BREAKER_WINDOW
-from likewise.core.text import shorten
-from likewise.core.values import digest
-from likewise.db import audit, events, runs, schedule, setbacks
-from likewise.db.database import Tx
-from likewise.db.rollbacks import request_rollback
-from likewise_graphs.job import Job
-from likewise_graphs.nodes.added_cases import drop_unrunnable
-from likewise_graphs.nodes.asking import Request, Resolution, ask
-from likewise_graphs.nodes.setbacks import fresh_caps, note_guidance
+from likewise.base.text import shorten
+from likewise.base.values import digest
+from likewise.infra.postgres.database import Tx
+from likewise.reviews.review import Subject, Trouble
+from likewise.rollouts.rollbacks import request_rollback
+from likewise.runs import runs, schedule, setbacks
+from likewise.threads import audit, events
+from likewise.threads.routing import BREAKER_TRIPS_AT, BREAKER_WINDOW
+from likewise_graphs.node_context import Job
 from likewise_graphs.state import State, Update
+from likewise_graphs.steps.asking import Request, Resolution, ask
+from likewise_graphs.steps.sending_back import fresh_caps, note_guidance
+from likewise_graphs.steps.typed_cases import drop_unrunnable
 
 _TROUBLE = TypeAdapter[Trouble](Trouble)
 _GIVE_UP = "Rejecting gives it up."

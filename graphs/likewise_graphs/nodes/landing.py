@@ -2,21 +2,23 @@
 
 import posixpath
 
-from likewise.adapters.git.tree import PatchConflict, Tree
-from likewise.core.brief import Setback
-from likewise.core.errors import Fault, Suspend
-from likewise.core.feedback import describe_failure
-from likewise.core.globs import matching
-from likewise.core.spec_markdown import render_spec
-from likewise.core.text import clean, shorten
-from likewise.db import attempts, audit, decisions, events, findings, runs, specs, tasks
-from likewise.db.attempts import Attempt
-from likewise.fault_points import fault_point
-from likewise_graphs.job import Job
-from likewise_graphs.nodes.approval import approval_stands
-from likewise_graphs.nodes.setbacks import go_back, trouble
+from likewise.base.errors import Fault, Suspend
+from likewise.base.fault_points import fault_point
+from likewise.base.globs import matching
+from likewise.base.text import clean, shorten
+from likewise.compare.feedback import describe_failure
+from likewise.infra.git.tree import PatchConflict, Tree
+from likewise.reviews import decisions
+from likewise.runs import attempts, findings, runs, specs, tasks
+from likewise.runs.attempts import Attempt
+from likewise.spec.brief import Setback
+from likewise.spec.spec_markdown import render_spec
+from likewise.threads import audit, events
+from likewise_graphs.node_context import Job
 from likewise_graphs.nodes.verifying import examine
 from likewise_graphs.state import State, Update
+from likewise_graphs.steps.approval import approval_stands
+from likewise_graphs.steps.sending_back import go_back, trouble
 
 _SPEC_SUFFIX = ".spec.md"
 _WAIT_FOR_TURN_S = 5  # only if whoever is landing dies; otherwise they wake the next in line

@@ -1,18 +1,20 @@
 """The run's thread between planning and release: pilot, the rest, orders, and the end."""
 
-from likewise.core.errors import Suspend
-from likewise.core.report import summarise
-from likewise.core.review import Subject
-from likewise.core.spec import Answer
-from likewise.core.text import counted
-from likewise.core.values import digest
-from likewise.db import events, findings, orders, reviews, runs, schedule, tasks
-from likewise.db.database import Tx
-from likewise.db.figures import run_figures
-from likewise_graphs.job import Job
-from likewise_graphs.nodes.asking import Request, ask
-from likewise_graphs.nodes.rollout import withdraw
+from likewise.base.errors import Suspend
+from likewise.base.text import counted
+from likewise.base.values import digest
+from likewise.infra.postgres.database import Tx
+from likewise.operations.figures import run_figures
+from likewise.operations.report import summarise
+from likewise.reviews import orders, reviews
+from likewise.reviews.review import Subject
+from likewise.runs import findings, runs, schedule, tasks
+from likewise.spec.claims import Answer
+from likewise.threads import events
+from likewise_graphs.node_context import Job
+from likewise_graphs.nodes.rolling_out import withdraw
 from likewise_graphs.state import FINISHED, State, Update
+from likewise_graphs.steps.asking import Request, ask
 
 
 def pilot(job: Job, state: State) -> Update:

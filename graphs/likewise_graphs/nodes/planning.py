@@ -1,21 +1,22 @@
 """Under `plan.by_model`, the model splits the source, code checks the split, and a person reviews it."""
 
-from likewise.adapters.project import blobs, load_project, read_notes
+from likewise.base.errors import ModelStuck
+from likewise.base.text import counted
+from likewise.base.values import digest
 from likewise.coder.planner import split_source
-from likewise.core.brief import Brief, Setback
-from likewise.core.errors import ModelStuck
-from likewise.core.inputs import task_inputs
-from likewise.core.plan import TaskPlan, in_order
-from likewise.core.review import Subject
-from likewise.core.text import counted
-from likewise.core.values import digest
-from likewise.db import events, findings, setbacks, tasks
-from likewise.verifier.cases import read_cases
-from likewise.verifier.split import split_problems
-from likewise_graphs.job import Job
-from likewise_graphs.nodes.asking import Request, ask
-from likewise_graphs.nodes.setbacks import note_guidance, note_setback, trouble
+from likewise.project.loading import blobs, load_project, read_notes
+from likewise.project.plan import TaskPlan, in_order
+from likewise.reviews.review import Subject
+from likewise.runs import findings, setbacks, tasks
+from likewise.spec.brief import Brief, Setback
+from likewise.spec.task_inputs import task_inputs
+from likewise.threads import events
+from likewise.verifier.harness.cases import read_cases
+from likewise.verifier.source.split import split_problems
+from likewise_graphs.node_context import Job
 from likewise_graphs.state import State, Update
+from likewise_graphs.steps.asking import Request, ask
+from likewise_graphs.steps.sending_back import note_guidance, note_setback, trouble
 
 
 def plan(job: Job, state: State) -> Update:

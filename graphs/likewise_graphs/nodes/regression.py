@@ -2,13 +2,14 @@
 
 from concurrent.futures import ThreadPoolExecutor
 
-from likewise.core.feedback import describe_failure
-from likewise.core.steering import Steering
-from likewise.db import attempts, audit, events, runs, schedule, tasks
-from likewise_graphs.job import Job
-from likewise_graphs.nodes.setbacks import send_back
+from likewise.compare.feedback import describe_failure
+from likewise.runs import attempts, runs, schedule, tasks
+from likewise.threads import audit, events
+from likewise.threads.order import Steering
+from likewise_graphs.node_context import Job
 from likewise_graphs.nodes.verifying import examine
 from likewise_graphs.state import State, Update
+from likewise_graphs.steps.sending_back import send_back
 
 _BATCH = 50  # tasks between two checkpoints
 _AT_ONCE = 3

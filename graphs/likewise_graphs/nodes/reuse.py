@@ -1,13 +1,14 @@
 """Take a task's result over from the run that this one builds on. It is verified again, at no model cost."""
 
-from likewise.adapters.git.tree import PatchConflict
-from likewise.adapters.project import blobs
-from likewise.core.inputs import changed_citations, changed_inputs
-from likewise.db import attempts, cases, events, findings, runs, specs, tasks
-from likewise.db.attempts import Attempt, NewAttempt
-from likewise.db.database import Tx
-from likewise.db.tasks import Task
-from likewise_graphs.job import Job
+from likewise.infra.git.tree import PatchConflict
+from likewise.infra.postgres.database import Tx
+from likewise.project.loading import blobs
+from likewise.runs import added_cases, attempts, findings, runs, specs, tasks
+from likewise.runs.attempts import Attempt, NewAttempt
+from likewise.runs.tasks import Task
+from likewise.spec.task_inputs import changed_citations, changed_inputs
+from likewise.threads import events
+from likewise_graphs.node_context import Job
 
 
 def reuse_earlier(job: Job) -> bool:
@@ -21,7 +22,9 @@ def reuse_earlier(job: Job) -> bool:
         if earlier is None:
             return False
         # Inputs that once showed a fault stay cases, whether or not the code is reused.
-        cases.add(tx, job.task.id, [case for case in cases.of_task(tx, earlier.id) if case.origin != "generated"])
+        added_cases.add(
+            tx, job.task.id, [case for case in added_cases.of_task(tx, earlier.id) if case.origin != "generated"]
+        )
         changed = _changed(tx, job, earlier, files)
         landed = [attempt for attempt in attempts.of_task(tx, earlier.id) if attempt.commit]
         head = runs.get(tx, job.run.id).head
@@ -71,7 +74,7 @@ def _rebuilt(job: Job, head: str, landed: list[Attempt]) -> NewAttempt | None:
 def _copy(tx: Tx, job: Job, earlier: Task, attempt: NewAttempt, original: Attempt) -> None:
     task = job.task
     specs.add(tx, task.id, specs.get(tx, earlier.id, original.spec_version).model_copy(update={"version": 1}))
-    cases.add(tx, task.id, cases.of_task(tx, earlier.id))
+    added_cases.add(tx, task.id, added_cases.of_task(tx, earlier.id))
     for ruling in findings.rulings(tx, earlier.id):
         findings.add(tx, task.run_id, task.id, ruling)
     for waiver in findings.waivers(tx, earlier.id):

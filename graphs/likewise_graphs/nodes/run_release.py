@@ -1,17 +1,17 @@
 """Reviews of the run as a whole: its release, where `scope = "run"`, and its escalations."""
 
-from likewise.core.report import summarise
-from likewise.core.review import Subject
-from likewise.core.values import highest
-from likewise.db import runs, tasks
-from likewise.db.database import Tx
-from likewise.db.figures import run_figures
-from likewise_graphs.job import Job
-from likewise_graphs.nodes.approval import run_digest
-from likewise_graphs.nodes.asking import Request, ask
+from likewise.base.values import highest
+from likewise.infra.postgres.database import Tx
+from likewise.operations.figures import run_figures
+from likewise.operations.report import summarise
+from likewise.reviews.review import Subject
+from likewise.runs import runs, tasks
+from likewise_graphs.node_context import Job
 from likewise_graphs.nodes.escalation import escalation_request, settle_canary
-from likewise_graphs.nodes.setbacks import note_guidance
 from likewise_graphs.state import State, Update
+from likewise_graphs.steps.approval import run_digest
+from likewise_graphs.steps.asking import Request, ask
+from likewise_graphs.steps.sending_back import note_guidance
 
 
 def review(job: Job, state: State) -> Update:

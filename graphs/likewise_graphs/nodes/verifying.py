@@ -2,23 +2,24 @@
 
 from collections.abc import Collection
 
-from likewise.adapters.git.tree import Tree
+from likewise.base.errors import Fault
+from likewise.base.text import shorten
 from likewise.coder.judge import judge
-from likewise.core.brief import Judgement, Setback
-from likewise.core.errors import Fault
-from likewise.core.evidence import Evidence
-from likewise.core.feedback import case_to_reveal, describe_failure, failure_signature
-from likewise.core.standing import standings
-from likewise.core.text import shorten
-from likewise.db import attachments, attempts, events, findings, specs
-from likewise.db.attempts import Attempt
-from likewise.db.tasks import Task
-from likewise.verifier.attachments import read_attachment
+from likewise.compare.evidence import Evidence
+from likewise.compare.feedback import case_to_reveal, describe_failure, failure_signature
+from likewise.infra.git.tree import Tree
+from likewise.runs import attachments, attempts, findings, specs
+from likewise.runs.attempts import Attempt
+from likewise.runs.tasks import Task
+from likewise.spec.brief import Judgement, Setback
+from likewise.spec.claim_statuses import standings
+from likewise.threads import events
+from likewise.verifier.harness.collector import read_attachment
 from likewise.verifier.verify import verify
-from likewise_graphs.job import Job
-from likewise_graphs.nodes.setbacks import go_back, trouble
-from likewise_graphs.nodes.spec import is_approved
+from likewise_graphs.node_context import Job
+from likewise_graphs.nodes.specifying import is_approved
 from likewise_graphs.state import State, Update
+from likewise_graphs.steps.sending_back import go_back, trouble
 
 
 def verify_attempt(job: Job, state: State) -> Update:

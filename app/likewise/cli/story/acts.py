@@ -6,6 +6,8 @@ from contextlib import contextmanager
 
 import httpx
 
+from likewise.base.errors import LikewiseError
+from likewise.base.text import counted
 from likewise.cli import output
 from likewise.cli.client import Client, Document
 from likewise.cli.story import approver, guide
@@ -13,8 +15,6 @@ from likewise.cli.story.narration import line, prose
 from likewise.cli.story.plot import lacks_only_a_sandbox, missing_beats
 from likewise.cli.story.stage import OffScript, Process, Stage, open_stage
 from likewise.cli.story.watch import Watch
-from likewise.core.errors import LikewiseError
-from likewise.core.text import counted
 
 _ADDRESS = r"http://127\.0\.0\.1:\d+"
 _TOKEN = r"lw_\S+"

@@ -13,10 +13,10 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from likewise.adapters.git.command import git
-from likewise.bundled import bundled
-from likewise.core.errors import LikewiseError, Unavailable
-from likewise.settings import host_env
+from likewise.base.bundled import bundled
+from likewise.base.errors import LikewiseError, Unavailable
+from likewise.base.settings import host_env
+from likewise.infra.git.command import git
 
 _REPLIES = "replies.toml"
 _START_S = 300

@@ -2,8 +2,8 @@
 
 from fastapi import APIRouter
 
-from likewise.web.console import assets, inbox, oncall, review, runs, signing_in
+from likewise.web.console import assets, inbox_pages, oncall_pages, review_pages, run_pages, sign_in_pages
 
 router = APIRouter(include_in_schema=False)
-for _module in (signing_in, assets, inbox, review, runs, oncall):
+for _module in (sign_in_pages, assets, inbox_pages, review_pages, run_pages, oncall_pages):
     router.include_router(_module.router)

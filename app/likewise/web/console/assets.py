@@ -5,8 +5,8 @@ from pathlib import Path
 from fastapi import Response
 from fastapi.responses import FileResponse
 
-from likewise.core.errors import NotFound
-from likewise.service.exports import attachment
+from likewise.base.errors import NotFound
+from likewise.operations.exports import attachment
 from likewise.web.console.visits import TheVisit, page_router
 
 router = page_router()

@@ -8,10 +8,10 @@ from difflib import SequenceMatcher
 from markupsafe import Markup, escape
 from pygments.token import Comment, Keyword, Name, Number, String
 
-from likewise.core.json_text import Json, dump_json, dump_string, parse_json
-from likewise.core.text import shorten
-from likewise.core.values import JsonText
-from likewise.verifier.lexers import choose_lexer
+from likewise.base.json_text import Json, dump_json, dump_string, parse_json
+from likewise.base.text import shorten
+from likewise.base.values import JsonText
+from likewise.verifier.source.lexers import choose_lexer
 
 _COLOURS = ((Comment, "c"), (String, "s"), (Number, "n"), (Keyword, "k"), (Name.Function, "f"), (Name.Class, "f"))
 # Characters that would hide code from a reader, or show it in another order than it runs in.

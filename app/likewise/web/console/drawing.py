@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
-from likewise.db.checkpoints import Checkpoint
-from likewise.service.backend import Edges
-from likewise.service.browsing import TaskView
+from likewise.infra.app_context import Edges
+from likewise.infra.postgres.checkpoints import Checkpoint
+from likewise.operations.browsing import TaskView
 
 WIDTH, HEIGHT = 112, 32
 _COLUMN, _ROW = 140, 64

@@ -7,8 +7,8 @@ from datetime import UTC, datetime
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup, escape
 
-from likewise.core.report import dollars, duration, percent
-from likewise.core.text import clean, counted
+from likewise.base.text import clean, counted
+from likewise.operations.report import dollars, duration, percent
 from likewise.web.console import code_view
 
 

@@ -14,12 +14,12 @@ from fastapi.routing import APIRoute
 from starlette.concurrency import run_in_threadpool
 from starlette.datastructures import ImmutableMultiDict
 
-from likewise.core.errors import Forbidden, LikewiseError
-from likewise.core.people import Caller, Unauthenticated
-from likewise.core.text import clean
-from likewise.core.values import digest
-from likewise.service.backend import Backend
-from likewise.service.sessions import TooManyAttempts, signed_in
+from likewise.access.people import Caller, Unauthenticated
+from likewise.access.signing_in import TooManyAttempts, signed_in
+from likewise.base.errors import Forbidden, LikewiseError
+from likewise.base.text import clean
+from likewise.base.values import digest
+from likewise.infra.app_context import Backend
 from likewise.web.console.rendering import render
 from likewise.web.problems import problem_for
 

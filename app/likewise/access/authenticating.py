@@ -1,0 +1,69 @@
+"""Make, check, list and revoke bearer tokens."""
+
+import hashlib
+import secrets
+from collections.abc import Sequence
+from datetime import timedelta
+
+from likewise.access import tokens
+from likewise.access.people import ROLES, Caller, Role, Unauthenticated, check_name, same_person
+from likewise.access.tokens import Token
+from likewise.base.errors import BadInput, NotFound
+from likewise.infra.app_context import Backend
+from likewise.threads import audit
+
+
+def create_token(
+    backend: Backend, name: str, roles: Sequence[Role], actor: str, lifetime: timedelta | None = None
+) -> tuple[Token, str]:
+    """The token's record, and its secret, which is never shown again."""
+    name = check_name(name)
+    if same_person(name, audit.SYSTEM):
+        raise BadInput(f"In the audit record, {audit.SYSTEM!r} is the service itself. Choose another name.")
+    if not roles:
+        raise BadInput(f"A token needs at least one role: {', '.join(ROLES)}.")
+    secret = f"lw_{secrets.token_urlsafe(32)}"
+    with backend.db.transaction() as tx:
+        token = tokens.add(tx, name, list(dict.fromkeys(roles)), _hashed(secret), lifetime)
+        audit.record(tx, actor, "token.created", detail={"token": token.id, "name": name, "roles": token.roles})
+    return token, secret
+
+
+def authenticate(backend: Backend, secret: str) -> Caller:
+    with backend.db.read() as tx:
+        return _holder(tokens.by_hash(tx, _hashed(secret)))
+
+
+def holder_of(backend: Backend, token_id: str) -> Caller:
+    """For a session or a stream that began with this token, and must end with it."""
+    with backend.db.read() as tx:
+        return _holder(tokens.find(tx, token_id))
+
+
+def list_tokens(backend: Backend) -> list[Token]:
+    with backend.db.read() as tx:
+        return tokens.every(tx)
+
+
+def revoke_tokens(backend: Backend, id_or_name: str, actor: str) -> list[Token]:
+    """Revoke one token, or all of one person's. Gives those that were not revoked before."""
+    with backend.db.transaction() as tx:
+        named = [token for token in tokens.every(tx) if token.id == id_or_name or same_person(token.name, id_or_name)]
+        if not named:
+            raise NotFound(f"No token has the id or name {id_or_name!r}. `likewise token list` shows them.")
+        revoked = [token for each in named if (token := tokens.revoke(tx, each.id))]
+        for token in revoked:
+            audit.record(tx, actor, "token.revoked", detail={"token": token.id, "name": token.name})
+    return revoked
+
+
+def _holder(token: Token | None) -> Caller:
+    if token is None or token.status != "active":
+        state = token.status if token else "not known here"
+        raise Unauthenticated(f"This token is {state}. `likewise token create NAME --role ROLE` makes a new one.")
+    return Caller(name=token.name, roles=token.roles, token_id=token.id)
+
+
+def _hashed(secret: str) -> str:
+    # 256 random bits need neither salt nor a slow hash.
+    return hashlib.sha256(secret.encode(errors="replace")).hexdigest()

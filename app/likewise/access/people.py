@@ -1,0 +1,50 @@
+"""Who is calling, and what their roles allow."""
+
+import unicodedata
+from typing import Literal
+
+from likewise.base.errors import BadInput, Forbidden, LikewiseError
+from likewise.base.values import Value
+
+Role = Literal["orchestrator", "approver", "oncall", "app"]
+ROLES: tuple[Role, ...] = ("orchestrator", "approver", "oncall", "app")
+READERS: tuple[Role, ...] = ("orchestrator", "approver", "oncall")
+MAX_NAME = 200
+
+
+class Unauthenticated(LikewiseError):
+    code = "unauthenticated"
+
+
+class Caller(Value):
+    name: str
+    roles: list[Role]
+    token_id: str | None = None  # None: the local account, which has the database itself
+
+    def has(self, *roles: Role) -> bool:
+        return any(role in self.roles for role in roles)
+
+    def require(self, *roles: Role) -> "Caller":
+        if not self.has(*roles):
+            raise Forbidden(
+                f"This needs the role {' or '.join(roles)}, and {self.name}'s token has {', '.join(self.roles)}. "
+                f"`likewise token create NAME --role {roles[0]}` makes one that has it.",
+                code="role_missing",
+            )
+        return self
+
+
+def same_person(one: str, other: str | None) -> bool:
+    """`Ada` and `ada` are one person, both for a quorum and for approving one's own work."""
+    return other is not None and _folded(one) == _folded(other)
+
+
+def check_name(name: str) -> str:
+    name = name.strip()
+    if not name or len(name) > MAX_NAME or not name.isprintable():
+        raise BadInput(f"A name is 1 to {MAX_NAME} printable characters, such as a login or a mail address.")
+    return name
+
+
+def _folded(name: str) -> str:
+    return " ".join(unicodedata.normalize("NFKC", name).casefold().split())

@@ -1,1 +1,0 @@
-"""The outside world: model, git, sandbox, traffic and notifications."""

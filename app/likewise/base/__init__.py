@@ -1,0 +1,1 @@
+"""What every feature needs: values, errors, text, JSON, settings and logs."""

@@ -1,0 +1,1 @@
+"""The commands of `likewise`, grouped by what they act on."""

@@ -1,0 +1,130 @@
+"""`likewise run`."""
+
+import signal
+from contextlib import suppress
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from likewise.base.errors import BadInput
+from likewise.cli import output
+from likewise.cli.client import local_account
+
+if TYPE_CHECKING:
+    from likewise.access.people import Caller
+    from likewise.base.settings import Settings
+    from likewise.infra.app_context import Backend
+    from likewise.runs.starting import StartRequest
+
+app = typer.Typer()
+
+
+@app.command()
+def run(
+    path: Annotated[Path, typer.Argument(help="The folder that holds likewise.toml, or a config file.")] = Path(),
+    ref: Annotated[str, typer.Option(help="The commit to start from.")] = "HEAD",
+    builds_on: Annotated[
+        str | None, typer.Option(metavar="RUN", help="Reuse this run's answers, and its tasks that are unchanged.")
+    ] = None,
+    estimate: Annotated[bool, typer.Option("--estimate", help="Only print a rough range for the cost.")] = False,
+    concurrency: Annotated[int, typer.Option(min=1, max=256, help="How many tasks to work on at once.")] = 4,
+    as_json: output.AsJson = False,
+) -> None:
+    """Start a run and work on it. Exits 0 when it is done, 5 when only reviews remain, and 1 otherwise."""
+    from likewise import wiring
+    from likewise.base.logs import configure_logging
+    from likewise.base.settings import load_settings
+    from likewise.cli.run_ending import report_ending
+    from likewise.cli.run_estimate import print_estimate
+    from likewise.runs.starting import StartRequest, prepare, start_run
+
+    settings = load_settings()
+    configure_logging(settings)
+    repo, config = _located(path)
+    request = StartRequest(repo=str(repo), ref=ref, config=config, builds_on=builds_on)
+    if ref == "HEAD":
+        _warn_of_uncommitted(repo, config)
+    if estimate:
+        print_estimate(settings, prepare(settings, request), as_json)
+        return
+    with wiring.connect(settings) as backend:
+        caller = _caller(backend)
+        started = start_run(backend, _for(caller, request), local_account(), any_repo=True)
+        _introduce(settings, started.id, started.project.config.goal, as_json)
+        interrupted = _work(backend, started.id, concurrency, as_json)
+        raise typer.Exit(report_ending(backend, started.id, caller, interrupted=interrupted, as_json=as_json))
+
+
+def _located(path: Path) -> tuple[Path, str]:
+    """The repository, and the config's path in it."""
+    from likewise.infra.git.mirror import locate
+    from likewise.project.config import CONFIG_NAME
+
+    if not path.exists():
+        raise BadInput(f"There is no {path}. Name the folder that holds {CONFIG_NAME}, or that file.")
+    folder, name = (path, CONFIG_NAME) if path.is_dir() else (path.parent, path.name)
+    repo, inside = locate(folder)
+    return repo, f"{inside}/{name}" if inside else name
+
+
+def _warn_of_uncommitted(repo: Path, config: str) -> None:
+    from likewise.infra.git.command import git, names
+
+    options = ("--porcelain", "-z", "--no-renames", "--", ".")
+    listed = git("--no-optional-locks", "status", *options, cwd=(repo / config).parent, remote=True).stdout
+    if changed := [entry[3:] for entry in names(listed)]:
+        shown = ", ".join(changed[:5]) + (f" and {len(changed) - 5:,} more" if len(changed) > 5 else "")
+        output.say(("A run starts from HEAD, so uncommitted changes are left out: ", "yellow"), shown, err=True)
+
+
+def _caller(backend: "Backend") -> "Caller":
+    """Who the commands that follow this run will act as."""
+    from likewise.access.authenticating import authenticate
+    from likewise.access.people import ROLES, Caller, Unauthenticated
+
+    if token := backend.settings.token:
+        with suppress(Unauthenticated):  # it may be for another server
+            return authenticate(backend, token.get_secret_value().strip())
+    return Caller(name=local_account(), roles=list(ROLES))
+
+
+def _for(caller: "Caller", request: "StartRequest") -> "StartRequest":
+    """Holding a token must not let someone approve the run that they have just started."""
+    return request.model_copy(update={"on_behalf_of": caller.name}) if caller.name != local_account() else request
+
+
+def _introduce(settings: "Settings", run_id: str, goal: str, err: bool) -> None:
+    output.say((run_id, "bold"), "  ", output.one_line(goal), err=err)
+    if settings.replay:
+        output.say((f"The model's replies are replayed from {settings.replay}. No model is called.", "yellow"), err=err)
+    if settings.url and not settings.database_url:
+        output.say(
+            (f"This run is in the embedded database of {settings.home}, whatever LIKEWISE_URL says.", "dim"), err=err
+        )
+
+
+def _work(backend: "Backend", run_id: str, concurrency: int, err: bool) -> bool:
+    """Work until nothing in the run will move without a person. True if a signal ended it first."""
+    from likewise import wiring
+    from likewise.cli.run_progress import Progress
+
+    stops: list[int] = []
+
+    def stop(number: int, _: object) -> None:
+        if stops:
+            raise KeyboardInterrupt
+        stops.append(number)
+
+    earlier = {number: signal.signal(number, stop) for number in (signal.SIGINT, signal.SIGTERM)}
+    progress = Progress(backend, run_id, err=err)
+    try:
+        with suppress(KeyboardInterrupt), wiring.running_worker(backend, concurrency) as worker:
+            progress.follow(until=lambda: bool(stops) or worker.is_idle(run_id))
+            if stops:
+                output.say("\nStopping once the running steps end. Press Ctrl-C again to stop at once.", err=True)
+    finally:
+        for number, handler in earlier.items():
+            signal.signal(number, handler)
+    progress.catch_up()
+    return bool(stops)

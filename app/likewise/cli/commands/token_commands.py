@@ -1,0 +1,99 @@
+"""`likewise token`. These commands need the database itself: no token can make another."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import timedelta
+from enum import StrEnum
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from likewise.cli import output
+from likewise.cli.client import local_account
+from likewise.cli.output import AsJson
+
+if TYPE_CHECKING:
+    from likewise.infra.app_context import Backend
+
+app = typer.Typer()
+_token = typer.Typer(
+    help="Create, list and revoke tokens, in the database of this machine's settings.", no_args_is_help=True
+)
+app.add_typer(_token, name="token")
+
+
+class RoleName(StrEnum):
+    orchestrator = "orchestrator"
+    approver = "approver"
+    oncall = "oncall"
+    app = "app"
+
+
+@_token.command()
+def create(
+    name: Annotated[str, typer.Argument(help="The person or program that holds it. Decisions are made in this name.")],
+    role: Annotated[list[RoleName], typer.Option(help="May repeat.")],
+    days: Annotated[int | None, typer.Option(min=1, max=36_500, help="Let it expire after this many days.")] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Print a new token. It is never shown again."""
+    from likewise.access.authenticating import create_token
+    from likewise.access.people import ROLES
+
+    roles = [each for each in ROLES if each in role]
+    with _backend() as backend:
+        token, secret = create_token(backend, name, roles, local_account(), timedelta(days=days) if days else None)
+    if as_json:
+        output.print_json({**token.model_dump(), "token": secret})
+    else:
+        print(secret)
+
+
+@_token.command("list")
+def list_all(as_json: AsJson = False) -> None:
+    """List tokens, without their secrets."""
+    from likewise.access.authenticating import list_tokens
+
+    with _backend() as backend:
+        tokens = list_tokens(backend)
+    if as_json:
+        output.print_json({"items": [token.model_dump() for token in tokens], "next": None})
+    elif not tokens:
+        output.say("There is no token yet. `likewise token create NAME --role ROLE` makes one.")
+    else:
+        rows = [
+            (
+                one.id,
+                one.name,
+                ", ".join(one.roles),
+                output.coloured(one.status),
+                one.expires_at and one.expires_at.date(),
+            )
+            for one in tokens
+        ]
+        output.table(("Token", "Name", "Roles", "Status", "Expires"), rows)
+
+
+@_token.command()
+def revoke(
+    token: Annotated[str, typer.Argument(help="A token's id, or a name for all of that person's tokens.")],
+    as_json: AsJson = False,
+) -> None:
+    """Revoke a token, with effect from the next request."""
+    from likewise.access.authenticating import revoke_tokens
+
+    with _backend() as backend:
+        revoked = revoke_tokens(backend, token, local_account())
+    if as_json:
+        output.print_json({"items": [each.model_dump() for each in revoked], "next": None})
+    else:
+        output.say("\n".join(f"Revoked {each.id} of {each.name}." for each in revoked) or "That was revoked already.")
+
+
+@contextmanager
+def _backend() -> Iterator["Backend"]:
+    from likewise.base.settings import load_settings
+    from likewise.wiring import connect
+
+    with connect(load_settings()) as backend:
+        yield backend

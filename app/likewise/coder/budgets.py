@@ -1,0 +1,79 @@
+"""Budgets of tasks and runs, held across workers by reserving before each call."""
+
+from likewise.base.errors import BudgetReached
+from likewise.infra.postgres.database import Lease, Tx
+from likewise.llm.budget import Amount, Budget
+from likewise.project.config import Limits
+
+_WHOLE_RUN = ""
+
+
+def reserve(tx: Tx, run_id: str, thread_id: str, lease: Lease | None, limits: Limits, most: Amount) -> bool:
+    """False if it would fit but for other calls under way. Raises BudgetReached."""
+    # The run's row stays locked until the reservation is there for the next worker to see.
+    run = _locked(tx, run_id, _WHOLE_RUN, limits.run_tokens, limits.run_usd)
+    task = _locked(tx, run_id, thread_id, limits.tokens, limits.usd)
+    if shortfalls := [why for budget in (run, task) if (why := budget.shortfall(most))]:
+        raise BudgetReached(" ".join(shortfalls))
+    [others] = tx.execute(
+        "SELECT coalesce(sum(tokens), 0)::bigint AS tokens, coalesce(sum(usd), 0) AS usd FROM reservations"
+        " WHERE run_id = %s AND thread_id <> %s AND (lease IS NULL OR lease IN (SELECT token FROM leases))",
+        (run_id, thread_id),
+    )
+    if run.shortfall(most + Amount(**others)):
+        return False
+    tx.execute(
+        "INSERT INTO reservations (thread_id, run_id, lease, tokens, usd) VALUES (%s, %s, %s, %s, %s)"
+        " ON CONFLICT (thread_id) DO UPDATE SET lease = excluded.lease, tokens = excluded.tokens, usd = excluded.usd",
+        (thread_id, run_id, lease and lease.token, most.tokens, most.usd),
+    )
+    return True
+
+
+def settle(tx: Tx, run_id: str, thread_id: str, cost: Amount) -> None:
+    """Replace the thread's reservation with what the call cost."""
+    for owner in (_WHOLE_RUN, thread_id):
+        tx.execute(
+            "UPDATE budgets SET spent_tokens = spent_tokens + %s, spent_usd = spent_usd + %s"
+            " WHERE run_id = %s AND thread_id = %s",
+            (cost.tokens, cost.usd, run_id, owner),
+        )
+    release(tx, thread_id)
+
+
+def release(tx: Tx, thread_id: str) -> None:
+    tx.execute("DELETE FROM reservations WHERE thread_id = %s", (thread_id,))
+
+
+def raise_budget(
+    tx: Tx,
+    run_id: str,
+    thread_id: str,
+    *,
+    tokens: int | None = None,
+    usd: float | None = None,
+    run_tokens: int | None = None,
+    run_usd: float | None = None,
+) -> None:
+    """Set new limits. One that is None stays as it is."""
+    for owner, new_tokens, new_usd in ((_WHOLE_RUN, run_tokens, run_usd), (thread_id, tokens, usd)):
+        tx.execute(
+            "INSERT INTO budgets (run_id, thread_id, tokens, usd) VALUES (%s, %s, %s, %s)"
+            " ON CONFLICT (run_id, thread_id) DO UPDATE"
+            " SET tokens = coalesce(excluded.tokens, budgets.tokens), usd = coalesce(excluded.usd, budgets.usd)",
+            (run_id, owner, new_tokens and min(new_tokens, 2**62), new_usd),
+        )
+
+
+def _locked(tx: Tx, run_id: str, owner: str, tokens: int | None, usd: float | None) -> Budget:
+    [row] = tx.execute(
+        "INSERT INTO budgets (run_id, thread_id) VALUES (%s, %s)"
+        " ON CONFLICT (run_id, thread_id) DO UPDATE SET run_id = excluded.run_id RETURNING *",
+        (run_id, owner),
+    )
+    return Budget(
+        of="run" if owner == _WHOLE_RUN else "task",
+        tokens=tokens if row["tokens"] is None else row["tokens"],
+        usd=usd if row["usd"] is None else row["usd"],
+        spent=Amount(row["spent_tokens"], row["spent_usd"]),
+    )

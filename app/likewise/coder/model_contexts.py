@@ -1,0 +1,41 @@
+"""How the loop that a thread is in opened."""
+
+from likewise.base.values import Value
+from likewise.infra.postgres.database import Tx, as_json
+from likewise.llm.chat import Role
+
+
+class Context(Value):
+    role: Role
+    round: int
+    stint: int
+    window: int
+    opening: str
+    first_step: int  # earlier steps are only summed up, in the opening
+
+
+def find(tx: Tx, thread_id: str) -> Context | None:
+    row = tx.execute("SELECT context FROM model_contexts WHERE thread_id = %s", (thread_id,)).fetchone()
+    return Context.model_validate(row["context"]) if row else None
+
+
+def put(tx: Tx, thread_id: str, context: Context) -> None:
+    tx.execute(
+        "INSERT INTO model_contexts (thread_id, context) VALUES (%s, %s)"
+        " ON CONFLICT (thread_id) DO UPDATE SET context = excluded.context",
+        (thread_id, as_json(context)),
+    )
+
+
+def drop(tx: Tx, thread_id: str) -> None:
+    tx.execute("DELETE FROM model_contexts WHERE thread_id = %s", (thread_id,))
+
+
+def stint(tx: Tx, thread_id: str) -> int:
+    """How often people have stepped in on the thread. A crash leaves it as it is; an escalation does not."""
+    [row] = tx.execute(
+        "SELECT steered + (SELECT count(*) FROM reviews WHERE thread_id = threads.id) AS stint"
+        " FROM threads WHERE id = %s",
+        (thread_id,),
+    )
+    return int(row["stint"])

@@ -1,0 +1,1 @@
+"""Old answers against new ones: differences, evidence and the verdict."""

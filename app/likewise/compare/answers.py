@@ -1,0 +1,87 @@
+"""One harness line without its id: an output, an error or a fault."""
+
+from typing import Literal, NamedTuple
+
+from likewise.base.json_text import Json, NotJson, dump_json, dump_string, parse_json
+from likewise.base.text import clean, shorten
+from likewise.base.values import JsonText
+from likewise.compare.rules import Scope, spelled_number
+
+# What an answer says about the code. "zero" has only 0 and false beside what is empty.
+Substance = Literal["fault", "error", "empty", "zero", "full"]
+
+
+class Reply(NamedTuple):
+    kind: Literal["output", "error", "fault"]
+    value: Json  # the output, the error's kind, or what went wrong
+
+
+def fault_text(message: str) -> JsonText:
+    return f'{{"fault":{dump_string(clean(shorten(message, 2000)))}}}'
+
+
+def read_reply(text: JsonText) -> Reply:
+    """Whatever does not follow the protocol is a fault, so that it can never match."""
+    try:
+        line = parse_json(text)
+    except NotJson as problem:
+        return _unusable(str(problem))
+    if not isinstance(line, dict):
+        return _unusable("it is not an object")
+    if len(line) == 1 and "output" in line:
+        return Reply("output", line["output"])
+    if (fault := line.get("fault")) is not None:
+        return Reply("fault", fault if isinstance(fault, str) else text)
+    if unknown := line.keys() - {"output", "error", "fault", "task"}:
+        return _unusable(f"`{min(unknown)}` would not be compared, and belongs inside `output`")
+    error = line.get("error")
+    if error is None:
+        return Reply("output", line["output"]) if "output" in line else _unusable("it has no output, error or fault")
+    if line.get("output") is not None:
+        return _unusable("it has both an output and an error")
+    if not isinstance(error, dict) or not isinstance(error.get("kind"), str):
+        return _unusable('an error must be {"kind": "...", "message": "..."}')
+    return Reply("error", error["kind"])
+
+
+def _unusable(why: str) -> Reply:
+    return Reply("fault", f"The answer cannot be used: {why}.")
+
+
+def presentable(text: JsonText, reply: Reply | None = None) -> JsonText:
+    """`text`, unless it breaks the protocol; then a fault that says how."""
+    reply = reply or read_reply(text)
+    return fault_text(str(reply.value)) if reply.kind == "fault" else text
+
+
+def abridged(text: JsonText, limit: int) -> JsonText:
+    """A long answer cut for showing. It is still an answer, with the start and the end of its content as text."""
+    if len(text) <= limit:
+        return text
+    reply = read_reply(text)
+    if reply.kind == "fault":
+        return presentable(text, reply)
+    cut = shorten(dump_json(reply.value) if reply.kind == "output" else text, limit)
+    kind = shorten(str(reply.value), 200)
+    return dump_json({"output": cut} if reply.kind == "output" else {"error": {"kind": kind, "message": cut}})
+
+
+def substance(reply: Reply, scope: Scope) -> Substance:
+    return _weigh(reply.value, scope) if reply.kind == "output" else reply.kind
+
+
+def _weigh(value: Json, scope: Scope) -> Substance:
+    if scope.ignore or value is None:
+        return "empty"
+    if isinstance(value, str):
+        return "empty" if not value.strip() else "zero" if spelled_number(value) == 0 else "full"
+    if not isinstance(value, (list, dict)):
+        return "full" if value else "zero"
+    found: Substance = "empty"
+    for below, item in scope.children(value):
+        weight = _weigh(item, below)
+        if weight == "full":
+            return weight
+        if weight == "zero":
+            found = weight
+    return found

@@ -1,0 +1,126 @@
+"""What verifying gives: counts, mismatches, checks, and how strong the cases are."""
+
+from typing import Literal
+
+from likewise.base.values import JsonText, Value
+
+Verdict = Literal["pass", "fail", "inconclusive", "fault"]
+CaseOrigin = Literal["file", "generated", "trial", "live", "person"]
+
+
+class Case(Value):
+    id: str
+    input: JsonText
+    origin: CaseOrigin = "file"
+
+
+class Waiver(Value):
+    """A difference from the old code that a person accepted, for the named cases and paths only."""
+
+    cases: list[str]
+    paths: list[str]  # as in rules; "" is the whole answer
+    reason: str
+    by: str = ""
+
+
+class Counts(Value):
+    """Each case is counted under exactly one kind."""
+
+    total: int = 0
+    exact: int = 0
+    tolerated: int = 0
+    waived: int = 0
+    empty: int = 0
+    both_error: int = 0
+    unstable: int = 0
+    mismatch: int = 0
+
+
+class Mismatch(Value):
+    id: str
+    path: str
+    old: JsonText | None  # None: absent
+    new: JsonText | None
+    input: JsonText = "null"
+    held_out: bool = False
+
+
+class MismatchGroup(Value):
+    """Mismatches at the same path, list positions aside. The smallest example comes first."""
+
+    path: str
+    count: int  # of cases
+    examples: list[Mismatch]
+    held_out: int = 0  # how many of those cases no coder may see
+
+
+class CheckResult(Value):
+    run: str
+    passed: bool
+    output: str = ""
+    signature: str = ""  # equal for the same failure, whatever the timings in the output
+
+
+class Attachment(Value):
+    """A file that a harness attached to a case, such as a screenshot."""
+
+    case: str
+    side: Literal["old", "new"]
+    name: str
+    sha256: str
+
+
+class Example(Value):
+    """One input with both answers, each a harness line without its id: `{"output": ...}` and so on."""
+
+    id: str
+    input: JsonText
+    old: JsonText
+    new: JsonText
+    differences: list[Mismatch] = []
+
+
+class Mutant(Value):
+    path: str
+    line: int
+    before: str
+    after: str
+    code: str = ""  # the line as it stands in the old source
+    killed_by: list[str] = []  # a few of the cases that notice it; empty for a survivor
+
+
+class Strength(Value):
+    """How many deliberate faults in the old code the cases notice."""
+
+    mutants: list[Mutant] = []
+    discarded: int = 0  # mutants that did not run at all
+    generated: list[Case] = []
+    timed_out: bool = False  # the time limit ended the measuring early
+
+    @property
+    def survivors(self) -> list[Mutant]:
+        return [mutant for mutant in self.mutants if not mutant.killed_by]
+
+    @property
+    def killed(self) -> int:
+        return len(self.mutants) - len(self.survivors)
+
+
+class Evidence(Value):
+    """Lists are bounded; `counts` is always whole."""
+
+    verdict: Verdict
+    reasons: list[str] = []  # why it is no pass; safe to show to a coder
+    counts: Counts = Counts()
+    mismatches: list[Mismatch] = []
+    groups: list[MismatchGroup] = []
+    held_out_failures: int = 0
+    checks: list[CheckResult] = []
+    warnings: list[str] = []  # such as a rule that matches nothing
+    examples: list[Example] = []
+    attachments: list[Attachment] = []
+    log: str = ""  # the end of the failing side's stderr, for people only: it may show held-out cases
+    visible_log: str = ""  # the same from a process that saw no held-out case; safe to show to a coder
+    unstable: list[MismatchGroup] = []  # where the old code differs from itself; `new` is its second answer
+    sandboxed: bool = True
+    basis: str = ""  # a digest of old code, harnesses, cases and rules; a pass is stale once it changes

@@ -1,0 +1,77 @@
+"""From what was seen to one of four verdicts, with its reasons."""
+
+from collections.abc import Iterable, Sequence
+from decimal import Decimal
+
+from likewise.base.json_text import dump_string, parse_json
+from likewise.base.text import counted
+from likewise.compare.evidence import CheckResult, Counts, MismatchGroup, Strength, Verdict
+
+MIN_MUTANTS = 5  # fewer survivors than this may all be harmless changes
+_RANKED: tuple[Verdict, ...] = ("pass", "inconclusive", "fail", "fault")
+
+
+def worst(verdicts: Iterable[Verdict]) -> Verdict:
+    return max(verdicts, key=_RANKED.index, default="inconclusive")
+
+
+def decide(
+    counts: Counts,
+    *,
+    faults: Sequence[str] = (),
+    failures: Sequence[str] = (),
+    checks: Sequence[CheckResult] = (),
+    strength: Strength | None = None,
+) -> tuple[Verdict, list[str]]:
+    """`faults` are set-up's and the old side's troubles, and `failures` the new side's, beyond its mismatches."""
+    if faults:
+        return "fault", list(faults)
+    failed = [*failures, *(f"The check `{check.run}` failed." for check in checks if not check.passed)]
+    if counts.mismatch:
+        failed.append(f"The new code differs from the old on {counts.mismatch:,} of {counted(counts.total, 'case')}.")
+    if failed:
+        return "fail", failed
+    doubts = _doubts(counts, strength)
+    return "inconclusive" if doubts else "pass", doubts
+
+
+def _doubts(counts: Counts, strength: Strength | None) -> list[str]:
+    if not counts.total:
+        return ['There is no case to compare. Add lines such as {"id": "c1", "input": ...} to the cases file.']
+    doubts = []
+    if counts.unstable:
+        doubts.append(
+            f"The old code disagrees with itself on {counts.unstable:,} of {counted(counts.total, 'case')}. "
+            "Freeze its clock and randomness in the harness, or add a rule."
+        )
+    elif not counts.exact + counts.tolerated:
+        what = "is waived, empty or an error" if counts.waived else "gives an error or nothing but empty values and 0"
+        doubts.append(f"Every case {what}, so agreeing on them shows nothing. Add cases that give real results.")
+    if strength and len(strength.mutants) >= MIN_MUTANTS and not strength.killed:
+        doubts.append(
+            f"The cases notice none of {len(strength.mutants)} deliberate faults in the old code. "
+            "Check that the old harness runs the task's source, and add cases that reach its logic."
+        )
+    return doubts
+
+
+def suggest_rule(group: MismatchGroup, *, reordered: bool) -> str:
+    """Advice for a path at which the old code differs from itself."""
+    if not group.path and not reordered:
+        return "The old code's whole answer changes from run to run. Freeze its clock and randomness in the harness."
+    cure = "unordered = true" if reordered else "rel = 1e-9" if _rounding_noise(group) else "ignore = true"
+    return (
+        f"The old code differs from itself at `{group.path}` in {counted(group.count, 'case')}. "
+        f"If that does not matter, add the rule {{ path = {dump_string(group.path)}, {cure} }}."
+    )
+
+
+def _rounding_noise(group: MismatchGroup) -> bool:
+    pairs = [(parse_json(each.old or "null"), parse_json(each.new or "null")) for each in group.examples]
+    return all(
+        isinstance(old, Decimal)
+        and isinstance(new, Decimal)
+        and abs(float(old) - float(new)) <= 1e-12 * abs(float(old))
+        and old != old.to_integral_value()
+        for old, new in pairs
+    )

@@ -1,1 +1,0 @@
-"""SQL beside the function that runs it, one file a table."""

@@ -1,0 +1,1 @@
+"""Postgres, git and the sandbox."""

@@ -1,0 +1,199 @@
+"""An immutable folder of files, and patches between two of them."""
+
+import shutil
+import tempfile
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import lru_cache
+from pathlib import Path
+from typing import NamedTuple
+
+from likewise.base.errors import LikewiseError
+from likewise.base.globs import matching
+from likewise.infra.git.checkouts import borrow_checkout, index_of_checkout
+from likewise.infra.git.command import git, names
+from likewise.infra.git.memory import remembered
+
+LINK_MODE = "120000"
+_BY_PRODUCTS = ("__pycache__/", ".pytest_cache/", ".mypy_cache/", ".ruff_cache/")
+
+
+class Entry(NamedTuple):
+    mode: str
+    blob: str
+
+
+class PatchConflict(LikewiseError):
+    code = "patch_conflict"
+
+
+@dataclass(frozen=True)
+class Tree:
+    store: Path  # the bare repository that holds it
+    id: str
+
+    def files(self) -> Mapping[str, Entry]:
+        return _listing(self)
+
+    def match(self, patterns: Sequence[str]) -> list[str]:
+        return matching(patterns, self.files())
+
+    def read(self, path: str) -> bytes:
+        """A file's bytes, or a link's target."""
+        return _blob(self.store, self.files()[path].blob)
+
+    def sizes(self, paths: Iterable[str]) -> dict[str, int]:
+        """In bytes, without reading them. Paths that are no file here are left out."""
+        files = self.files()
+        there = [path for path in paths if path in files]
+        if not there:
+            return {}
+        listed = _batch(self.store, "--batch-check=%(objectsize)", self._blobs(there))
+        return dict(zip(there, map(int, listed.split()), strict=True))
+
+    def read_many(self, paths: Sequence[str]) -> Iterator[bytes]:
+        """With one git process."""
+        output, at = _batch(self.store, "--batch=%(objectsize)", self._blobs(paths)) if paths else b"", 0
+        for _ in paths:
+            start = output.index(b"\n", at) + 1
+            at = start + int(output[at:start]) + 1
+            yield output[start : at - 1]
+
+    def _blobs(self, paths: Sequence[str]) -> bytes:
+        files = self.files()
+        return "".join(f"{files[path].blob}\n" for path in paths).encode()
+
+    def with_entries(self, entries: Mapping[str, Entry | None]) -> "Tree":
+        """This tree with the given files set, or removed where the entry is None."""
+        if not entries:
+            return self
+        gone = Entry("0", "0" * len(self.id))
+        lines = "".join(f"{' '.join(entry or gone)}\t{path}\0" for path, entry in entries.items())
+        return _changed(self.store, self.id, lines.encode(errors="surrogateescape"))
+
+    def with_files(self, contents: Mapping[str, bytes]) -> "Tree":
+        entries = {}
+        for path, content in contents.items():
+            blob = _stored(self.store, content)
+            known = self.files().get(path)
+            entries[path] = Entry("100755" if known and known.mode == "100755" else "100644", blob)
+        return self.with_entries(entries)
+
+    def without(self, paths: Iterable[str]) -> "Tree":
+        return self.with_entries(dict.fromkeys(paths))
+
+    def without_matching(self, patterns: Sequence[str]) -> "Tree":
+        return _without_matching(self.store, self.id, tuple(patterns))
+
+    def changes(self, newer: "Tree") -> dict[str, Entry | None]:
+        """What `with_entries` needs to turn this tree into `newer`."""
+        fields = names(_differences(self.store, self.id, newer.id))
+        found: dict[str, Entry | None] = {}
+        for summary, path in zip(fields[::2], fields[1::2], strict=True):
+            _, mode, _, blob, status = summary.split()
+            found[path] = None if status == "D" else Entry(mode, blob)
+        return found
+
+    def diff(self, newer: "Tree") -> bytes:
+        options = ("-p", "--binary", "--full-index", "--no-renames")
+        return git("diff-tree", *options, self.id, newer.id, cwd=self.store).stdout
+
+    def apply(self, patch: bytes) -> "Tree":
+        """Merge a patch in three ways. Raises PatchConflict."""
+        return _patched(self.store, self.id, patch) if patch else self
+
+    @contextmanager
+    def checkout(self, purpose: str) -> Iterator[Path]:
+        """A private folder with exactly these files and no `.git`, free to be changed.
+
+        Folders are reused, and only what differs is rewritten, so trees of one `purpose` should be alike.
+        """
+        with borrow_checkout(self.store, self.id, purpose) as folder:
+            yield folder
+
+    def capture(self, folder: Path, ignore: Sequence[str] = ()) -> "Tree":
+        """What `folder`, a copy of this tree, holds now. New files that .gitignore or `ignore` match stay out."""
+        with _index(self.store, self.id, folder) as env:
+            excludes = [f"--exclude={pattern}" for pattern in (*_BY_PRODUCTS, *ignore)]
+            new = git("ls-files", "-z", "--others", "--exclude-standard", *excludes, cwd=folder, env=env).stdout
+            git("add", "--update", cwd=folder, env=env)
+            git("update-index", "-z", "--add", "--replace", "--stdin", cwd=folder, env=env, stdin=new)
+            return _written(self.store, env)
+
+    def grafted(self, folder: str, subtree: "Tree") -> "Tree":
+        """This tree with `folder` replaced by `subtree`."""
+        if not folder:
+            return subtree
+        current = Tree(self.store, git("rev-parse", f"{self.id}:{folder}", cwd=self.store).stdout.decode().strip())
+        return self.with_entries({f"{folder}/{path}": entry for path, entry in current.changes(subtree).items()})
+
+
+@contextmanager
+def _index(store: Path, tree: str, work: Path | None = None) -> Iterator[dict[str, str]]:
+    with tempfile.TemporaryDirectory(prefix="likewise-index-") as scratch:
+        env = {"GIT_INDEX_FILE": f"{scratch}/index"}
+        if work:
+            env |= {"GIT_DIR": str(store), "GIT_WORK_TREE": str(work)}
+        # A checkout's own index tells which files are untouched, so that git need not read them all.
+        if known := work and index_of_checkout(store, work):
+            shutil.copy2(known, env["GIT_INDEX_FILE"])
+        git("read-tree", *(["--reset"] if known else []), tree, cwd=work or store, env=env)
+        yield env
+
+
+def _written(store: Path, env: Mapping[str, str]) -> Tree:
+    return Tree(store, git("write-tree", cwd=store, env=env).stdout.decode().strip())
+
+
+@remembered
+def _changed(store: Path, tree: str, entries: bytes) -> Tree:
+    with _index(store, tree) as env:
+        git("update-index", "-z", "--replace", "--index-info", cwd=store, env=env, stdin=entries)
+        return _written(store, env)
+
+
+@remembered
+def _without_matching(store: Path, tree: str, patterns: tuple[str, ...]) -> Tree:
+    whole = Tree(store, tree)
+    return whole.without(whole.match(patterns))
+
+
+@remembered
+def _patched(store: Path, tree: str, patch: bytes) -> Tree:
+    with _index(store, tree) as env:
+        done = git("apply", "--cached", "--3way", "--whitespace=nowarn", cwd=store, env=env, stdin=patch, allow=(0, 1))
+        if done.returncode:
+            raise PatchConflict(done.stderr.decode(errors="replace").strip())
+        return _written(store, env)
+
+
+@remembered
+def _differences(store: Path, older: str, newer: str) -> bytes:
+    return git("diff-tree", "-r", "-z", "--no-renames", older, newer, cwd=store).stdout
+
+
+@remembered
+def _blob(store: Path, blob: str) -> bytes:
+    return git("cat-file", "blob", blob, cwd=store).stdout
+
+
+@remembered
+def _batch(store: Path, option: str, blobs: bytes) -> bytes:
+    return git("cat-file", option, cwd=store, stdin=blobs).stdout
+
+
+@remembered
+def _stored(store: Path, content: bytes) -> str:
+    return git("hash-object", "-w", "--stdin", cwd=store, stdin=content).stdout.decode().strip()
+
+
+@lru_cache(maxsize=32)
+def _listing(tree: Tree) -> dict[str, Entry]:
+    found = {}
+    for line in names(git("ls-tree", "-r", "-z", tree.id, cwd=tree.store).stdout):
+        summary, path = line.split("\t", 1)
+        mode, kind, blob = summary.split()
+        if kind == "blob":
+            found[path] = Entry(mode, blob)
+    return found

@@ -1,0 +1,114 @@
+"""The connection pool, and transactions that a worker without its lease cannot commit."""
+
+import select
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from typing import Any
+
+import psycopg
+from psycopg.rows import DictRow, dict_row
+from psycopg.types.json import Jsonb
+from psycopg_pool import ConnectionPool
+from pydantic import BaseModel
+
+from likewise.base.errors import Superseded
+from likewise.base.fault_points import fault_point
+from likewise.base.text import clean
+
+Tx = psycopg.Connection[DictRow]
+
+_LEASE_LOST = "LW001"  # raised by hold_lease
+
+
+@dataclass(frozen=True)
+class Lease:
+    thread_id: str
+    token: int
+
+
+@dataclass(frozen=True)
+class Database:
+    """Keep a transaction short: never hold one across a model call, git or any other command."""
+
+    pool: ConnectionPool[Tx]
+    lease: Lease | None = None
+
+    def fenced(self, lease: Lease) -> "Database":
+        return replace(self, lease=lease)
+
+    @contextmanager
+    def read(self) -> Iterator[Tx]:
+        with self.pool.connection() as connection:
+            yield connection
+
+    @contextmanager
+    def transaction(self) -> Iterator[Tx]:
+        with self._writing() as connection, connection.transaction():
+            if self.lease:
+                check_lease(connection, self.lease)
+            yield connection
+
+    @contextmanager
+    def batch(self) -> Iterator[Tx]:
+        """A transaction in one round trip, for writes whose results and row counts nobody reads."""
+        with self._writing() as connection, connection.pipeline():
+            if self.lease:
+                check_lease(connection, self.lease)
+            yield connection
+
+    @contextmanager
+    def _writing(self) -> Iterator[Tx]:
+        try:
+            with self.pool.connection() as connection, fault_point("commit"):
+                yield connection
+        except psycopg.DatabaseError as error:
+            if error.sqlstate == _LEASE_LOST:
+                raise Superseded from None
+            raise
+
+
+def check_lease(tx: Tx, lease: Lease) -> None:
+    tx.execute("SELECT hold_lease(%s, %s)", (lease.thread_id, lease.token))
+
+
+def _check_connection(connection: Tx) -> None:
+    """A server that has ended a connection has written to it or closed it, so a silent one needs no round trip."""
+    watch = select.poll()
+    watch.register(connection.fileno(), select.POLLIN)
+    if watch.poll(0):
+        ConnectionPool.check_connection(connection)
+
+
+def open_database(url: str, *, name: str, size: int, wait_s: float) -> Database:
+    """`name` shows in pg_stat_activity. Close with `database.pool.close()`."""
+    pool = ConnectionPool[Tx](
+        url,
+        min_size=1,
+        max_size=size,
+        timeout=wait_s,
+        reconnect_timeout=wait_s,
+        check=_check_connection,
+        kwargs={"autocommit": True, "row_factory": dict_row, "application_name": name, "connect_timeout": 5},
+        open=True,
+    )
+    return Database(pool)
+
+
+def as_json(value: object) -> Jsonb:
+    """A parameter for a jsonb column, with nothing in it that Postgres refuses."""
+    return Jsonb(_storable(value))
+
+
+def _storable(value: object) -> Any:
+    if isinstance(value, BaseModel):
+        return _storable(value.model_dump())
+    if isinstance(value, str):
+        return clean(value)
+    if isinstance(value, dict):
+        return {clean(str(key)): _storable(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_storable(item) for item in value]
+    if isinstance(value, float) and value - value != 0:
+        return str(value)
+    return value

@@ -1,0 +1,28 @@
+"""LangGraph's Postgres checkpointer, fenced by the thread's lease."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from langgraph.checkpoint.postgres import PostgresSaver
+from langgraph.checkpoint.serde.jsonplus import JsonPlusSerializer
+from psycopg import Cursor
+from psycopg.rows import DictRow
+
+from likewise.infra.postgres.database import Database
+
+# State is JSON only, so no class may be revived from a checkpoint.
+_STRICT = JsonPlusSerializer(allowed_msgpack_modules=None)
+
+
+class FencedSaver(PostgresSaver):
+    """One for each job: a saver's lock would otherwise put all jobs in single file."""
+
+    def __init__(self, db: Database) -> None:
+        super().__init__(db.pool, serde=_STRICT)
+        self._db = db
+
+    @contextmanager
+    def _cursor(self, *, pipeline: bool = False) -> Iterator[Cursor[DictRow]]:
+        # The saver asks for a pipeline exactly when it writes.
+        with self.lock, self._db.batch() if pipeline else self._db.read() as tx, tx.cursor(binary=True) as cursor:
+            yield cursor

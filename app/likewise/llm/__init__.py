@@ -1,0 +1,1 @@
+"""Calls to a language model, live or replayed, and what they cost."""

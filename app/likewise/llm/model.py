@@ -1,0 +1,56 @@
+"""Choose between a live model and a replay file."""
+
+from likewise.base.errors import BadInput, Fault
+from likewise.base.settings import Settings
+from likewise.llm.budget import parse_prices
+from likewise.llm.chat import Model, ReplayLabel, Reply, Request, Role
+from likewise.llm.replay import Replay
+from likewise.project.config import Config
+
+
+def open_model(settings: Settings) -> Model:
+    """Safe to share among threads. With no model set, the first call is a Fault."""
+    if settings.replay:
+        return Replay.load(settings.replay)
+    return LiveModel(settings)
+
+
+def check_model_settings(settings: Settings, config: Config) -> None:
+    """Refuse, before any work, settings under which a run of `config` could not call its model."""
+    prices = parse_prices(settings.prices)
+    if not config.needs_model:
+        return
+    model = open_model(settings)
+    if not settings.has_model:
+        raise BadInput(_NO_MODEL)
+    if not model.replayed and (config.limits.usd or config.limits.run_usd):
+        roles: tuple[Role, ...] = ("spec", "coder", "judge")
+        if unpriced := sorted({model.name(role) for role in roles} - prices.keys()):
+            raise BadInput(no_price(unpriced[0]))
+
+
+def no_price(model: str) -> str:
+    return f"The config limits dollars, but {model} has no price. Add `{model}=input/output` to LIKEWISE_PRICES."
+
+
+_NO_MODEL = "No model is set. Set LIKEWISE_MODEL, with OPENAI_API_KEY and, for another provider, OPENAI_BASE_URL."
+
+
+class LiveModel:
+    replayed: ReplayLabel | None = None
+
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
+
+    def name(self, role: Role) -> str:
+        settings = self._settings
+        own = {"coder": settings.coder_model, "judge": settings.judge_model}.get(role, settings.spec_model)
+        if not (name := own or settings.model):
+            raise Fault("provider_refused", _NO_MODEL)
+        return name
+
+    def complete(self, request: Request) -> Reply:
+        # The client takes seconds to import, which a worker that calls no model should not pay.
+        from likewise.llm.model_client import complete
+
+        return complete(self._settings, self.name(request.step.role), request)

@@ -1,0 +1,1 @@
+"""Tell people and programs what needs them."""

@@ -1,0 +1,1 @@
+"""What on-call engineers and owners read and do: stalls, steering, figures and retention."""

@@ -1,0 +1,57 @@
+"""Prometheus metrics. All come from Postgres, so every API process gives the same and workers need no port."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from typing import get_args
+
+from prometheus_client import generate_latest
+from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
+from prometheus_client.registry import Collector
+
+from likewise.infra.app_context import Backend
+from likewise.operations import gauges
+from likewise.operations.stall_causes import MOST_COUNTED, REMEDIES
+from likewise.operations.stall_listing import stall_groups
+from likewise.runs.tasks import TaskStatus
+
+
+def metrics_text(backend: Backend) -> bytes:
+    return generate_latest(_Metrics(backend))
+
+
+@dataclass(frozen=True)
+class _Metrics(Collector):
+    backend: Backend
+
+    def collect(self) -> Iterator[Metric]:
+        yield from self._stalls()
+        with self.backend.db.read() as tx:
+            read = gauges.read(tx, self.backend.settings.lease_s)
+        tasks = dict.fromkeys(get_args(TaskStatus), 0) | read.tasks
+        yield _labelled("likewise_tasks", "Tasks of unfinished runs.", "status", tasks)
+        for name, about, value in (
+            ("workers", "Live worker processes.", read.workers),
+            ("threads_running", "Threads that a worker is driving.", read.threads_running),
+            ("queue_delay_seconds", "How long the oldest due thread has waited for a worker.", read.queue_delay_s),
+            ("notifications_waiting", "Notifications that have not arrived.", read.notifications_waiting),
+            ("notification_delay_seconds", "The age of the oldest of those.", read.notification_delay_s),
+        ):
+            yield GaugeMetricFamily(f"likewise_{name}", about, value)
+        yield CounterMetricFamily("likewise_model_tokens", "Model tokens, in and out.", read.tokens)
+        yield CounterMetricFamily("likewise_model_usd", "What the models with a price have cost.", read.usd)
+
+    def _stalls(self) -> Iterator[Metric]:
+        groups, now = stall_groups(self.backend), datetime.now(UTC)
+        none: dict[str, float] = dict.fromkeys(REMEDIES, 0)
+        counts = none | {group.cause: group.count for group in groups}
+        ages = none | {group.cause: max(0, (now - group.since).total_seconds()) for group in groups}
+        yield _labelled("likewise_stalled", f"Stalled threads, counted up to {MOST_COUNTED}.", "cause", counts)
+        yield _labelled("likewise_stalled_oldest_seconds", "The age of the oldest stall.", "cause", ages)
+
+
+def _labelled(name: str, about: str, label: str, values: Mapping[str, float]) -> Metric:
+    family = GaugeMetricFamily(name, about, labels=[label])
+    for key, value in values.items():
+        family.add_metric([key], value)
+    return family

@@ -1,0 +1,173 @@
+"""The threads that are stuck, read from the tables that the engine keeps anyway.
+
+Every query walks one index in order and stops at a limit. Tasks that wait for stuck ones are in blocked.py.
+"""
+
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any, get_args
+
+from likewise.base.errors import FaultCause
+from likewise.base.text import shorten
+from likewise.infra.postgres.database import Tx
+from likewise.operations.stall_causes import MOST_COUNTED, REMEDIES, Cause, Stall, next_action
+from likewise.rollouts import rollouts
+from likewise.rollouts.rollout import manual_rollback
+
+Position = tuple[datetime, str]  # since, and the thread's id
+
+
+@dataclass(frozen=True)
+class _Source:
+    rows: str  # FROM and WHERE
+    since: str
+    detail: str
+    thread: str = "id"
+    run: str = "run_id"
+    review: str = "NULL"
+    retry_at: str = "NULL"
+
+    def select(self, columns: str, run_id: str | None, also: str = "") -> str:
+        in_run = f"AND {self.run} = %(run)s" if run_id else ""
+        return f"SELECT {columns} FROM {self.rows} {in_run} {also} ORDER BY {self.since}, {self.thread}"
+
+
+def _fault(cause: str) -> _Source:
+    rows = f"threads WHERE fault_cause = '{cause}' AND NOT finished"
+    return _Source(rows, "fault_since", "fault_message", retry_at="wake_at")
+
+
+def _review(cause: str) -> _Source:
+    rows = f"reviews WHERE status = 'open' AND stall_cause = '{cause}'"
+    return _Source(rows, "created_at", "subject ->> 'title'", thread="thread_id", review="id")
+
+
+# Those that a person has been asked about, and those whose hold is over but not yet `max_hold_s`.
+_STARVED_CANARIES = """(
+    SELECT thread_id, run_id, created_at AS since, subject ->> 'title' AS detail, id AS review FROM reviews
+    WHERE status = 'open' AND stall_cause = 'canary_no_data'
+    UNION ALL
+    SELECT thread_id, run_id, started_at + hold, steps.reason, NULL
+    FROM rollouts JOIN rollout_steps AS steps ON rollout_id = id AND number = step,
+         make_interval(secs => (policy ->> 'hold_s')::float) AS hold
+    WHERE status = 'live' AND confirmed AND started_at + hold <= now()
+      AND (tally ->> 'unreadable' <> ''
+           OR coalesce((tally ->> 'samples')::numeric, 0) < (policy ->> 'min_samples')::numeric)
+      AND NOT EXISTS (SELECT 1 FROM reviews WHERE thread_id = rollouts.thread_id AND closed_at IS NULL)
+) AS canaries WHERE true"""
+
+_SOURCES: dict[str, _Source] = {
+    **{cause: _fault(cause) for cause in get_args(FaultCause)},
+    **{cause: _review(cause) for cause in ("review", "escalated", "budget")},
+    "canary_no_data": _Source(_STARVED_CANARIES, "since", "detail", thread="thread_id", review="review"),
+    "rollback_failed": _Source(
+        "rollouts WHERE failures > 0 AND status IN ('rolling_back', 'rolled_back')",
+        "changed_at",
+        "problem",
+        thread="thread_id",
+        retry_at="check_at",
+    ),
+    "frozen": _Source(
+        "rollouts, freezes WHERE status IN ('waiting', 'live')",
+        "greatest(freezes.since, created_at)",
+        "format('Frozen by %%s: %%s', freezes.by, freezes.reason)",
+        thread="thread_id",
+    ),
+    "flag_in_use": _Source(
+        "rollouts WHERE status = 'waiting' AND problem IS NOT NULL AND NOT EXISTS (SELECT 1 FROM freezes)"
+        " AND EXISTS (SELECT 1 FROM rollouts AS other WHERE other.slot = rollouts.slot AND other.holds"
+        " AND (other.status IN ('live', 'rolling_back') OR NOT other.confirmed))",
+        "created_at",
+        "problem",
+        thread="thread_id",
+    ),
+    "run_paused": _Source("runs WHERE held IS NOT NULL AND outcome IS NULL", "held_at", "held", run="id"),
+    "lost_lease": _Source(
+        "leases JOIN threads ON id = thread_id WHERE expires_at < now()",
+        "expires_at",
+        "format('Worker %%s stopped answering at %%s.', worker, coalesce(node, 'the start'))",
+    ),
+    "no_worker": _Source(
+        "threads WHERE wake_at <= now() AND NOT finished AND id NOT IN (SELECT thread_id FROM leases) AND NOT EXISTS"
+        " (SELECT 1 FROM procrastinate_workers WHERE last_heartbeat > now() - make_interval(secs => %(lease_s)s))",
+        "wake_at",
+        "format('Ready to go on from %%s.', coalesce(node, 'the start'))",
+    ),
+}
+
+
+def counts(tx: Tx, run_id: str | None, lease_s: float) -> dict[str, int]:
+    """How many threads each cause holds, counting to one past MOST_COUNTED."""
+    each = (
+        f"(SELECT count(*) FROM ({source.select('1', run_id)} LIMIT {MOST_COUNTED + 1}) AS found) AS {cause}"
+        for cause, source in _SOURCES.items()
+    )
+    row = tx.execute(f"SELECT {', '.join(each)}", {"run": run_id, "lease_s": lease_s}).fetchone()
+    return {cause: count for cause, count in (row or {}).items() if count}
+
+
+def of_cause(
+    tx: Tx, cause: Cause, run_id: str | None, lease_s: float, *, after: Position | None, limit: int
+) -> list[Stall]:
+    """Oldest first."""
+    source = _SOURCES[cause]
+    also = f"AND ({source.since}, {source.thread}) > (%(since)s, %(thread)s)" if after else ""
+    since, thread = after or (None, None)
+    values = {"run": run_id, "lease_s": lease_s, "since": since, "thread": thread}
+    rows = tx.execute(f"{_described(cause, run_id, also, limit)} ORDER BY since, thread", values)
+    return [_with_way_out(tx, stall(row)) for row in rows.fetchall()]
+
+
+def of_thread(tx: Tx, thread_id: str, run_id: str, lease_s: float) -> list[Stall]:
+    """A paused run holds each of its threads."""
+    each = (
+        _described(cause, None, f"AND {source.thread} = %({'run' if cause == 'run_paused' else 'thread'})s", 1)
+        for cause, source in _SOURCES.items()
+    )
+    rows = tx.execute(" UNION ALL ".join(each), {"thread": thread_id, "run": run_id, "lease_s": lease_s})
+    found = [_with_way_out(tx, stall(row)) for row in rows.fetchall()]
+    return sorted(found, key=lambda each: list(REMEDIES).index(each.cause))
+
+
+def in_rollout(tx: Tx, run_id: str | None) -> list[Stall]:
+    """Those that neither a fault nor a review marks, the most urgent last."""
+    causes = ("canary_no_data", "flag_in_use", "frozen", "rollback_failed")
+    each = (_described(cause, run_id, "", MOST_COUNTED) for cause in causes)
+    return [stall(row) for row in tx.execute(" UNION ALL ".join(each), {"run": run_id})]
+
+
+def _with_way_out(tx: Tx, found: Stall) -> Stall:
+    """A failed rollback also shows the project's own command, for running by hand."""
+    release = rollouts.latest(tx, found.task or found.run) if found.cause == "rollback_failed" else None
+    command = release and manual_rollback(release)
+    return found.model_copy(update={"detail": f"By hand: `{command}`. {found.detail}"}) if command else found
+
+
+def _described(cause: str, run_id: str | None, also: str, limit: int) -> str:
+    source = _SOURCES[cause]
+    columns = (
+        f"'{cause}' AS cause, {source.thread} AS thread, {source.run} AS run, {source.since} AS since,"
+        f" {source.detail} AS detail, {source.review}::text AS review, {source.retry_at}::timestamptz AS retry_at"
+    )
+    return (
+        f"SELECT found.*, name, task_owner FROM ({source.select(columns, run_id, also)} LIMIT {limit:d}) AS found"
+        " LEFT JOIN LATERAL (SELECT name, plan ->> 'owner' AS task_owner FROM tasks WHERE id = thread LIMIT 1) AS task"
+        " ON true"
+    )
+
+
+def stall(row: dict[str, Any]) -> Stall:
+    cause, role = row["cause"], "approver" if row["review"] else "oncall"
+    return Stall(
+        task=None if row["thread"] == row["run"] else row["thread"],
+        name=row["name"],
+        run=row["run"],
+        cause=cause,
+        since=row["since"],
+        # Whoever the plan names for a task answers its questions. Broken infrastructure is always on-call's.
+        owner=(row["task_owner"] or role) if role == "approver" else role,
+        detail=shorten(row["detail"] or "", 2000),
+        next_action=next_action(cause, thread=row["thread"], run=row["run"], review=row["review"]),
+        review=row["review"],
+        retry_at=row["retry_at"],
+    )

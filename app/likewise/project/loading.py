@@ -1,0 +1,40 @@
+"""Read a project's config and plan from its files."""
+
+from likewise.base.errors import BadInput
+from likewise.base.globs import escape
+from likewise.base.text import check_size, clean, decode_source
+from likewise.base.toml_files import MAX_TOML_BYTES, parse_toml
+from likewise.infra.git.tree import Tree
+from likewise.project.config import Config
+from likewise.project.plan import Project, TaskPlan, describe_project, plan_tasks
+from likewise.project.task_table import MAX_TABLE_BYTES
+
+
+def load_project(tree: Tree, config_name: str) -> tuple[Project, list[TaskPlan]]:
+    files = tree.files()
+    if config_name not in files:
+        raise BadInput(f"There is no {config_name} here. Run `likewise init` to write one, and commit it before a run.")
+    config = read_config(tree, config_name)
+    tasks = plan_tasks(config, config_name, files, lambda table: read_within(tree, table, MAX_TABLE_BYTES))
+    return describe_project(config, config_name, tasks, files), tasks
+
+
+def read_config(tree: Tree, name: str) -> Config:
+    return parse_toml(read_within(tree, name, MAX_TOML_BYTES), name, Config)
+
+
+def read_within(tree: Tree, path: str, limit: int) -> bytes:
+    """A larger file is refused unread."""
+    check_size(path, tree.sizes([path])[path], limit)
+    return tree.read(path)
+
+
+def blobs(tree: Tree) -> dict[str, str]:
+    return {path: entry.blob for path, entry in tree.files().items()}
+
+
+def read_notes(tree: Tree, config: Config, task: str) -> dict[str, str]:
+    if not config.notes:
+        return {}
+    paths = tree.match([pattern.replace("{task}", escape(task)) for pattern in config.notes])
+    return {path: clean(decode_source(tree.read(path))[0]).lstrip("\ufeff") for path in paths}

@@ -1,0 +1,98 @@
+"""Approve and reject. One transaction locks the review, records the decision, audits it and wakes the thread."""
+
+from collections.abc import Mapping, Sequence
+from datetime import UTC, datetime
+from typing import Literal
+
+from likewise.base.errors import LikewiseError
+from likewise.base.values import Value
+from likewise.infra.app_context import Backend
+from likewise.infra.postgres.database import Tx
+from likewise.reviews import decisions, inbox, policy, review_context, reviews
+from likewise.reviews.inbox import ReviewSummary
+from likewise.reviews.policy import Situation
+from likewise.reviews.review import Decision, Review, ReviewStatus
+from likewise.threads import audit
+
+_AUDITED_AS = {"approve": "review.approved", "reject": "review.rejected", "answer": "review.answered"}
+
+
+class BatchItem(Value):
+    id: str
+    digest: str
+    confirmed: list[str] = []
+
+
+def approve(
+    backend: Backend, review_id: str, actor: str, digest: str, reason: str = "", confirmed: Sequence[str] = ()
+) -> ReviewSummary:
+    """`confirmed` repeats the text of each manual step that the approver has done."""
+    return _decide(backend, review_id, Decision(actor=actor, action="approve", digest=digest, reason=reason), confirmed)
+
+
+def reject(
+    backend: Backend, review_id: str, actor: str, digest: str, reason: str, target: Literal["code", "spec"] = "code"
+) -> ReviewSummary:
+    decision = Decision(actor=actor, action="reject", digest=digest, reason=reason, target=target)
+    return _decide(backend, review_id, decision)
+
+
+def approve_batch(
+    backend: Backend, items: Sequence[BatchItem], actor: str, reason: str = ""
+) -> list[ReviewSummary | LikewiseError]:
+    """Each review stands alone: one that is refused holds no other back."""
+    results: list[ReviewSummary | LikewiseError] = []
+    for item in items:
+        decision = Decision(actor=actor, action="approve", digest=item.digest, reason=reason)
+        try:
+            results.append(_decide(backend, item.id, decision, item.confirmed, in_batch=True))
+        except LikewiseError as refusal:
+            results.append(refusal)
+    return results
+
+
+def record(
+    tx: Tx, review: Review, decision: Decision, status: ReviewStatus, detail: Mapping[str, object] | None = None
+) -> Review:
+    """Store a decision on a locked review, and close the review unless `status` is open."""
+    now = datetime.now(UTC)
+    waited_s = max(0, round((now - review.created_at).total_seconds(), 3))
+    facts = {"kind": review.kind, "tier": review.tier, "waited_s": waited_s, "status": status}
+    said = {"target": decision.target, "reply": decision.reply, **(detail or {})}
+    decisions.add(tx, review.id, decision)
+    audit.record(
+        tx,
+        decision.actor,
+        _AUDITED_AS[decision.action],
+        run_id=review.run_id,
+        thread_id=review.thread_id,
+        review_id=review.id,
+        digest=decision.digest,
+        reason=decision.reason,
+        detail=facts | {name: value for name, value in said.items() if value},
+    )
+    if status == "open":
+        return review
+    reviews.close(tx, review, status)
+    return review.model_copy(update={"status": status, "closed_at": now})
+
+
+def _decide(
+    backend: Backend, review_id: str, decision: Decision, confirmed: Sequence[str] = (), *, in_batch: bool = False
+) -> ReviewSummary:
+    with backend.db.transaction() as tx:
+        situation = review_context.load(tx, review_context.lock_review(tx, review_id))
+        review, approvers = situation.review, situation.approvers
+        if in_batch:
+            policy.check_batchable(review)
+        if not policy.is_repeat(situation, decision):
+            status = policy.outcome(situation, decision, confirmed)
+            review = record(tx, review, decision, status, _grounds(situation, decision, in_batch))
+            approvers += [decision.actor] if decision.action == "approve" else []
+    return inbox.summary(review, situation.task_name, approvers)
+
+
+def _grounds(situation: Situation, decision: Decision, in_batch: bool) -> dict[str, object]:
+    if decision.action != "approve":
+        return {}
+    return {"confirmed": situation.manual_steps, "trials": [trial.id for trial in situation.trials], "batch": in_batch}

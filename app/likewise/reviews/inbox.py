@@ -1,0 +1,93 @@
+"""Lists of reviews: the highest tier first, then the oldest. A page costs the same however many wait."""
+
+from collections.abc import Sequence
+from datetime import datetime
+
+from pydantic import Field
+
+from likewise.base.text import clean
+from likewise.base.values import TIERS, Tier, Value
+from likewise.infra.postgres.database import Tx
+from likewise.reviews.review import Review, ReviewKind, ReviewStatus
+
+# One's own run still waits for one's answers, though not for one's approval.
+_WAITING_FOR = """
+    (
+        run_id NOT IN (
+            SELECT id FROM runs WHERE lower(%(person)s) IN (lower(started_by), lower(on_behalf_of))
+            AND project #> '{config,review,allow_self}' <> 'true'
+        ) OR kind = 'escalation' OR kind = 'spec' AND subject -> 'questions' <> '[]'
+    ) AND (kind <> 'release' OR thread_id NOT IN (
+        SELECT unnest(ARRAY[tasks.id, runs.id])
+        FROM attempts JOIN tasks ON tasks.id = task_id JOIN runs ON runs.id = tasks.run_id
+        WHERE author IS NOT NULL AND lower(author) = lower(%(person)s)
+          AND project #> '{config,review,allow_self}' <> 'true'
+    )) AND (needs < 2 OR NOT EXISTS (
+        SELECT 1 FROM decisions WHERE review_id = reviews.id AND action = 'approve' AND lower(actor) = lower(%(person)s)
+        OFFSET 0
+    ))
+"""
+
+
+class Filters(Value):
+    status: ReviewStatus | None = None
+    run: str | None = None
+    tier: Tier | None = None
+    kind: ReviewKind | None = None
+    waiting_for: str | None = None  # a person; only open reviews wait
+
+
+class ReviewSummary(Value):
+    id: str
+    kind: ReviewKind
+    status: ReviewStatus
+    tier: Tier
+    title: str
+    run: str
+    task: str | None
+    task_name: str | None
+    digest: str
+    needs: int = Field(description="How many distinct people must approve.")
+    approved_by: list[str]
+    created_at: datetime
+    closed_at: datetime | None
+    applied_at: datetime | None = Field(description="When the decision took effect.")
+    seq: int = Field(exclude=True)
+
+
+def summary(review: Review, task_name: str | None, approved_by: Sequence[str]) -> ReviewSummary:
+    own = {"title": review.subject.title, "run": review.run_id, "task": review.task_id}
+    return ReviewSummary.model_validate({**dict(review), **own, "task_name": task_name, "approved_by": approved_by})
+
+
+def page(tx: Tx, filters: Filters, after: tuple[Tier, int] = ("high", 0), limit: int = 100) -> list[ReviewSummary]:
+    given = {"status": filters.status, "run": filters.run, "kind": filters.kind, "person": filters.waiting_for}
+    values = {name: value and clean(value) for name, value in given.items()}
+    query = _query(filters)
+    found: list[ReviewSummary] = []
+    for tier in reversed(TIERS[: TIERS.index(after[0]) + 1]):
+        if filters.tier in (None, tier) and len(found) < limit:
+            window = {"tier": tier, "seq": after[1] if tier == after[0] else 0, "limit": limit - len(found)}
+            # Planned afresh: which index is right depends on the values.
+            found += map(ReviewSummary.model_validate, tx.execute(query, values | window, prepare=False))
+    return found
+
+
+def _query(filters: Filters) -> str:
+    conditions = {
+        "status = %(status)s": filters.status,
+        "run_id = %(run)s": filters.run is not None,
+        "kind = %(kind)s": filters.kind,
+        f"status = 'open' AND {_WAITING_FOR}": filters.waiting_for,
+    }
+    where = "".join(f" AND {condition}" for condition, wanted in conditions.items() if wanted)
+    return f"""
+        SELECT id, seq, kind, status, tier, subject ->> 'title' AS title, run_id AS run, task_id AS task, digest, needs,
+            created_at, closed_at, applied_at, (SELECT name FROM tasks WHERE id = task_id) AS task_name,
+            ARRAY(
+                SELECT actor FROM decisions WHERE review_id = found.id AND action = 'approve' ORDER BY id
+            ) AS approved_by
+        FROM (
+            SELECT * FROM reviews WHERE tier = %(tier)s AND seq > %(seq)s {where} ORDER BY seq LIMIT %(limit)s
+        ) found ORDER BY seq
+    """

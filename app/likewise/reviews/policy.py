@@ -1,0 +1,150 @@
+"""Who may approve a review, and what they must have done first."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from likewise.access.people import same_person
+from likewise.base.errors import BadInput, Conflict, Forbidden
+from likewise.base.values import Value
+from likewise.project.config import ReviewPolicy
+from likewise.reviews.replies import gist, is_blank
+from likewise.reviews.review import Decision, Review, ReviewStatus
+from likewise.reviews.trial import TrialMark
+
+LackCode = Literal[
+    "role", "own_work", "questions", "reason", "inferred_claims", "trial", "trial_running", "trial_differs", "manual"
+]
+
+
+class Lack(Value):
+    """One thing that stands between a person and their approval."""
+
+    code: LackCode
+    message: str
+    items: list[str] = []  # the questions, claims, trials, cases or steps concerned
+
+
+class NotReady(BadInput):
+    code = "requirements_missing"
+
+    def __init__(self, missing: Sequence[Lack]) -> None:
+        super().__init__(" ".join(["This cannot be approved yet.", *(lack.message for lack in missing)]))
+        self.missing = list(missing)
+
+
+@dataclass(frozen=True)
+class Situation:
+    """All that a decision on one review depends on."""
+
+    review: Review
+    policy: ReviewPolicy
+    started_by: str
+    on_behalf_of: str | None = None
+    task_name: str | None = None
+    authors: Sequence[str] = ()  # of handed-in commits that the release holds
+    decisions: Sequence[Decision] = ()
+    unsettled: Sequence[str] = ()  # ids of inferred claims that no person has ruled on
+    trials: Sequence[TrialMark] = ()  # on the attempt under review, as they stand under today's waivers
+
+    @property
+    def approvers(self) -> list[str]:
+        return [decision.actor for decision in self.decisions if decision.action == "approve"]
+
+    @property
+    def manual_steps(self) -> list[str]:
+        return self.policy.manual if self.review.kind == "release" else []
+
+
+def is_repeat(situation: Situation, decision: Decision) -> bool:
+    """Whether this person has said the same before, so that a resent request changes nothing and succeeds."""
+
+    def said(one: Decision) -> object:
+        return one.action, one.digest, one.target, one.reply and gist(one.reply)
+
+    return any(
+        same_person(earlier.actor, decision.actor) and said(earlier) == said(decision)
+        for earlier in situation.decisions
+    )
+
+
+def check_current(review: Review, digest: str) -> None:
+    if review.status == "void":
+        raise Conflict(
+            "This review is void: its task was cancelled or restarted. See `likewise reviews`.", code="stale"
+        )
+    if review.status != "open":
+        raise Conflict(f"This review is already {review.status}. See `likewise show {review.id}`.", code="decided")
+    if digest != review.digest:
+        raise Conflict("That digest is not this review's. Read the review again, and send its digest.", code="stale")
+
+
+def outcome(situation: Situation, decision: Decision, confirmed: Sequence[str] = ()) -> ReviewStatus:
+    """The review's status once `decision` is recorded. Raises if it may not be."""
+    check_current(situation.review, decision.digest)
+    if decision.action == "answer":
+        return "answered" if decision.reply and decision.reply.ends_review else "open"
+    if decision.action == "reject":
+        if is_blank(decision.reason):
+            raise BadInput("A rejection needs a `reason`: it is all that the next attempt has to go on.")
+        return "rejected"
+    if own := own_work(situation, decision.actor):
+        raise Forbidden(own.message, code=own.code)
+    if missing := lacking(situation, decision.actor, decision.reason, confirmed):
+        raise NotReady(missing)
+    return "approved" if len(situation.approvers) + 1 >= situation.review.needs else "open"
+
+
+def own_work(situation: Situation, person: str) -> Lack | None:
+    if situation.policy.allow_self:
+        return None
+    if same_person(person, situation.started_by):
+        why = f"{person} started this run"
+    elif same_person(person, situation.on_behalf_of):
+        why = f"This run was started on behalf of {person}"
+    elif any(same_person(person, author) for author in situation.authors):
+        why = f"{person} handed in this code"
+    else:
+        return None
+    cure = "Someone else must approve it; `allow_self = true` under [review] lifts this for later runs."
+    return Lack(code="own_work", message=f"{why}. {cure}")
+
+
+def lacking(situation: Situation, person: str, reason: str = "", confirmed: Sequence[str] = ()) -> list[Lack]:
+    """All that `person` has yet to do, in the order that they would do it."""
+    review = situation.review
+    high = review.tier == "high"
+    found = []
+    if asked := [question.id for question in review.subject.questions]:
+        found.append(Lack(code="questions", message=f"Answer the open questions: {_listed(asked)}.", items=asked))
+    if high and review.kind in ("spec", "release") and (claims := list(situation.unsettled)):
+        message = f"Confirm, correct or drop each inferred claim: {_listed(claims)}."
+        found.append(Lack(code="inferred_claims", message=message, items=claims))
+    if review.kind == "release" and review.task_id:
+        found += _trials_lacking(situation.trials, person, required=high)
+    if steps := [step for step in situation.manual_steps if step not in confirmed]:
+        message = f"Do and confirm each manual step: {'; '.join(step.rstrip('.') for step in steps)}."
+        found.append(Lack(code="manual", message=message, items=steps))
+    if high and is_blank(reason):
+        found.append(Lack(code="reason", message="Give a written reason, because the risk is high."))
+    return found
+
+
+def check_batchable(review: Review) -> None:
+    if review.tier == "high":
+        raise BadInput("A high-risk review cannot be approved in a batch. Approve it alone.", code="not_batchable")
+
+
+def _trials_lacking(trials: Sequence[TrialMark], person: str, *, required: bool) -> Iterator[Lack]:
+    finished = (trial for trial in trials if trial.status == "done" and trial.result != "fault")
+    if required and not any(same_person(person, trial.by) for trial in finished):
+        yield Lack(code="trial", message="Finish a trial of your own on this code, because the risk is high.")
+    if running := [trial.id for trial in trials if trial.status != "done"]:
+        yield Lack(code="trial_running", message=f"Wait for a worker to finish {_listed(running)}.", items=running)
+    if cases := list(dict.fromkeys(trial.case for trial in trials if trial.result == "mismatch")):
+        message = f"Old and new differ in a trial. Reject the code, or waive the difference for {_listed(cases)}."
+        yield Lack(code="trial_differs", message=message, items=cases)
+
+
+def _listed(names: Sequence[str], limit: int = 20) -> str:
+    return ", ".join(names[:limit]) + (f" and {len(names) - limit} more" if len(names) > limit else "")

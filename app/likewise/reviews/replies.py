@@ -1,0 +1,105 @@
+"""Check what a person supplies in place of a yes or a no."""
+
+import difflib
+from collections.abc import Collection, Sequence
+
+from likewise.base.errors import BadInput
+from likewise.base.text import shorten
+from likewise.compare.evidence import Waiver
+from likewise.reviews.review import NewBudget, Reply, Review
+from likewise.spec.claims import Claim, Ruling
+
+
+def is_blank(text: str) -> bool:
+    """The `...` of a suggested command says no more than spaces do."""
+    return not "".join(filter(str.isprintable, text)).strip(" .…\ufffd")
+
+
+def parts_taken(review: Review) -> list[str]:
+    """The fields of a `Reply` that this review's thread would act on."""
+    if review.subject.trouble == "canary_no_data" or (review.kind == "release" and review.task_id is None):
+        return []
+    parts = ["answers"] if review.subject.questions else []
+    parts += ["rulings", "waivers", "cases"] if review.task_id else []
+    return [*parts, "guidance", *(["budget"] if review.kind == "escalation" else [])]
+
+
+def checked_reply(
+    reply: Reply, review: Review, person: str, *, claims: Sequence[Claim], case_ids: Collection[str], limits: NewBudget
+) -> Reply:
+    """The reply as it is to be stored, signed by `person`. `limits` are those in force."""
+    reply = reply.model_copy(update={"guidance": "" if is_blank(reply.guidance) else reply.guidance.strip()})
+    _check_parts(reply, review)
+    for name, answer in reply.answers.items():
+        _require("question", name, [question.id for question in review.subject.questions])
+        if is_blank(answer):
+            raise BadInput(f"The answer to `{name}` is blank. Write one, or leave the question out.")
+    if len({ruling.claim for ruling in reply.rulings}) < len(reply.rulings):
+        raise BadInput("A claim has two rulings. Give each claim one.")
+    if reply.budget:
+        _check_budget(reply.budget, limits)
+    rulings = [_ruling(ruling, claims, person) for ruling in reply.rulings]
+    waivers = [_waiver(waiver, case_ids, person) for waiver in reply.waivers]
+    return reply.model_copy(update={"rulings": rulings, "waivers": waivers})
+
+
+def gist(reply: Reply) -> Reply:
+    """Without what `checked_reply` fills in, so that a resent reply equals the stored one."""
+    rulings = [
+        Ruling(claim=each.claim, action=each.action, text=each.text.strip() if each.action == "correct" else "")
+        for each in reply.rulings
+    ]
+    waivers = [waiver.model_copy(update={"by": ""}) for waiver in reply.waivers]
+    return reply.model_copy(update={"rulings": rulings, "waivers": waivers, "guidance": reply.guidance.strip()})
+
+
+def _check_parts(reply: Reply, review: Review) -> None:
+    taken = parts_taken(review)
+    if not taken:
+        raise BadInput("This review takes no answer. Approve it, or reject it with a reason.")
+    given = [name for name, value in reply if value]
+    if refused := [name for name in given if name not in taken]:
+        raise BadInput(f"This {review.kind} review takes no {' or '.join(refused)}. It takes {', '.join(taken)}.")
+    if not given:
+        raise BadInput(f"The answer is empty. Give at least one of: {', '.join(taken)}.")
+
+
+def _ruling(ruling: Ruling, claims: Sequence[Claim], person: str) -> Ruling:
+    texts = {claim.id: claim.text for claim in claims}
+    _require("claim", ruling.claim, texts)
+    text = ruling.text.strip()
+    if ruling.action == "correct" and is_blank(text):
+        raise BadInput(f"Correcting `{ruling.claim}` needs a `text`: what the claim should say.")
+    if ruling.action != "correct" and text and text.split() != texts[ruling.claim].split():
+        raise BadInput(f"To {ruling.action} `{ruling.claim}`, leave `text` out. To reword it, use `correct`.")
+    stated = text if ruling.action == "correct" else texts[ruling.claim]
+    return ruling.model_copy(update={"text": stated, "by": person})
+
+
+def _waiver(waiver: Waiver, case_ids: Collection[str], person: str) -> Waiver:
+    if not waiver.cases or not waiver.paths:
+        raise BadInput('A waiver names its `cases` and its `paths`. The path "" is the whole answer.')
+    if is_blank(waiver.reason):
+        raise BadInput("A waiver needs a `reason`: it stays on record beside the code.")
+    for case_id in waiver.cases:
+        _require("case", case_id, case_ids)
+    return waiver.model_copy(update={"by": person})
+
+
+def _check_budget(budget: NewBudget, limits: NewBudget) -> None:
+    wanted = budget.model_dump(exclude_none=True)
+    if not wanted:
+        raise BadInput("The budget is empty. Give `tokens`, `usd`, `run_tokens` or `run_usd`.")
+    for name, amount in wanted.items():
+        limit = getattr(limits, name)
+        if limit is None:
+            raise BadInput(f"There is no `{name}` limit to raise. The review says which limit was reached.")
+        if not amount > limit:
+            raise BadInput(f"`{name}` is the new limit in all, so it must be above the present {limit:,}.")
+
+
+def _require(noun: str, name: str, known: Collection[str]) -> None:
+    if name not in known:
+        nearest = difflib.get_close_matches(name[:200], list(known)[:5000], n=1, cutoff=0.5)
+        cure = f"Did you mean `{nearest[0]}`?" if nearest else "Take its id from the review."
+        raise BadInput(f"There is no {noun} `{shorten(name, 200)}` here. {cure}")

@@ -1,0 +1,84 @@
+"""A pause for people: what they are asked, and what they reply."""
+
+from datetime import datetime
+from typing import Literal
+
+from likewise.base.values import JsonText, Tier, Value
+from likewise.compare.evidence import Waiver
+from likewise.project.plan import TaskPlan
+from likewise.spec.claims import Question, Ruling
+
+ReviewKind = Literal["plan", "spec", "release", "pilot", "escalation"]
+# open: waits for people. approved, rejected, answered: the thread is woken and acts on it, once.
+# void: the thread was cancelled or restarted under it.
+ReviewStatus = Literal["open", "approved", "rejected", "answered", "void"]
+Trouble = Literal["caps", "inconclusive", "model_stuck", "budget", "canary_no_data", "rolled_back"]
+
+
+class Subject(Value):
+    """What is under review. The spec, patch and evidence themselves are found by `spec_version` and `attempt`."""
+
+    title: str
+    effect: str  # what approval triggers
+    reasons: list[str] = []  # why this tier, or why it escalated
+    spec_version: int | None = None
+    attempt: int | None = None
+    questions: list[Question] = []  # these must be answered; approving does not settle them
+    trouble: Trouble | None = None
+    tried: list[str] = []
+    plan: list[TaskPlan] = []
+    commit: str | None = None  # a run-wide release
+
+
+class Review(Value):
+    id: str
+    seq: int
+    run_id: str
+    thread_id: str
+    task_id: str | None
+    kind: ReviewKind
+    tier: Tier
+    digest: str
+    needs: int
+    subject: Subject
+    status: ReviewStatus
+    created_at: datetime
+    closed_at: datetime | None
+    applied_at: datetime | None
+
+
+class NewBudget(Value):
+    tokens: int | None = None
+    usd: float | None = None
+    run_tokens: int | None = None
+    run_usd: float | None = None
+
+
+class Reply(Value):
+    """What a person supplies in place of a yes or a no."""
+
+    answers: dict[str, str] = {}  # by question id
+    rulings: list[Ruling] = []
+    waivers: list[Waiver] = []
+    guidance: str = ""
+    cases: list[JsonText] = []  # more inputs; the old code supplies their answers
+    budget: NewBudget | None = None
+
+    @property
+    def changes_spec(self) -> bool:
+        return bool(self.answers or self.guidance or any(ruling.action != "confirm" for ruling in self.rulings))
+
+    @property
+    def ends_review(self) -> bool:
+        """Confirming a claim changes nothing that the digest names, so the review stays open."""
+        return self.changes_spec or bool(self.waivers or self.cases or self.budget)
+
+
+class Decision(Value):
+    actor: str
+    action: Literal["approve", "reject", "answer"]
+    digest: str
+    reason: str = ""
+    target: Literal["code", "spec"] | None = None
+    reply: Reply | None = None
+    created_at: datetime | None = None

@@ -1,0 +1,70 @@
+"""The code that a review shows. A page is still worth reading when the repository is out of reach."""
+
+from collections.abc import Callable
+from functools import cache
+
+from likewise.base.errors import LikewiseError
+from likewise.base.settings import Settings
+from likewise.base.text import clean, decode_source, shorten
+from likewise.infra.git.mirror import Mirror
+from likewise.infra.git.tree import Tree
+from likewise.project.plan import Span
+from likewise.reviews.page_parts import Code
+from likewise.runs.attempts import Attempt
+from likewise.runs.runs import Run
+from likewise.spec.claims import Citation
+from likewise.verifier.source.source_file import read_source
+
+MAX_DIFF_CHARS = 1_000_000
+_MAX_CODE_CHARS = 8000
+
+
+def tree_of(settings: Settings, run: Run, commit: str) -> Tree:
+    return Mirror(settings.cache, run.repo).tree(commit, run.folder)
+
+
+def diff_text(patch: bytes) -> str:
+    """Each file in its own encoding."""
+    files = (decode_source(b"diff --git " + part)[0] for part in (b"\n" + patch).split(b"\ndiff --git ")[1:])
+    return shorten(clean("\n".join(files)), MAX_DIFF_CHARS)
+
+
+class Repository:
+    """Gives up after git's first failure, and keeps why."""
+
+    def __init__(self, settings: Settings, run: Run) -> None:
+        self._run = run
+        self._tree = cache(lambda commit: tree_of(settings, run, commit))
+        self._lines = cache(lambda path: read_source(self._tree(run.base_commit), path).lines)
+        self.problem: str | None = None
+
+    def code(self, span: Span, fallback: str = "") -> Code:
+        text = self._read(lambda: "\n".join(self._lines(span.path)[span.first - 1 : span.last]))
+        return Code(**dict(span), text=shorten(clean(text or fallback), _MAX_CODE_CHARS))
+
+    def cited(self, citations: list[Citation]) -> list[Code]:
+        """A quote that code did not find is no citation."""
+        found = (each for each in citations if each.lines)
+        return [self.code(Span(path=one.path, first=one.lines[0], last=one.lines[-1]), one.quote) for one in found]
+
+    def between_attempts(self, earlier: Attempt, later: Attempt) -> str | None:
+        """Only the files that either touched, since other tasks may have landed in between."""
+
+        def diff() -> str:
+            before, after = (self._tree(each.parent).apply(each.patch) for each in (earlier, later))
+            own = {*earlier.files, *later.files}
+            changes = {path: entry for path, entry in before.changes(after).items() if clean(path) in own}
+            return diff_text(before.diff(before.with_entries(changes)))
+
+        return "" if earlier.patch == later.patch else self._read(diff)
+
+    def since_base(self, commit: str) -> str | None:
+        return self._read(lambda: diff_text(self._tree(self._run.base_commit).diff(self._tree(commit))))
+
+    def _read(self, reader: Callable[[], str]) -> str | None:
+        if self.problem is None:
+            try:
+                return reader()
+            except (LikewiseError, OSError, KeyError):
+                self.problem = "The repository could not be read from here, so some code is missing from this page."
+        return None

@@ -1,0 +1,128 @@
+"""What a decision on a review depends on, read in as few round trips as its tier allows."""
+
+from likewise.base.text import clean
+from likewise.compare.comparison import compare_answers
+from likewise.infra.postgres.database import Tx
+from likewise.project.config import ReviewPolicy
+from likewise.reviews import reviews, trials
+from likewise.reviews.policy import Situation
+from likewise.reviews.review import Decision, NewBudget, Review
+from likewise.reviews.trial import Trial, TrialMark
+from likewise.runs import findings, runs, specs, tasks
+from likewise.spec.claim_statuses import unsettled
+
+_FACTS = """
+    SELECT started_by, on_behalf_of, project #> '{config,review}' AS policy,
+        (SELECT name FROM tasks WHERE id = %(task)s) AS task_name,
+        ARRAY(SELECT to_jsonb(decisions) FROM decisions WHERE review_id = %(review)s ORDER BY id) AS decisions,
+        ARRAY(SELECT author FROM attempts WHERE author IS NOT NULL AND task_id = %(task)s) AS authors,
+        ARRAY(
+            SELECT jsonb_build_object('id', id, 'by', actor, 'case', case_id, 'status', status, 'result', result)
+            FROM trials WHERE task_id = %(task)s AND attempt = %(attempt)s ORDER BY seq
+        ) AS trials
+    FROM runs WHERE id = %(run)s
+"""
+
+
+def lock_review(tx: Tx, review_id: str) -> Review:
+    """Lock the review if it is open; one that is closed never opens again.
+
+    Its thread is locked first, as in steering, so that a decision and a cancellation cannot deadlock.
+    """
+    row = tx.execute(
+        """
+        SELECT * FROM reviews WHERE id = %(id)s AND status = 'open' AND thread_id = (
+            SELECT id FROM threads WHERE id = (SELECT thread_id FROM reviews WHERE id = %(id)s AND status = 'open')
+            FOR NO KEY UPDATE
+        ) FOR NO KEY UPDATE
+        """,
+        {"id": clean(review_id)},
+    ).fetchone()
+    return Review.model_validate(row) if row else reviews.get(tx, review_id)
+
+
+def lock_answers(tx: Tx, review_id: str) -> None:
+    """One answer at a time in a run, because each may close the others' reviews. Taken before any row lock."""
+    tx.execute(
+        "SELECT pg_advisory_xact_lock(hashtext('answers'), hashtext(run_id)) FROM reviews WHERE id = %s",
+        (clean(review_id),),
+    )
+
+
+def asking(tx: Tx, run_id: str) -> list[Review]:
+    """The run's open spec reviews that hold questions."""
+    rows = tx.execute(
+        "SELECT * FROM reviews WHERE run_id = %s AND status = 'open' AND kind = 'spec'"
+        " AND subject -> 'questions' <> '[]' ORDER BY thread_id",
+        (run_id,),
+    )
+    return [Review.model_validate(row) for row in rows]
+
+
+def limits_in_force(tx: Tx, review: Review) -> NewBudget:
+    """The config's limits, or those that a person has put in their place."""
+    config = runs.get(tx, review.run_id).project.config
+    limits = config.limits.model_dump(include=set(NewBudget.model_fields))
+    rows = tx.execute(
+        "SELECT thread_id, tokens, usd FROM budgets WHERE run_id = %s AND thread_id IN ('', %s)",
+        (review.run_id, review.thread_id),
+    )
+    for row in rows:
+        prefix = "" if row["thread_id"] else "run_"
+        limits |= {prefix + name: row[name] for name in ("tokens", "usd") if row[name] is not None}
+    return NewBudget(**limits)
+
+
+def load(tx: Tx, review: Review) -> Situation:
+    """A statement of its own after the lock, so that it sees whatever the lock's last holder wrote."""
+    names = {"review": review.id, "run": review.run_id, "task": review.task_id, "attempt": review.subject.attempt}
+    row = tx.execute(_FACTS, names).fetchone()
+    assert row
+    marks = [TrialMark.model_validate(mark) for mark in row["trials"]]
+    differs = any(mark.result == "mismatch" for mark in marks)
+    authors = row["authors"] if review.task_id else _authors_in_run(tx, review.run_id)
+    return Situation(
+        review=review,
+        policy=ReviewPolicy.model_validate(row["policy"]),
+        started_by=row["started_by"],
+        on_behalf_of=row["on_behalf_of"],
+        task_name=row["task_name"],
+        authors=authors if review.kind == "release" else (),
+        decisions=[Decision.model_validate(decision) for decision in row["decisions"]],
+        unsettled=_unsettled(tx, review) if review.tier == "high" else (),
+        trials=trials_as_they_stand(tx, review) if differs else marks,
+    )
+
+
+def trials_as_they_stand(tx: Tx, review: Review) -> list[Trial]:
+    """The trials of the review's attempt, where a difference that has been waived since counts as waived."""
+    if review.task_id is None or review.subject.attempt is None:
+        return []
+    found = trials.of_attempt(tx, review.task_id, review.subject.attempt)
+    waivers = findings.waivers(tx, review.task_id) if found else []
+    if not waivers:
+        return found
+    rules = runs.get(tx, review.run_id).project.config.rules_for(tasks.get(tx, review.task_id).name)
+
+    def waived(trial: Trial) -> bool:
+        if trial.result != "mismatch" or trial.old is None or trial.new is None:
+            return False
+        named = any(trial.case in waiver.cases for waiver in waivers)
+        return named and not compare_answers(trial.case, trial.old, trial.new, rules, waivers).differences
+
+    return [trial.model_copy(update={"result": "waived"}) if waived(trial) else trial for trial in found]
+
+
+def _unsettled(tx: Tx, review: Review) -> list[str]:
+    entry = specs.find(tx, review.task_id, review.subject.spec_version) if review.task_id else None
+    if entry is None or all(claim.observed for claim in entry.spec.claims):
+        return []
+    return [claim.id for claim in unsettled(entry.spec, findings.rulings(tx, review.thread_id))]
+
+
+def _authors_in_run(tx: Tx, run_id: str) -> list[str]:
+    rows = tx.execute(
+        "SELECT DISTINCT author FROM attempts JOIN tasks ON id = task_id WHERE author IS NOT NULL AND run_id = %s",
+        (run_id,),
+    )
+    return [row["author"] for row in rows]

@@ -1,0 +1,270 @@
+"""All that one person needs to decide one review honestly. The API, the terminal and the console show the same."""
+
+import shlex
+from dataclasses import dataclass
+from pathlib import PurePosixPath
+
+from pydantic import Field
+
+from likewise.access.people import Caller, same_person
+from likewise.base.values import Value
+from likewise.compare.evidence import (
+    Attachment,
+    CheckResult,
+    Counts,
+    Evidence,
+    Example,
+    MismatchGroup,
+    Mutant,
+    Strength,
+    Verdict,
+    Waiver,
+)
+from likewise.infra.app_context import Backend
+from likewise.infra.postgres.database import Tx
+from likewise.project.plan import TaskPlan
+from likewise.reviews import decisions, inbox, policy, review_context, reviews
+from likewise.reviews.inbox import ReviewSummary
+from likewise.reviews.page_parts import Changes, ClaimView, Code
+from likewise.reviews.policy import Lack, Situation
+from likewise.reviews.replies import parts_taken
+from likewise.reviews.review import Decision, Review, Trouble
+from likewise.reviews.review_code import Repository, diff_text
+from likewise.reviews.trial import Trial
+from likewise.runs import attempts, findings, runs, specs
+from likewise.runs.attempts import Attempt
+from likewise.runs.runs import Run
+from likewise.runs.specs import SpecVersion
+from likewise.spec.brief import Judgement
+from likewise.spec.claim_statuses import standings, unsettled
+from likewise.spec.claims import Answer, Question, Ruling, Spec
+
+_MOST_SPANS = 200
+
+
+class Mutants(Value):
+    total: int
+    killed: int
+
+
+class ReviewPage(ReviewSummary):
+    """The fields stand in the order in which they should be read."""
+
+    effect: str = Field(description="What approval triggers.")
+    reasons: list[str] = Field(description="Why this tier, or why it escalated.")
+    replayed: bool
+    trouble: Trouble | None
+    tried: list[str]
+    plan: list[TaskPlan]
+    commit: str | None
+    spec_version: int | None
+    attempt: int | None
+
+    questions: list[Question]
+    inferred: list[str] = Field(description="Ids of claims that no code bears out, and that nobody has ruled on.")
+    kept_bugs: list[str] = Field(description="Ids of claims that keep a fault of the old code.")
+    answers: list[Answer] = Field(description="What people have settled in this run.")
+    waivers: list[Waiver]
+
+    verdict: Verdict | None
+    counts: Counts | None
+    problems: list[str] = Field(description="Why the verdict is no pass.")
+    mismatches: list[MismatchGroup]
+    checks: list[CheckResult]
+    warnings: list[str]
+    log: str
+    judgement: Judgement | None
+
+    mutants: Mutants
+    survivors: list[Mutant]
+    uncovered: list[str] = Field(description="Ids of claims in whose lines no case noticed a planted fault.")
+    uncited: list[Code] = Field(description="Old logic that no claim cites.")
+    summary: str
+    claims: list[ClaimView]
+    examples: list[Example]
+
+    files: list[str]
+    author: str | None = Field(description="Who handed the code in, if a person did.")
+    diff: str | None
+    changes: Changes | None
+    attachments: list[Attachment]
+    manual: list[str] = Field(description="Steps that the approver must do, and repeat in `confirmed`.")
+    trials: list[Trial]
+    decisions: list[Decision]
+    restores_data: bool | None = Field(description="Whether a rollback restores data. Null: there is no rollout.")
+    reproduce: str | None
+
+    takes: list[str] = Field(description="The fields that an answer to this review may have.")
+    takes_trials: bool
+    missing: list[Lack] = Field(description="What the caller has yet to do or give before their approval counts.")
+
+
+@dataclass(frozen=True)
+class _Work:
+    """The spec and the attempt that a review names."""
+
+    review: Review
+    entry: SpecVersion
+    attempt: Attempt | None
+
+
+def review_page(backend: Backend, review_id: str, caller: Caller) -> ReviewPage:
+    with backend.db.read() as tx:
+        situation = review_context.load(tx, reviews.get(tx, review_id))
+        review = situation.review
+        run, work, earlier = runs.get(tx, review.run_id), _work(tx, review), _last_seen(tx, review, caller.name)
+        rulings, waivers = findings.rulings(tx, review.thread_id), findings.waivers(tx, review.thread_id)
+        answers, trials = findings.answers(tx, run.id), review_context.trials_as_they_stand(tx, review)
+        spec_approved = any(
+            (each.kind, each.status, each.subject.spec_version) == ("spec", "approved", work.entry.version)
+            for each in reviews.of_thread(tx, review.thread_id)
+        )
+    repository = Repository(backend.settings, run)
+    claims = _claims(work, rulings, waivers, spec_approved, repository)
+    rollout = run.project.config.rollout
+    fields = {
+        **dict(inbox.summary(review, situation.task_name, situation.approvers)),
+        **dict(review.subject),
+        **_spec_fields(work.entry, claims, rulings, repository),
+        **_code_fields(work, earlier, repository),
+        **_evidence_fields(work.attempt.evidence if work.attempt else None, repository.problem),
+        **_caller_fields(situation, caller),
+        "replayed": run.replayed,
+        "answers": answers,
+        "waivers": waivers,
+        "trials": trials,
+        "restores_data": rollout.restores_data if rollout else None,
+        "reproduce": _reproduce(run, work, situation.task_name),
+    }
+    return ReviewPage.model_validate(fields)
+
+
+def _work(tx: Tx, review: Review) -> _Work:
+    subject = review.subject
+    entry = specs.find(tx, review.thread_id, subject.spec_version) if subject.spec_version else None
+    attempt = attempts.find(tx, review.thread_id, subject.attempt) if subject.attempt else None
+    return _Work(review, entry or SpecVersion(version=0, spec=Spec(), strength=Strength(), uncited=[]), attempt)
+
+
+def _last_seen(tx: Tx, review: Review, person: str) -> _Work | None:
+    decided = decisions.last_seen(tx, review.thread_id, review.seq)
+    seen = [reviews.get(tx, review_id) for actor, review_id in decided if same_person(actor, person)]
+    # A spec review between two releases showed no code, and must not hide how the code has changed.
+    with_code = [each for each in seen if each.subject.attempt and review.subject.attempt]
+    return _work(tx, (with_code or seen)[0]) if seen and review.task_id else None
+
+
+def _claims(
+    work: _Work, rulings: list[Ruling], waivers: list[Waiver], spec_approved: bool, repository: Repository
+) -> list[ClaimView]:
+    spec = work.entry.spec
+    # What an attempt showed under another version of the spec says nothing about these claims.
+    attempt = work.attempt if work.attempt and work.attempt.spec_version == work.entry.version else None
+    evidence = attempt.evidence if attempt else None
+    earned = standings(
+        spec,
+        work.entry.strength,
+        rulings=rulings,
+        spec_approved=spec_approved,
+        files=attempt.files if attempt else (),
+        evidence=evidence,
+        waivers=waivers,
+    )
+    examples = {example.id: example for example in (evidence.examples if evidence else ())}
+    ruled = {(ruling.claim, *ruling.text.split()): ruling for ruling in rulings}
+    return [
+        ClaimView(
+            **dict(claim),
+            statuses=standing.statuses,
+            ruling=ruled.get((claim.id, *claim.text.split())),
+            cases=standing.cases,
+            code=repository.cited(claim.citations),
+            example=next((examples[case] for case in standing.cases if case in examples), None),
+        )
+        for claim, standing in zip(spec.claims, earned, strict=True)
+    ]
+
+
+def _spec_fields(
+    entry: SpecVersion, claims: list[ClaimView], rulings: list[Ruling], repository: Repository
+) -> dict[str, object]:
+    return {
+        "summary": entry.spec.summary,
+        "claims": claims,
+        "inferred": [claim.id for claim in unsettled(entry.spec, rulings)],
+        "kept_bugs": [claim.id for claim in claims if claim.kept_bug],
+        "uncovered": [claim.id for claim in claims if "covered" not in claim.statuses],
+        "mutants": Mutants(total=len(entry.strength.mutants), killed=entry.strength.killed),
+        "survivors": entry.strength.survivors,
+        "uncited": [
+            repository.code(span) if place < _MOST_SPANS else Code(**dict(span), text="")
+            for place, span in enumerate(entry.uncited)
+        ],
+    }
+
+
+def _code_fields(work: _Work, earlier: _Work | None, repository: Repository) -> dict[str, object]:
+    attempt, commit = work.attempt, work.review.subject.commit
+    return {
+        "files": attempt.files if attempt else [],
+        "author": attempt.author if attempt else None,
+        "judgement": attempt.judgement if attempt else None,
+        "diff": diff_text(attempt.patch) if attempt else repository.since_base(commit) if commit else None,
+        "changes": _changes(earlier, work, repository) if earlier else None,
+    }
+
+
+def _changes(earlier: _Work, later: _Work, repository: Repository) -> Changes:
+    before, after = ({claim.id: claim for claim in work.entry.spec.claims} for work in (earlier, later))
+    return Changes(
+        review=earlier.review.id,
+        attempt=earlier.review.subject.attempt,
+        diff=repository.between_attempts(earlier.attempt, later.attempt) if earlier.attempt and later.attempt else None,
+        claims_added=[name for name in after if name not in before],
+        claims_changed=[name for name in after if name in before and after[name] != before[name]],
+        claims_dropped=[name for name in before if name not in after],
+    )
+
+
+def _evidence_fields(evidence: Evidence | None, problem: str | None) -> dict[str, object]:
+    found = evidence or Evidence(verdict="fault")
+    return {
+        "verdict": evidence.verdict if evidence else None,
+        "counts": evidence.counts if evidence else None,
+        "problems": found.reasons,
+        "mismatches": found.groups,
+        "checks": found.checks,
+        "warnings": [*found.warnings, *([problem] if problem else [])],
+        "log": found.log,
+        "examples": found.examples,
+        "attachments": found.attachments,
+    }
+
+
+def _caller_fields(situation: Situation, caller: Caller) -> dict[str, object]:
+    review = situation.review
+    is_open = review.status == "open"
+    if not is_open or any(same_person(caller.name, name) for name in situation.approvers):
+        missing = []
+    elif not caller.has("approver"):
+        missing = [Lack(code="role", message="Deciding needs a token with the role approver.")]
+    else:
+        own = policy.own_work(situation, caller.name)
+        missing = [*([own] if own else []), *policy.lacking(situation, caller.name)]
+    return {
+        "manual": situation.manual_steps,
+        "decisions": situation.decisions,
+        "takes": parts_taken(review) if is_open else [],
+        "takes_trials": is_open and bool(review.task_id and review.subject.attempt),
+        "missing": missing,
+    }
+
+
+def _reproduce(run: Run, work: _Work, task_name: str | None) -> str | None:
+    review = work.review
+    if not (work.attempt and task_name):
+        return None
+    checkout = ["likewise", "checkout", review.thread_id, review.id, "--attempt", str(work.attempt.number)]
+    config = str(PurePosixPath(review.id, run.config_path))
+    verify = ["likewise", "verify", config, "--task", task_name, "--base", run.base_commit[:12]]
+    return f"{shlex.join(checkout)} && {shlex.join(verify)}"

@@ -1,0 +1,38 @@
+"""Queue a trial for a worker. The API runs no code of the user's itself."""
+
+from likewise.base.errors import BadInput, Conflict
+from likewise.base.json_text import canonical_json
+from likewise.base.values import JsonText
+from likewise.infra.app_context import Backend
+from likewise.reviews import policy, review_context, trials
+from likewise.reviews.trial import Trial
+from likewise.runs import added_cases
+from likewise.threads import audit, jobs
+
+MAX_TRIALS = 200  # on one attempt
+MAX_INPUT_CHARS = 1_000_000
+
+
+def start_trial(backend: Backend, review_id: str, actor: str, input: JsonText) -> Trial:
+    if len(input) > MAX_INPUT_CHARS:
+        raise BadInput(f"A trial's input may hold {MAX_INPUT_CHARS:,} characters. Put a larger one in the cases file.")
+    case = added_cases.case_for(canonical_json(input), "trial")
+    with backend.db.transaction() as tx:
+        # Under the lock, an approval either sees this trial or has closed the review before it.
+        review = review_context.lock_review(tx, review_id)
+        policy.check_current(review, review.digest)
+        attempt = review.subject.attempt
+        if review.task_id is None or not attempt:
+            raise Conflict("This review holds no new code of a task, so there is nothing to try.", code="no_code")
+        if trials.count(tx, review.task_id, attempt) >= MAX_TRIALS:
+            raise BadInput(f"This code has had {MAX_TRIALS} trials, the most allowed. Send further inputs as `cases`.")
+        trial = trials.add(tx, review, attempt, actor, case)
+        place = {"run_id": review.run_id, "thread_id": review.thread_id, "review_id": review.id}
+        audit.record(tx, actor, "trial.started", **place, digest=review.digest, detail={"trial": trial.id})
+        jobs.defer(tx, "trial", trial.id)
+    return trial
+
+
+def get_trial(backend: Backend, trial_id: str) -> Trial:
+    with backend.db.read() as tx:
+        return trials.get(tx, trial_id)

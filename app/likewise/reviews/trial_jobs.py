@@ -1,0 +1,74 @@
+"""Run approvers' trials in the sandbox."""
+
+import logging
+from pathlib import Path
+
+from likewise.base.errors import LikewiseError
+from likewise.base.settings import Settings
+from likewise.compare.answers import read_reply
+from likewise.compare.comparison import compare_answers
+from likewise.compare.evidence import Case
+from likewise.infra.git.mirror import Mirror
+from likewise.infra.postgres.database import Database
+from likewise.infra.sandbox import open_sandbox
+from likewise.reviews import trials
+from likewise.reviews.trial import Trial, TrialOutcome
+from likewise.runs import added_cases, attempts, findings, runs, tasks
+from likewise.threads import jobs
+from likewise.verifier.oracle import Oracle
+from likewise.verifier.running_trials import run_trial
+
+_MOST_STARTS = 3
+
+_log = logging.getLogger(__name__)
+
+
+def queue_trials(db: Database) -> None:
+    """Queue again the trials whose job was lost with its worker."""
+    with db.transaction() as tx:
+        for trial_id in trials.without_job(tx):
+            jobs.defer(tx, "trial", trial_id)
+
+
+def run_trial_job(db: Database, settings: Settings, key: str) -> None:
+    with db.transaction() as tx:
+        starts = trials.start(tx, key)
+        if not starts:
+            return
+        trial = trials.get(tx, key)
+    case = Case(id=trial.case, input=trial.input, origin="trial")
+    try:
+        outcome = _run(db, settings, trial, case) if starts <= _MOST_STARTS else _fault("Its worker kept stopping.")
+    except (LikewiseError, OSError) as error:
+        _log.warning("Trial %s could not run: %s", key, error)
+        outcome = _fault(str(error))
+    with db.transaction() as tx:
+        # A trial that agrees adds no case, so it leaves the evidence, and with it the digest, as they were.
+        if trials.finish(tx, key, outcome) and outcome.result == "mismatch":
+            added_cases.add(tx, trial.task, [case])
+
+
+def _run(db: Database, settings: Settings, trial: Trial, case: Case) -> TrialOutcome:
+    with db.read() as tx:
+        task = tasks.get(tx, trial.task)
+        run = runs.get(tx, task.run_id)
+        attempt = attempts.get(tx, task.id, trial.attempt)
+        waivers = findings.waivers(tx, task.id)
+    mirror = Mirror(settings.cache, run.repo)
+    sandbox = open_sandbox(settings, hide=[Path(run.repo)] if Path(run.repo).is_absolute() else [])
+    oracle = Oracle(run.project, task.plan, mirror.tree(run.base_commit, run.folder), sandbox, settings)
+    example = run_trial(oracle, mirror.tree(attempt.parent, run.folder).apply(attempt.patch), case, waivers)
+    answers = TrialOutcome(old=example.old, new=example.new)
+    if read_reply(example.old).kind == "fault":
+        # As a permanent case, this input would make every later verdict a fault.
+        problem = "The old code could not run this input, so it shows nothing. Shape it like the task's cases."
+        return answers.model_copy(update={"result": "fault", "problem": problem})
+    if example.differences:
+        return answers.model_copy(update={"result": "mismatch", "differences": example.differences})
+    # Very long answers come abridged. They agreed when they were compared whole.
+    kind = compare_answers(case.id, example.old, example.new, oracle.rules, waivers).kind
+    return answers.model_copy(update={"result": "tolerated" if kind == "mismatch" else kind})
+
+
+def _fault(why: str) -> TrialOutcome:
+    return TrialOutcome(result="fault", problem=f"The trial could not run. {why}")

@@ -1,0 +1,71 @@
+"""Trials. Each update is guarded by the status it expects, so a trial has one result."""
+
+from likewise.base.errors import NotFound
+from likewise.base.text import clean
+from likewise.compare.evidence import Case
+from likewise.infra.postgres.database import Tx, as_json
+from likewise.infra.postgres.ids import new_id
+from likewise.reviews.review import Review
+from likewise.reviews.trial import Trial, TrialOutcome
+
+_COLUMNS = '*, review_id AS review, task_id AS task, actor AS by, case_id AS "case"'
+
+
+def add(tx: Tx, review: Review, attempt: int, actor: str, case: Case) -> Trial:
+    row = tx.execute(
+        "INSERT INTO trials (id, review_id, task_id, attempt, actor, case_id, input)"
+        f" VALUES (%s, %s, %s, %s, %s, %s, %s) RETURNING {_COLUMNS}",
+        (new_id("trial"), review.id, review.task_id, attempt, actor, case.id, case.input),
+    ).fetchone()
+    return Trial.model_validate(row)
+
+
+def get(tx: Tx, trial_id: str) -> Trial:
+    row = tx.execute(f"SELECT {_COLUMNS} FROM trials WHERE id = %s", (clean(trial_id),)).fetchone()
+    if row is None:
+        raise NotFound(f"There is no trial {trial_id!r}. A review lists its trials.")
+    return Trial.model_validate(row)
+
+
+def of_attempt(tx: Tx, task_id: str, attempt: int) -> list[Trial]:
+    rows = tx.execute(
+        f"SELECT {_COLUMNS} FROM trials WHERE task_id = %s AND attempt = %s ORDER BY seq", (task_id, attempt)
+    )
+    return [Trial.model_validate(row) for row in rows]
+
+
+def count(tx: Tx, task_id: str, attempt: int) -> int:
+    row = tx.execute("SELECT count(*) FROM trials WHERE task_id = %s AND attempt = %s", (task_id, attempt)).fetchone()
+    return int(row["count"]) if row else 0
+
+
+def start(tx: Tx, trial_id: str) -> int:
+    """How often the trial has now been started, or 0 if it is done."""
+    row = tx.execute(
+        "UPDATE trials SET status = 'running', starts = starts + 1 WHERE id = %s AND status <> 'done' RETURNING starts",
+        (trial_id,),
+    ).fetchone()
+    return int(row["starts"]) if row else 0
+
+
+def finish(tx: Tx, trial_id: str, outcome: TrialOutcome) -> bool:
+    """False if another worker finished it first."""
+    problem = outcome.problem and clean(outcome.problem)
+    return bool(
+        tx.execute(
+            "UPDATE trials SET status = 'done', finished_at = now(), result = %s, old = %s, new = %s,"
+            " differences = %s, problem = %s WHERE id = %s AND status <> 'done'",
+            (outcome.result, outcome.old, outcome.new, as_json(outcome.differences), problem, trial_id),
+        ).rowcount
+    )
+
+
+def without_job(tx: Tx) -> list[str]:
+    rows = tx.execute(
+        """
+        SELECT id FROM trials WHERE status <> 'done' AND NOT EXISTS (
+            SELECT 1 FROM procrastinate_jobs job WHERE job.lock = trials.id AND job.status IN ('todo', 'doing')
+        ) ORDER BY seq LIMIT 100 FOR NO KEY UPDATE SKIP LOCKED
+        """
+    )
+    return [row["id"] for row in rows]

@@ -1,0 +1,1 @@
+"""Move live traffic to approved code, watch it, and take it back."""

@@ -1,0 +1,109 @@
+"""The user's rollout hooks. They run from the base commit's files, outside the sandbox."""
+
+import contextlib
+import os
+import signal
+import subprocess
+import tempfile
+import threading
+import time
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import IO
+
+from likewise.base.errors import LikewiseError, Superseded
+from likewise.base.fault_points import fault_point
+from likewise.base.settings import host_env
+from likewise.base.text import clean, shorten
+from likewise.infra.git.mirror import Mirror
+from likewise.project.config import command_words
+from likewise.rollouts.health import Failure, Tally, Unreadable, read_health, read_percent
+from likewise.rollouts.rollout import Release
+
+TIMEOUT_S = 60
+DEPLOY_TIMEOUT_S = 1800
+MAX_OUTPUT_BYTES = 64 * 2**20
+
+
+@dataclass(frozen=True)
+class Hooks:
+    """Each method raises Unreadable if its command fails, and Superseded once `stop` is set."""
+
+    mirror: Mirror
+    base_commit: str
+    folder: str
+    stop: threading.Event = field(default_factory=threading.Event)
+
+    def deploy(self, release: Release) -> None:
+        self._call("deploy", release, release.created_at, DEPLOY_TIMEOUT_S)
+
+    def set(self, release: Release) -> None:
+        self._call("set", release, release.changed_at, TIMEOUT_S)
+
+    def get(self, release: Release) -> int:
+        return read_percent(self._call("get", release, release.changed_at, TIMEOUT_S))
+
+    def health(self, release: Release, since: datetime) -> tuple[Tally, list[Failure]]:
+        return read_health(self._call("health", release, since, TIMEOUT_S))
+
+    def _call(self, hook: str, release: Release, since: datetime, timeout_s: float) -> str:
+        command = getattr(release.policy, hook)
+        argv = command_words(command, percent=release.target, commit=release.commit, task=release.name)
+        env = {
+            **host_env(),
+            "LIKEWISE_TASK": release.name,
+            "LIKEWISE_KEY": f"{release.id}-{hook}" + ("" if hook == "deploy" else f"-{release.change}"),
+            "LIKEWISE_SINCE": since.astimezone(UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z"),
+        }
+        try:
+            tree = self.mirror.tree(self.base_commit, self.folder)
+            with tree.checkout("hooks") as folder, fault_point(f"hook.{hook}"):
+                return _run(hook, argv, folder, env, timeout_s, self.stop)
+        except (OSError, LikewiseError) as error:
+            raise Unreadable(clean(f"`{hook}` could not be run: {error}.")) from None
+
+
+def _run(
+    hook: str, argv: Sequence[str], folder: Path, env: Mapping[str, str], timeout_s: float, stop: threading.Event
+) -> str:
+    if stop.is_set():
+        raise Superseded
+    deadline = time.monotonic() + timeout_s
+    # Files and not pipes, since a deploy may leave a server running that holds them open.
+    with tempfile.TemporaryFile() as out, tempfile.TemporaryFile() as err:
+        process = subprocess.Popen(
+            argv, cwd=folder, env=env, stdin=subprocess.DEVNULL, stdout=out, stderr=err, start_new_session=True
+        )
+        try:
+            while not _ends_soon(process):
+                if stop.is_set():
+                    raise Superseded
+                if time.monotonic() > deadline:
+                    raise Unreadable(f"`{hook}` was stopped after {timeout_s:g} s.")
+                if _size(out) + _size(err) > MAX_OUTPUT_BYTES:
+                    raise Unreadable(f"`{hook}` was stopped after printing {MAX_OUTPUT_BYTES // 2**20} MB.")
+        finally:
+            if process.poll() is None:
+                with contextlib.suppress(ProcessLookupError, PermissionError):
+                    os.killpg(process.pid, signal.SIGKILL)
+                process.wait()
+        if process.returncode:
+            said = shorten(_end_of(err).strip() or _end_of(out).strip(), 600)
+            raise Unreadable(f"`{hook}` exited with {process.returncode}" + (f": {said}" if said else "."))
+        return _end_of(out)
+
+
+def _ends_soon(process: "subprocess.Popen[bytes]") -> bool:
+    with contextlib.suppress(subprocess.TimeoutExpired):
+        process.wait(0.1)
+    return process.returncode is not None
+
+
+def _size(file: IO[bytes]) -> int:
+    return os.fstat(file.fileno()).st_size
+
+
+def _end_of(file: IO[bytes], limit: int = 8 * 2**20) -> str:
+    return clean(os.pread(file.fileno(), limit, max(0, _size(file) - limit)).decode(errors="replace"))

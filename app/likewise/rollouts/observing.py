@@ -1,0 +1,80 @@
+"""Take in what live traffic shows. A bad signal rolls back in the batch's own transaction."""
+
+from collections.abc import Sequence
+from functools import cache
+
+from pydantic import BaseModel, Field
+
+from likewise.base.errors import BadInput
+from likewise.base.values import digest
+from likewise.compare.rules import Scope, scope_of
+from likewise.infra.app_context import Backend
+from likewise.infra.postgres.database import Tx
+from likewise.rollouts import observations, rollout_steps, rollouts
+from likewise.rollouts.flags import Flag
+from likewise.rollouts.health import Failure, Tally
+from likewise.rollouts.observation import Observation, summarise
+from likewise.rollouts.rollout import Release
+from likewise.runs import runs, tasks
+from likewise.threads import threads
+
+
+class Receipt(BaseModel):
+    counted: int = Field(default=0, description="0 for a repeated batch, and while no rollout of the flag is watched.")
+    repeated: bool = False
+    mismatches: int = 0
+
+
+def read_flags(backend: Backend, key: str | None = None) -> list[Flag]:
+    with backend.db.read() as tx:
+        return rollouts.flags(tx, key)
+
+
+def observe(
+    backend: Backend, flag: str, batch_id: str, batch: Sequence[Observation], rollout_id: str | None = None
+) -> Receipt:
+    """`rollout_id` keeps a late batch about an earlier release from counting for this one."""
+    with backend.db.read() as tx:
+        release = rollouts.observing(tx, flag)
+        if release and (release.taken_back or not release.watched or rollout_id not in (None, release.id)):
+            release = None
+        tally, failures = _compared(tx, release, batch) if release else (Tally(), [])
+    with backend.db.transaction() as tx:
+        # Noted even if it does not count, or sending it again would count it for the next release.
+        if not observations.first_sight(tx, flag, batch_id):
+            return Receipt(repeated=True)
+        release = release and rollouts.lock(tx, release.id)
+        steps = rollout_steps.of_rollout(tx, release.id) if release and release.holds else []
+        # Batches arrive late, so a mismatch still counts for a while after promotion. Nothing else does.
+        if not (release and steps) or release.taken_back or (release.status == "promoted" and not tally.mismatches):
+            return Receipt()
+        decision = observations.weigh(tx, release, steps, steps[-1].tally + tally, failures, untold=True)
+    if decision.action == "advance" and steps[-1].action != "advance":
+        with backend.db.transaction() as tx:
+            threads.wake(tx, release.thread_id)
+    return Receipt(counted=len(batch), mismatches=tally.mismatches)
+
+
+def _compared(tx: Tx, release: Release, batch: Sequence[Observation]) -> tuple[Tally, list[Failure]]:
+    config = runs.get(tx, release.run_id).project.config
+    waived = observations.waived(tx, release.id, {digest(seen.input) for seen in batch if seen.new and seen.input})
+    fallback = release.name if release.attempt is not None else _task_of_run(tx, release, batch)
+
+    @cache
+    def scope(task: str) -> Scope:
+        return scope_of(config.rules_for(task))
+
+    def terms(seen: Observation) -> tuple[Scope, Sequence[str]]:
+        task = (release.attempt is None and seen.task) or fallback
+        return scope(task), waived.get((task, digest(seen.input)), ())
+
+    return summarise(batch, terms)
+
+
+def _task_of_run(tx: Tx, release: Release, batch: Sequence[Observation]) -> str:
+    """Check the tasks that a run-wide batch names, and give the one meant where it names none ("": unknown)."""
+    named = {seen.task for seen in batch if seen.task}
+    if unknown := named - {task.name for task in tasks.named(tx, release.run_id, sorted(named))}:
+        raise BadInput(f"{release.run_id} has no task {min(unknown)!r}. Correct `task`, or leave it out.")
+    first = tasks.of_run(tx, release.run_id, limit=2)
+    return first[0].name if len(first) == 1 else ""

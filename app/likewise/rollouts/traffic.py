@@ -1,0 +1,124 @@
+"""Make the outside world agree with a rollout's row, and read its health. For its thread and for the reconciler.
+
+A hook runs at least once, and may land late. So the target is stored before the call, and read back after it.
+"""
+
+import threading
+from dataclasses import dataclass, replace
+
+from likewise.base.settings import Settings
+from likewise.infra.git.mirror import Mirror
+from likewise.infra.postgres.database import Database
+from likewise.rollouts import observations, rollbacks, rollout_steps, rollouts
+from likewise.rollouts.canary import CanaryDecision
+from likewise.rollouts.health import Failure, Tally, Unreadable
+from likewise.rollouts.hooks import Hooks
+from likewise.rollouts.rollout import Release, manual_rollback
+from likewise.runs import runs
+from likewise.threads import audit
+
+_LONGEST_RETRY_S = 30
+_OVERSHOOTS = 3  # tries that end above the target, after which the hooks are not trusted with a canary
+
+
+def retry_s(release: Release) -> float:
+    return min(0.5 * 2.0 ** min(release.failures, 10), _LONGEST_RETRY_S)
+
+
+@dataclass(frozen=True)
+class Traffic:
+    db: Database
+    hooks: Hooks
+
+    @classmethod
+    def of_run(cls, db: Database, settings: Settings, run: runs.Run, stop: threading.Event | None = None) -> "Traffic":
+        return cls(db, Hooks(Mirror(settings.cache, run.repo), run.base_commit, run.folder, stop or threading.Event()))
+
+    def reload(self, release: Release) -> Release:
+        with self.db.read() as tx:
+            return rollouts.get(tx, release.id)
+
+    def apply(self, release: Release) -> Release:
+        """One try at the target. Gives the row as it is afterwards."""
+        read, problem = (release.target, None) if release.built_in else self._set_and_get(release)
+        with self.db.transaction() as tx:
+            if read == release.target:
+                rollouts.confirm(tx, release)
+                return rollouts.get(tx, release.id)
+            why = problem or f"`set` was given {release.target}%, but `get` gives {read}%."
+            failed = rollouts.fail(tx, release, why, None if problem else read, retry_s(release))
+            if failed and failed.taken_back and failed.failures == 1:
+                message = (
+                    f"The rollback is not confirmed, and the new code may still have traffic. {why} "
+                    f"Likewise keeps trying. To do it by hand: {manual_rollback(failed)}"
+                )
+                rollouts.note(tx, failed, "rollback_failed", message, "rollout.rollback_failed")
+            elif failed and failed.failures >= _OVERSHOOTS and (read or 0) > failed.target and not failed.taken_back:
+                rollbacks.take_back(tx, release.id, audit.SYSTEM, why, untold=self._for_another)
+            return rollouts.get(tx, release.id)
+
+    def check_drift(self, release: Release) -> Release:
+        """Read a confirmed percentage again, and restore it if it has moved. Raises Unreadable."""
+        if release.built_in or (read := self.hooks.get(release)) == release.target:
+            return release
+        with self.db.transaction() as tx:
+            now = rollouts.lock(tx, release.id)
+            if (now.change, now.status, now.holds) != (release.change, release.status, True):
+                return now
+            if read == 0:  # someone turned it off, perhaps while Likewise was down: never turn it on again
+                reason = f"Traffic went from {release.target}% to 0% outside Likewise."
+                return rollbacks.take_back(tx, release.id, audit.SYSTEM, reason, untold=self._for_another)
+            drifted = rollouts.drifted(tx, release, read)
+        return self.apply(drifted) if drifted else release
+
+    def look(self, release: Release, unreadable: str | None = None) -> CanaryDecision | None:
+        """Decide on the current step, and start a rollback on a bad signal. None if no step is being watched."""
+        with self.db.read() as tx:
+            seen = rollout_steps.of_rollout(tx, release.id)
+        if release.status != "live" or not seen:
+            return None
+        tally: Tally | None = None
+        failures: list[Failure] = []
+        if release.policy.health:
+            try:
+                tally, failures = self.hooks.health(release, seen[-1].started_at)
+            except Unreadable as error:
+                unreadable = str(error)
+        with self.db.transaction() as tx:
+            release = rollouts.lock(tx, release.id)
+            steps = rollout_steps.of_rollout(tx, release.id)
+            if release.status != "live":
+                return None
+            if len(steps) != len(seen):  # the reading is of a step that has ended, but a mismatch still counts
+                if not (tally and tally.mismatches):
+                    return None
+                tally = steps[-1].tally + Tally(mismatches=tally.mismatches)
+            counts = (tally or steps[-1].tally).model_copy(update={"unreadable": unreadable})
+            return observations.weigh(tx, release, steps, counts, failures, untold=self._for_another)
+
+    @property
+    def _for_another(self) -> bool:
+        """Only a rollout's own thread has a lease."""
+        return self.db.lease is None
+
+    def _set_and_get(self, release: Release) -> tuple[int | None, str | None]:
+        problem = None
+        try:
+            self.hooks.set(release)
+        except Unreadable as error:
+            if not release.taken_back:
+                return None, str(error)
+            problem = str(error)  # the traffic may have been taken back by hand
+        finally:
+            self._own_up_if_late(release)
+        try:
+            return self.hooks.get(release), problem
+        except Unreadable as error:
+            return None, problem or str(error)
+
+    def _own_up_if_late(self, release: Release) -> None:
+        """A call that was overtaken may have undone a later one. Asking for a check needs no lease."""
+        now = self.reload(release)
+        if now.target != release.target or not now.holds:
+            with replace(self.db, lease=None).transaction() as tx:
+                rollouts.check_slot_now(tx, release.slot)

@@ -1,0 +1,48 @@
+"""What a run established that no longer holds, now that the old code has moved on."""
+
+from likewise.base.values import Value
+from likewise.infra.app_context import Backend
+from likewise.infra.git.tree import Tree
+from likewise.project.loading import blobs
+from likewise.runs import runs, specs, tasks
+from likewise.runs.starting import StartRequest, prepare
+from likewise.spec.claims import Spec
+from likewise.spec.task_inputs import changed_citations, changed_inputs, task_inputs
+from likewise.verifier.source.citations import ground
+
+
+class StaleTask(Value):
+    task: str
+    name: str
+    changed: list[str]  # files, "the harness", "the settings" or "the task <dependency>"
+    claims: list[str]  # ids of the claims whose quoted code is gone
+
+
+def stale_tasks(backend: Backend, run_id: str, ref: str) -> list[StaleTask]:
+    with backend.db.read() as tx:
+        run = runs.get(tx, run_id)
+        earlier = tasks.of_run(tx, run.id)
+        stored = {task.id: specs.find(tx, task.id) for task in earlier}
+    config = "/".join(filter(None, [run.folder, run.project.config_name]))
+    now = prepare(backend.settings, StartRequest(repo=run.repo, ref=ref, config=config))
+    plans = [task.plan for task in earlier] if now.project.config.plan.by_model else now.plans
+    files = blobs(now.tree)
+    inputs = task_inputs(now.project, plans, files)
+    stale: dict[str, StaleTask] = {}
+    for task in earlier:
+        spec = entry.spec if (entry := stored[task.id]) else Spec()
+        changed = {*changed_inputs(task.inputs, inputs.get(task.name, {})), *changed_citations(spec, files)}
+        changed |= {f"the task {name}" for name in task.plan.after if name in stale}
+        if changed:
+            stale[task.name] = StaleTask(
+                task=task.id, name=task.name, changed=sorted(changed), claims=_unfounded(spec, now.tree)
+            )
+    return list(stale.values())
+
+
+def _unfounded(spec: Spec, tree: Tree) -> list[str]:
+    return [
+        before.id
+        for before, now in zip(spec.claims, ground(spec, tree).claims, strict=True)
+        if any(old.first and not new.first for old, new in zip(before.citations, now.citations, strict=True))
+    ]

@@ -1,1 +1,0 @@
-"""Use cases, shared by the REST API and the console."""

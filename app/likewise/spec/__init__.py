@@ -1,0 +1,1 @@
+"""Claims about the old code, and the brief that hands a task to whoever codes it."""

@@ -1,0 +1,53 @@
+"""Apply a model's changes to a spec, leaving what people have settled as they left it."""
+
+import re
+from collections.abc import Collection, Sequence
+
+from likewise.spec.claims import Answer, Claim, Question, Ruling, Spec
+
+
+def amend(
+    spec: Spec, claims: Sequence[Claim], questions: Sequence[Question], drop: Collection[str], rulings: Sequence[Ruling]
+) -> tuple[Spec, list[str]]:
+    """The new spec, and the ids of the claims whose change a ruling stopped."""
+    ruled = {ruling.claim for ruling in rulings}
+    kept = {claim.id: claim for claim in spec.claims if claim.id not in drop or claim.id in ruled}
+    asked = {question.id: question for question in spec.questions if question.id not in drop}
+    merged = Spec(
+        summary=spec.summary,
+        claims=list((kept | {claim.id: claim for claim in claims}).values()),
+        questions=list((asked | {question.id: question for question in questions}).values()),
+    )
+    amended = respecting(merged, rulings)
+    texts = {claim.id: claim.text for claim in amended.claims}
+    stopped = [claim.id for claim in claims if texts.get(claim.id) != claim.text]
+    return amended, stopped + [name for name in drop if name in ruled and name in texts]
+
+
+def respecting(spec: Spec, rulings: Sequence[Ruling]) -> Spec:
+    """Confirmed and corrected claims read as the person had them, and dropped ones stay out, under any id."""
+    latest = {ruling.claim: ruling for ruling in rulings}
+    dropped = {_gist(ruling.text) for ruling in latest.values() if ruling.action == "drop"}
+    claims = []
+    for claim in spec.claims:
+        ruling = latest.get(claim.id)
+        if ruling is None and _gist(claim.text) not in dropped:
+            claims.append(claim)
+        elif ruling and ruling.action != "drop":
+            claims.append(claim.model_copy(update={"text": ruling.text or claim.text}))
+    return spec.model_copy(update={"claims": claims})
+
+
+def open_questions(questions: Sequence[Question], answers: Sequence[Answer]) -> tuple[list[Question], list[Answer]]:
+    """The questions that the run has not answered, and its answers to the others."""
+    found = [(question, answer_to(question.text, answers)) for question in questions]
+    return [question for question, answer in found if answer is None], [answer for _, answer in found if answer]
+
+
+def answer_to(question: str, answers: Sequence[Answer]) -> Answer | None:
+    return next((answer for answer in reversed(answers) if _gist(answer.question) == _gist(question)), None)
+
+
+def _gist(text: str) -> str:
+    # Only case, spacing and punctuation may differ: "above 10" and "above 100" are two questions.
+    return " ".join(re.findall(r"\w+|[-+*/<>=!%]", text.casefold()))

@@ -1,0 +1,149 @@
+"""A brief as Markdown: whole, for whoever takes a task over, and in parts, for prompts."""
+
+from collections.abc import Iterable, Mapping
+
+from likewise.base.text import shorten
+from likewise.project.plan import TaskPlan
+from likewise.spec.brief import Brief, Setback
+from likewise.spec.claims import Citation, Claim
+
+_FROM_PEOPLE = ("guidance", "rejection", "restart")
+_NEXT_STEPS = {
+    "build_spec": "Work out the spec from the old code.",
+    "review_spec": "A person must answer the spec's review.",
+    "review_release": "A person must approve or reject the release.",
+    "land": "The verified patch is being landed on the run's branch.",
+    "rollout": "The change has landed, and its rollout is under way.",
+    "done": "Nothing: the task is done.",
+}
+
+
+def render_brief(brief: Brief) -> str:
+    verified = {standing.claim for standing in brief.standings if "verified" in standing.statuses}
+    proven = [claim for claim in brief.spec.claims if claim.id in verified]
+    pending = [claim for claim in brief.spec.claims if claim.id not in verified]
+    changed = f"Attempt {brief.attempt} changed: {', '.join(brief.files) or 'nothing'}" if brief.attempt else ""
+    sections = {
+        "Goal": _joined([brief.goal if brief.goal != brief.task.goal else "", task(brief.task)]),
+        "Notes": notes(brief.notes),
+        "Finished dependencies": conclusions(brief),
+        "Verified": _joined(map(_claim, proven)) or "No claim is verified yet.",
+        "In progress": _joined([brief.spec.summary, *map(_claim, pending), _questions(brief), changed]) or "Nothing.",
+        "Decisions": _joined([answers(brief), rulings(brief)]) or "None.",
+        "Rejected approaches": earlier_setbacks(brief) or ("Only the last, below." if brief.setbacks else "None."),
+        "Risks": _joined(f"- {risk}" for risk in brief.risks) or "None assessed yet.",
+        "Evidence": _joined([_evidence(brief), last_setback(brief)]),
+        "Next step": _next_step(brief),
+    }
+    parts = [f"## {title}\n\n{text}" for title, text in sections.items() if text]
+    return "\n\n".join([f"# Task {brief.task.name}", *parts]) + "\n"
+
+
+def task(plan: TaskPlan) -> str:
+    lines = ", ".join(f"{span.path}:{span.first}-{span.last}" for span in plan.lines)
+    facts = {
+        "Task": plan.name,
+        "Its goal": plan.goal,
+        "Old code": ", ".join(plan.source),
+        "Its part of the old code": lines,
+        "Paths that may be written": ", ".join(plan.write),
+        "Further context": ", ".join(plan.read),
+        "State that it reads": ", ".join(plan.reads_state),
+        "State that it writes": ", ".join(plan.writes_state),
+        "Notes": plan.notes,
+    }
+    return _joined(f"- {label}: {fact}" for label, fact in facts.items() if fact)
+
+
+def notes(texts: Mapping[str, str]) -> str:
+    return "\n\n".join(f"From {path}:\n{text.strip()}" for path, text in sorted(texts.items()))
+
+
+def answers(brief: Brief) -> str:
+    return _joined(f"- {one.question}\n  Answer ({one.by}, in task {one.task}): {one.answer}" for one in brief.answers)
+
+
+def rulings(brief: Brief) -> str:
+    verbs = {"confirm": "confirmed", "correct": "corrected", "drop": "dropped"}
+    ruled = [f"- {one.by or 'A person'} {verbs[one.action]} claim {one.claim}: {one.text}" for one in brief.rulings]
+    # A waiver may name held-out cases, so only their number is given.
+    waived = [
+        f"- {one.by or 'A person'} accepted a difference at {', '.join(path or 'any path' for path in one.paths)} "
+        f"in {len(one.cases)} of the cases: {one.reason}"
+        for one in brief.waivers
+    ]
+    return _joined([*ruled, *waived])
+
+
+def conclusions(brief: Brief) -> str:
+    lines = []
+    for done in brief.conclusions:
+        lines.append(f"Task {done.task}, now in {', '.join(done.files) or 'no new file'}. {done.spec.summary}".strip())
+        lines += [f"- {claim.text} ({_places(claim.citations) or 'inferred'})" for claim in done.spec.claims]
+    return _joined(lines)
+
+
+def spec(brief: Brief) -> str:
+    return _joined([brief.spec.summary, *map(_claim, brief.spec.claims), _questions(brief)])
+
+
+def earlier_setbacks(brief: Brief) -> str:
+    """What people said stays whole; old mismatches do not, since the last failure has the current ones."""
+    return _joined(
+        f"- {_setback(one, one.text if one.kind in _FROM_PEOPLE else shorten(one.text, 400))}".replace("\n", "\n  ")
+        for one in brief.setbacks[:-1]
+    )
+
+
+def last_setback(brief: Brief) -> str:
+    return _joined(_setback(last, last.text) for last in brief.setbacks[-1:])
+
+
+def _setback(setback: Setback, text: str) -> str:
+    when = f" after attempt {setback.attempt}" if setback.attempt else ""
+    approach = f" The approach was: {shorten(setback.approach, 600)}" if setback.approach else ""
+    return f"{setback.kind.capitalize()}{when}.{approach}\n{text}"
+
+
+def _claim(claim: Claim) -> str:
+    head = f"- [{claim.id}] ({claim.kind}{', a bug kept on purpose' if claim.kept_bug else ''}) {claim.text}"
+    parts = {"Given": claim.given, "When": claim.when, "Then": claim.then}
+    quotes = [
+        f"  {_places([one]) or f'{one.path}, not found'}: {' '.join(one.quote.split())}" for one in claim.citations
+    ]
+    return _joined([head, *(f"  {word}: {part}" for word, part in parts.items() if part), *quotes])
+
+
+def _questions(brief: Brief) -> str:
+    answered = {answer.question for answer in brief.answers}
+    return _joined(
+        f"- Open question [{one.id}]: {one.text}" for one in brief.spec.questions if one.text not in answered
+    )
+
+
+def _places(citations: list[Citation]) -> str:
+    found = [one for one in citations if one.first is not None]
+    return ", ".join(f"{one.path}:{one.first}" + (f"-{one.last}" if one.last != one.first else "") for one in found)
+
+
+def _evidence(brief: Brief) -> str:
+    if brief.verdict is None:
+        return "Nothing has been verified yet."
+    counts = brief.counts.model_dump().items() if brief.counts else ()
+    figures = ", ".join(f"{kind.replace('_', ' ')} {count}" for kind, count in counts if count)
+    return f"Attempt {brief.attempt}: {brief.verdict}." + (f" Cases: {figures}." if figures else "")
+
+
+def _next_step(brief: Brief) -> str:
+    if brief.node in _NEXT_STEPS:
+        return _NEXT_STEPS[brief.node]
+    start = "Deal with the setback above, changing only what it calls for." if brief.setbacks else "Write the new code."
+    return (
+        f"{start} It must answer every input as the old code does, unless a decision above says otherwise. "
+        f"Change only {', '.join(brief.task.write)}. The new code will run without the old, on cases that you have "
+        "not seen."
+    )
+
+
+def _joined(lines: Iterable[str]) -> str:
+    return "\n".join(line for line in lines if line)

@@ -1,0 +1,102 @@
+"""A spec as the Markdown page that lands beside the new code."""
+
+import re
+from collections.abc import Sequence
+
+from likewise.base.text import clean
+from likewise.compare.evidence import Waiver
+from likewise.project.plan import TaskPlan
+from likewise.spec.claims import Answer, Citation, Claim, Spec, Standing
+
+_MARKUP = re.compile(r"[\\`*\[\]<|~$]|&(?=#?\w+;)|(?<!\w)_|_(?!\w)|^[#>+=-]|(?<=^\d)[.)](?= )")
+
+
+def render_spec(
+    task: TaskPlan,
+    spec: Spec,
+    version: int,
+    standings: Sequence[Standing],
+    answers: Sequence[Answer],
+    waivers: Sequence[Waiver],
+) -> str:
+    by_claim = {standing.claim: standing for standing in standings}
+    answered = {answer.question for answer in answers}
+    still_open = [question for question in spec.questions if not answered & {question.id, question.text}]
+    blocks = [
+        f"# {_text(task.name)}",
+        _text(task.goal),
+        f"Spec version {version}. Old code: {_names(task.source)}.",
+        _text(spec.summary),
+        *_section("Claims", [block for claim in spec.claims for block in _claim(claim, by_claim.get(claim.id))]),
+        *_section("Decisions", [_list([_answer(answer) for answer in answers])]),
+        *_section("Open questions", [_list([_text(question.text) for question in still_open])]),
+        *_section("Accepted differences from the old code", [_list([_waiver(waiver) for waiver in waivers])]),
+    ]
+    return clean("\n\n".join(filter(None, blocks)) + "\n")
+
+
+def _claim(claim: Claim, standing: Standing | None) -> list[str]:
+    standing = standing or Standing(claim=claim.id, statuses=[])
+    facts = {
+        "Given": _text(claim.given),
+        "When": _text(claim.when),
+        "Then": _text(claim.then),
+        "Kept on purpose": "a fault of the old code" if claim.kept_bug else "",
+        "Status": ", ".join(standing.statuses),
+        "Cases": _names(standing.cases),
+        "New code": _names(standing.migrated_to),
+    }
+    return [
+        f"### {_text(claim.id)} ({claim.kind})",
+        _text(claim.text),
+        _list([f"{label}: {fact}" for label, fact in facts.items() if fact]),
+        *map(_citation, claim.citations),
+    ]
+
+
+def _citation(citation: Citation) -> str:
+    if citation.first is None:
+        place = "not found in its code"
+    else:
+        lines = citation.lines
+        place = f"line {lines[0]}" if len(lines) == 1 else f"lines {lines[0]} to {lines[-1]}"
+        place += f", blob {citation.blob[:12]}" if citation.blob else ""
+    fence = _ticks(citation.quote, 3)
+    quote = citation.quote.replace("\r\n", "\n").strip("\n")
+    return f"{_code(citation.path)}, {place}:\n\n{fence}\n{quote}\n{fence}"
+
+
+def _answer(answer: Answer) -> str:
+    return f"{_text(answer.question)}\n  Answer from {_text(answer.by)}: {_text(answer.answer)}"
+
+
+def _waiver(waiver: Waiver) -> str:
+    paths = ", ".join(_code(path) if path else "the whole answer" for path in waiver.paths)
+    by = f" Accepted by {_text(waiver.by)}." if waiver.by else ""
+    return f"Cases {_names(waiver.cases)}, at {paths}.{by} Reason: {_text(waiver.reason)}"
+
+
+def _section(title: str, blocks: list[str]) -> list[str]:
+    return [f"## {title}", *blocks] if any(blocks) else []
+
+
+def _list(items: list[str]) -> str:
+    return "\n".join(f"- {item}" for item in items)
+
+
+def _text(text: str) -> str:
+    """One line in which nothing is a heading, a link or HTML, so that a claim cannot forge a status."""
+    return _MARKUP.sub(r"\\\g<0>", " ".join(text.split()))
+
+
+def _names(names: Sequence[str]) -> str:
+    return ", ".join(map(_code, names))
+
+
+def _code(text: str) -> str:
+    ticks, padding = _ticks(text, 1), " " * ("`" in text)
+    return f"{ticks}{padding}{' '.join(text.split())}{padding}{ticks}"
+
+
+def _ticks(text: str, least: int) -> str:
+    return "`" * max([least, *(len(run) + 1 for run in re.findall("`+", text))])

@@ -1,0 +1,1 @@
+"""Put cases to the old or the new code, and collect the answers."""

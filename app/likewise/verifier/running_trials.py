@@ -1,0 +1,41 @@
+"""One input that a person typed, on the old and the new code."""
+
+from collections.abc import Sequence
+
+from likewise.base.json_text import excerpt
+from likewise.base.values import JsonText
+from likewise.compare.answers import abridged, fault_text, presentable
+from likewise.compare.comparison import MAX_SHOWN_VALUE, compare_answers
+from likewise.compare.evidence import Case, Example, Waiver
+from likewise.infra.git.tree import Tree
+from likewise.verifier.harness.batches import NOT_RUN, Harness
+from likewise.verifier.harness.views import new_side
+from likewise.verifier.oracle import Oracle
+
+_MAX_ANSWER = 200_000
+
+
+def run_trial(oracle: Oracle, candidate: Tree, case: Case, waivers: Sequence[Waiver] = ()) -> Example:
+    """A side that crashes or hangs answers with a fault, which differs from everything. Raises Fault if setup fails."""
+    with oracle.harness("old", oracle.base) as harness:
+        old = _answer(harness, case)
+    tree = new_side(oracle.project, oracle.task, oracle.base, oracle.base.changes(candidate))
+    with oracle.harness("new", tree) as harness:
+        new = _answer(harness, case)
+    given = excerpt(case.input, MAX_SHOWN_VALUE)
+    differences = compare_answers(case.id, old, new, oracle.rules, waivers).differences
+    return Example(
+        id=case.id,
+        input=case.input,
+        old=abridged(old, _MAX_ANSWER),
+        new=abridged(new, _MAX_ANSWER),
+        differences=[each.model_copy(update={"input": given}) for each in differences],
+    )
+
+
+def _answer(harness: Harness, case: Case) -> JsonText:
+    answers: dict[str, JsonText] = {}
+    batch = harness.run({case.id: case.input}, answers.__setitem__, patient=False)
+    if batch.problems:
+        return fault_text(" ".join([*batch.problems, batch.log.strip()[-1000:]]).strip())
+    return presentable(answers.get(case.id, NOT_RUN))

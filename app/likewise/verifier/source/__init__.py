@@ -1,0 +1,1 @@
+"""Read source code without running it."""

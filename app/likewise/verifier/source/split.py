@@ -1,0 +1,65 @@
+"""Check a model's plan: it must leave no logic and no case to no task."""
+
+from collections.abc import Sequence
+
+from likewise.base.errors import BadInput
+from likewise.base.globs import matches
+from likewise.infra.git.tree import Tree
+from likewise.project.plan import TaskPlan, in_order
+from likewise.spec.claims import Spec
+from likewise.verifier.source.citations import uncited
+
+
+def split_problems(whole: TaskPlan, plans: Sequence[TaskPlan], case_ids: Sequence[str], base: Tree) -> list[str]:
+    """Empty if `plans` together are a sound split of `whole`."""
+    if not plans:
+        return ["The plan has no task."]
+    try:
+        in_order(plans, "The plan")
+    except BadInput as error:
+        return [str(error)]
+    problems = [problem for plan in plans for problem in _own_problems(whole, plan, set(case_ids))]
+    given = {case for plan in plans for case in (case_ids if plan.case_ids is None else plan.case_ids)}
+    if left := [case for case in case_ids if case not in given]:
+        problems.append(f"These cases belong to no task: {_some(left)}.")
+    if gaps := _unassigned(whole, plans, base):
+        problems.append(f"These lines hold logic and belong to no task: {_some(gaps)}.")
+    return problems
+
+
+def _own_problems(whole: TaskPlan, plan: TaskPlan, case_ids: set[str]) -> list[str]:
+    problems = []
+    if plan.case_ids == []:
+        problems.append(f"{plan.name} has no case, so nothing could verify it.")
+    if unknown := [case for case in plan.case_ids or [] if case not in case_ids]:
+        problems.append(f"{plan.name} names cases that do not exist: {_some(unknown)}.")
+    if outside := [path for path in plan.write if not _within(whole.write, path)]:
+        problems.append(f"{plan.name} may not write {_some(outside)}: name files within {', '.join(whole.write)}.")
+    if foreign := [span.path for span in plan.lines if span.path not in whole.source]:
+        problems.append(f"{plan.name} names lines of {_some(foreign)}, which is not in the source.")
+    return problems
+
+
+def _within(allowed: list[str], pattern: str) -> bool:
+    # A pattern could match more than the allowed ones do, unless it is one of them or names a single file.
+    return pattern in allowed or (not set(pattern) & set("*?[!") and matches(allowed, pattern.lstrip("/")))
+
+
+def _unassigned(whole: TaskPlan, plans: Sequence[TaskPlan], base: Tree) -> list[str]:
+    whole_files = {path for plan in plans if not plan.lines for path in plan.source}
+    spans = [span for plan in plans for span in plan.lines]
+    gaps: list[tuple[str, int, int]] = []
+    for logic in uncited(Spec(), whole, base):
+        mine = [
+            span for span in spans if span.path == logic.path and span.last >= logic.first and span.first <= logic.last
+        ]
+        lines = [
+            n for n in range(logic.first, logic.last + 1) if not any(span.first <= n <= span.last for span in mine)
+        ]
+        if lines and logic.path not in whole_files:
+            gaps.append((logic.path, lines[0], lines[-1]))
+    return [f"{path}:{first}-{last}" for path, first, last in gaps]
+
+
+def _some(names: Sequence[str]) -> str:
+    return ", ".join(names[:30]) + (f" and {len(names) - 30} more" if len(names) > 30 else "")

@@ -1,0 +1,1 @@
+"""Plant faults in the old code, to measure how much the cases notice."""

@@ -1,0 +1,134 @@
+"""Run one mutant on a batch of cases, and say which of them notice."""
+
+import json
+import re
+import time
+from collections.abc import Collection, Mapping, Sequence
+from functools import cached_property
+
+from likewise.base.values import JsonText, digest
+from likewise.compare.comparison import compare_answers
+from likewise.compare.evidence import Case
+from likewise.verifier.oracle import Oracle
+from likewise.verifier.source.source_file import read_source
+from likewise.verifier.strength.mutations import Mutation, quoted_text
+
+_LEAST_TIMEOUT_S = 2.0
+_DOES_NOT_LOAD = re.compile(
+    r"(?i)syntax ?error|(?:parser?|indentation|import|binder|catalog) ?(?:error|exception)|ModuleNotFound"
+    r"|compil(?:e|ation) ?(?:error|failed|aborted)|no such (?:column|table|function)|unrecognized token"
+    r"|unexpected token|can't locate|cannot find module|did not return a true value"
+)
+
+
+class Refusals:
+    """Tells an error that the old code raises on purpose from a crash, by the text that its source holds."""
+
+    def __init__(self, oracle: Oracle) -> None:
+        self._oracle = oracle
+
+    @cached_property
+    def _openings(self) -> tuple[str, ...]:
+        sources = [read_source(self._oracle.base, path) for path in self._oracle.task.source]
+        texts = (
+            quoted_text(token) or re.sub(r"""^\w{0,2}['"`]+""", "", token.text)
+            for source in sources
+            for token in source.tokens
+            if token.kind == "string"
+        )
+        openings = {re.split(r"[\\${%]", text)[0].strip() for text in texts}
+        return tuple(opening for opening in openings if len(opening) >= 4)
+
+    def deliberate(self, answer: JsonText) -> bool:
+        error = json.loads(answer, parse_int=str).get("error")
+        if not isinstance(error, dict) or _DOES_NOT_LOAD.search(answer):
+            return False
+        return error.get("kind") in self._openings or str(error.get("message")).startswith(self._openings)
+
+
+class Batch:
+    """Cases with the old code's answers. A case that it answers in two ways, or not at all, kills nothing."""
+
+    def __init__(
+        self, oracle: Oracle, refusals: Refusals, cases: Sequence[Case], *, in_any_order: bool = False
+    ) -> None:
+        self._oracle = oracle
+        self._refusals = refusals
+        self._in_any_order = in_any_order
+        self.cases = cases
+        self.seconds = 0.0  # that one run takes
+
+    @cached_property
+    def key(self) -> str:
+        return digest([(case.id, case.input) for case in self.cases])
+
+    @cached_property
+    def expected(self) -> dict[str, JsonText]:
+        started = time.monotonic()
+        first = self._oracle.answers(self.cases)
+        self.seconds = time.monotonic() - started
+        unstable = self._oracle.baseline.unstable
+        answered = [case for case in self.cases if kind_of(first.get(case.id)) != "fault" and case.id not in unstable]
+        second = self._oracle.answers(answered[::-1] if self._in_any_order else self.cases)
+        return {
+            case.id: first[case.id] for case in answered if self.agree(case.id, first[case.id], second.get(case.id))
+        }
+
+    def keep(self, ids: Collection[str]) -> None:
+        self.expected = {id: answer for id, answer in self.expected.items() if id in ids}
+        self.cases = [case for case in self.cases if case.id in ids]
+
+    def agree(self, case_id: str, old: JsonText, new: JsonText | None) -> bool:
+        if new is None or old == new:
+            return old == new
+        return compare_answers(case_id, old, new, self._oracle.rules).kind != "mismatch"
+
+    def killers(self, mutation: Mutation) -> list[str] | None:
+        """The cases that notice the mutant, or None if it does not run."""
+        if not self.expected:
+            return []
+        source = read_source(self._oracle.base, mutation.path)
+        replaced = {mutation.path: source.edited(mutation.start, mutation.before, mutation.after)}
+        answers = self._run(self.cases, replaced, patience=1)
+        changed = {id: answers.get(id) for id, old in self.expected.items() if not self.agree(id, old, answers.get(id))}
+        if not changed:
+            return []
+        if self._never_ran(answers, changed):
+            return None
+        if wrong := [id for id, answer in changed.items() if kind_of(answer) != "fault"]:
+            return wrong
+        return self._stopped_by(next(case for case in self.cases if case.id in changed), replaced)
+
+    def _run(self, cases: Sequence[Case], replaced: Mapping[str, bytes], patience: int) -> dict[str, JsonText]:
+        timeout_s = min(
+            max(5 * self.seconds, _LEAST_TIMEOUT_S) * patience, self._oracle.project.config.verify.timeout_s
+        )
+        return self._oracle.answers(cases, replaced, timeout_s)
+
+    def _stopped_by(self, case: Case, replaced: Mapping[str, bytes]) -> list[str] | None:
+        """A hang or crash kills only if it happens again, given longer: a busy machine must not look like strength."""
+        answer = self._run([case], replaced, patience=2).get(case.id)
+        return None if self.agree(case.id, self.expected[case.id], answer) else [case.id]
+
+    def _never_ran(self, answers: Mapping[str, JsonText], changed: Mapping[str, JsonText | None]) -> bool:
+        given = [answers[id] for id in self.expected if kind_of(answers.get(id)) != "fault"]
+        # A harness may report a file that does not load as an error, or even inside its output.
+        unloaded = [
+            id
+            for id, new in changed.items()
+            if _DOES_NOT_LOAD.search(new or "") and not _DOES_NOT_LOAD.search(self.expected[id])
+        ]
+        if not given or len(unloaded) == len(changed):
+            return True
+        all_fail_alike = len(set(given)) == 1 and kind_of(given[0]) == "error"
+        return all_fail_alike and not self._refusals.deliberate(given[0])
+
+
+def kind_of(answer: JsonText | None) -> str:
+    """`output`, `error` or `fault`. No answer is a fault."""
+    if answer is None:
+        return "fault"
+    if answer.startswith('{"output"'):
+        return "output"
+    fields = json.loads(answer, parse_int=str)
+    return next((kind for kind in ("fault", "error", "output") if kind in fields), "fault")

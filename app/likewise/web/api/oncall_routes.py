@@ -1,0 +1,134 @@
+"""Routes for on-call and for whoever owns a migration: stalls, steering, figures, audit and metrics."""
+
+from typing import Annotated, Literal
+
+from fastapi import Query, Response
+from fastapi.responses import PlainTextResponse, StreamingResponse
+from pydantic import BaseModel, Field
+
+from likewise.base.errors import FaultCause
+from likewise.base.paging import DEFAULT_LIMIT, Page
+from likewise.operations import reporting, stall_listing, steering
+from likewise.operations.browsing import RunView, TaskView, run_view, task_view
+from likewise.operations.metrics import metrics_text
+from likewise.operations.report import Figures
+from likewise.operations.stall_causes import Cause, StallPage
+from likewise.web.auth import OnCall, Reader, TheBackend
+from likewise.web.bodies import After, Body, Limit, Name, Text, api_router
+
+router = api_router("operations")
+
+RunFilter = Annotated[str | None, Query(max_length=200, description="Only this run's.")]
+
+
+class Order(Body):
+    reason: Text = Field(pattern=r"\S", description="For the audit record.")
+
+
+class Restart(Order):
+    start: Literal["spec", "generate"] = Field(alias="from")
+
+
+class RetryCause(Order):
+    cause: FaultCause
+    run: Name | None = None
+
+
+class Retried(BaseModel):
+    retried: int
+
+
+@router.get("/v1/stalled")
+def list_stalled(
+    backend: TheBackend,
+    _: Reader,
+    run: RunFilter = None,
+    cause: Cause | None = None,
+    limit: Limit = DEFAULT_LIMIT,
+    after: After = None,
+) -> StallPage:
+    """Each stuck thread, the most urgent cause first, and one group for each cause."""
+    return stall_listing.stalled(backend, run_id=run, cause=cause, after=after, limit=limit)
+
+
+@router.post("/v1/stalled/retry")
+def retry_cause(body: RetryCause, backend: TheBackend, caller: OnCall) -> Retried:
+    """Retry every thread that is stalled by one cause."""
+    run_id = run_view(backend, body.run).id if body.run else None
+    return Retried(retried=steering.retry_cause(backend, body.cause, caller.name, body.reason, run_id))
+
+
+@router.post("/v1/tasks/{id}/retry")
+def retry_task(id: str, body: Order, backend: TheBackend, caller: OnCall) -> TaskView:
+    """Run the step that met a fault again. This spends none of the task's retries."""
+    steering.retry_task(backend, task_view(backend, id).id, caller.name, body.reason)
+    return task_view(backend, id)
+
+
+@router.post("/v1/tasks/{id}/cancel")
+def cancel_task(id: str, body: Order, backend: TheBackend, caller: OnCall) -> TaskView:
+    """End the task's commands, take its live traffic back, and cancel the tasks that wait for it."""
+    steering.cancel_task(backend, id, caller.name, body.reason)
+    return task_view(backend, id)
+
+
+@router.post("/v1/tasks/{id}/restart")
+def restart_task(id: str, body: Restart, backend: TheBackend, caller: OnCall) -> TaskView:
+    """Start again from the spec or from generating code. Open reviews become void."""
+    steering.restart_task(backend, id, caller.name, body.reason, body.start)
+    return task_view(backend, id)
+
+
+@router.post("/v1/runs/{id}/retry")
+def retry_run(id: str, body: Order, backend: TheBackend, caller: OnCall) -> RunView:
+    """Retry the run's own thread, which plans and runs the final regression."""
+    steering.retry_task(backend, run_view(backend, id).id, caller.name, body.reason)
+    return run_view(backend, id)
+
+
+@router.post("/v1/runs/{id}/cancel")
+def cancel_run(id: str, body: Order, backend: TheBackend, caller: OnCall) -> RunView:
+    """Cancel every unfinished task."""
+    steering.cancel_run(backend, id, caller.name, body.reason)
+    return run_view(backend, id)
+
+
+@router.post("/v1/runs/{id}/pause")
+def pause_run(id: str, body: Order, backend: TheBackend, caller: OnCall) -> RunView:
+    """Stop each task after its current step. Rollbacks still happen."""
+    steering.pause_run(backend, id, caller.name, body.reason)
+    return run_view(backend, id)
+
+
+@router.post("/v1/runs/{id}/resume")
+def resume_run(id: str, body: Order, backend: TheBackend, caller: OnCall) -> RunView:
+    """Go on with a run that a person or the breaker paused."""
+    steering.resume_run(backend, id, caller.name, body.reason)
+    return run_view(backend, id)
+
+
+@router.get("/v1/runs/{id}/report")
+def get_report(id: str, backend: TheBackend, _: Reader) -> Figures:
+    """The run's figures."""
+    return reporting.report(backend, id)
+
+
+@router.get("/v1/audit", response_model=Page[reporting.AuditView], responses={200: {"content": {"text/csv": {}}}})
+def list_audit(
+    backend: TheBackend,
+    _: Reader,
+    run: RunFilter = None,
+    format: Literal["json", "csv"] = "json",
+    limit: Limit = DEFAULT_LIMIT,
+    after: After = None,
+) -> Page[reporting.AuditView] | Response:
+    """Who did what, oldest first. CSV is not paged: it holds everything after `after`."""
+    if format == "csv":
+        return StreamingResponse(reporting.audit_csv(backend, run_id=run, after=after), media_type="text/csv")
+    return reporting.audit_page(backend, run_id=run, after=after, limit=limit)
+
+
+@router.get("/metrics", response_class=PlainTextResponse)
+def get_metrics(backend: TheBackend, _: Reader) -> Response:
+    """For Prometheus."""
+    return Response(metrics_text(backend), media_type="text/plain; version=0.0.4")

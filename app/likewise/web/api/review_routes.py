@@ -1,0 +1,158 @@
+"""Routes for reviews, decisions and trials."""
+
+from typing import Annotated, Literal
+
+from fastapi import Query, Response
+from pydantic import Field
+
+from likewise.base.errors import LikewiseError
+from likewise.base.paging import DEFAULT_LIMIT, MAX_LIMIT, Page
+from likewise.base.values import Tier, Value
+from likewise.reviews import answering, deciding, listing, starting_trials
+from likewise.reviews.deciding import BatchItem
+from likewise.reviews.inbox import Filters, ReviewSummary
+from likewise.reviews.review import Reply, ReviewKind, ReviewStatus
+from likewise.reviews.review_page import ReviewPage, review_page
+from likewise.reviews.trial import Trial
+from likewise.web.auth import Approver, Reader, TheBackend
+from likewise.web.bodies import After, AnyJson, Body, Limit, Name, Text, api_router, exact_response
+from likewise.web.problems import Problem, problem_for
+
+router = api_router("reviews")
+
+_Tokens = Annotated[int, Field(ge=1, le=10**15, strict=True)]
+_Dollars = Annotated[float, Field(gt=0, le=10**9, strict=True)]
+
+
+class ApprovalBody(Body):
+    digest: Name
+    reason: Text = ""
+    confirmed: list[Text] = Field([], max_length=MAX_LIMIT, description="The text of each manual step, once done.")
+
+
+class RejectionBody(Body):
+    digest: Name
+    reason: Text
+    target: Literal["code", "spec"] = "code"
+
+
+class BatchItemBody(Body):
+    id: Name
+    digest: Name
+    confirmed: list[Text] = Field([], max_length=MAX_LIMIT)
+
+
+class BatchBody(Body):
+    reviews: list[BatchItemBody] = Field(min_length=1, max_length=MAX_LIMIT)
+    reason: Text = ""
+
+
+class BatchResult(Value):
+    id: str
+    review: ReviewSummary | None = None
+    problem: Problem | None = None
+
+
+class RulingBody(Body):
+    claim: Name
+    action: Literal["confirm", "correct", "drop"]
+    text: Text = ""
+
+
+class WaiverBody(Body):
+    cases: list[Name] = Field(max_length=100_000, fail_fast=True)
+    paths: list[Text] = Field(max_length=100, fail_fast=True, description='As in rules. "" is the whole answer.')
+    reason: Text
+
+
+class BudgetBody(Body):
+    """New limits in all, not additions."""
+
+    tokens: _Tokens | None = None
+    usd: _Dollars | None = None
+    run_tokens: _Tokens | None = None
+    run_usd: _Dollars | None = None
+
+
+class AnswerBody(Body):
+    digest: Name
+    reason: Text = ""
+    answers: dict[Name, Text] = Field({}, max_length=MAX_LIMIT, description="By question id.")
+    rulings: list[RulingBody] = Field([], max_length=MAX_LIMIT)
+    waivers: list[WaiverBody] = Field([], max_length=MAX_LIMIT)
+    guidance: Text = ""
+    cases: list[AnyJson] = Field([], max_length=MAX_LIMIT, description="Inputs. The old code supplies their answers.")
+    budget: BudgetBody | None = None
+
+
+class TrialBody(Body):
+    input: AnyJson
+
+
+@router.get("/v1/reviews")
+def list_reviews(
+    backend: TheBackend,
+    caller: Reader,
+    status: ReviewStatus | None = None,
+    run: Annotated[str | None, Query(max_length=200)] = None,
+    tier: Tier | None = None,
+    kind: ReviewKind | None = None,
+    mine: Annotated[bool, Query(description="Only open reviews that the caller could still decide.")] = False,
+    after: After = None,
+    limit: Limit = DEFAULT_LIMIT,
+) -> Page[ReviewSummary]:
+    """The highest tier first, then the oldest."""
+    filters = Filters(status=status, run=run, tier=tier, kind=kind, waiting_for=caller.name if mine else None)
+    page = listing.list_reviews(backend, filters, after, limit)
+    return Page(items=[], next=None) if mine and not caller.has("approver") else page
+
+
+@router.get("/v1/reviews/{id}", response_model=ReviewPage)
+def get_review(id: str, backend: TheBackend, caller: Reader) -> Response:
+    return exact_response(review_page(backend, id, caller))
+
+
+@router.post("/v1/reviews/{id}/approve")
+def approve(id: str, body: ApprovalBody, backend: TheBackend, caller: Approver) -> ReviewSummary:
+    """The review stays open until enough distinct people have approved."""
+    return deciding.approve(backend, id, caller.name, body.digest, body.reason, body.confirmed)
+
+
+@router.post("/v1/reviews/approve")
+def approve_batch(body: BatchBody, backend: TheBackend, caller: Approver) -> Page[BatchResult]:
+    """Approve reviews below high risk, each by its digest. Each result has either `review` or `problem`."""
+    items = [BatchItem(**dict(item)) for item in body.reviews]
+    results = [
+        BatchResult(id=item.id, problem=problem_for(result))
+        if isinstance(result, LikewiseError)
+        else BatchResult(id=item.id, review=result)
+        for item, result in zip(items, deciding.approve_batch(backend, items, caller.name, body.reason), strict=True)
+    ]
+    return Page(items=results, next=None)
+
+
+@router.post("/v1/reviews/{id}/reject")
+def reject(id: str, body: RejectionBody, backend: TheBackend, caller: Approver) -> ReviewSummary:
+    """One rejection ends the review."""
+    return deciding.reject(backend, id, caller.name, body.digest, body.reason, body.target)
+
+
+@router.post("/v1/reviews/{id}/answer")
+def answer(id: str, body: AnswerBody, backend: TheBackend, caller: Approver) -> ReviewSummary:
+    """Only confirming claims leaves the review open. Anything else ends it."""
+    reply = Reply.model_validate(body.model_dump(exclude={"digest", "reason"}))
+    return answering.answer(backend, id, caller.name, body.digest, reply, body.reason)
+
+
+@router.post("/v1/reviews/{id}/trials", status_code=202, response_model=Trial)
+def start_trial(id: str, body: TrialBody, backend: TheBackend, caller: Approver) -> Response:
+    """Run one input on the old and the new code, on a worker."""
+    trial = starting_trials.start_trial(backend, id, caller.name, body.input)
+    response = exact_response(trial, 202)
+    response.headers["Location"] = f"/v1/trials/{trial.id}"
+    return response
+
+
+@router.get("/v1/trials/{id}", response_model=Trial)
+def get_trial(id: str, backend: TheBackend, _: Approver) -> Response:
+    return exact_response(starting_trials.get_trial(backend, id))

@@ -1,0 +1,96 @@
+"""Routes for runs."""
+
+from typing import Annotated
+
+from fastapi import Header, Query, Response
+
+from likewise.access.people import check_name
+from likewise.base.paging import DEFAULT_LIMIT, Page
+from likewise.operations import browsing, exports
+from likewise.operations.browsing import EventView, RunView, TaskView
+from likewise.project.config import CONFIG_NAME
+from likewise.runs import staleness, starting
+from likewise.runs.staleness import StaleTask
+from likewise.runs.tasks import TaskStatus
+from likewise.web.auth import Orchestrator, Reader, TheBackend
+from likewise.web.bodies import After, Body, Limit, Name, api_router
+
+router = api_router("runs")
+
+
+class NewRunBody(Body):
+    repo: Name
+    ref: Name | None = None
+    config: Name | None = None
+    on_behalf_of: Name | None = None
+    builds_on: Name | None = None
+
+
+class Toml(Response):
+    media_type = "application/toml"
+
+
+@router.post("/v1/runs", status_code=201)
+def start_run(
+    body: NewRunBody,
+    backend: TheBackend,
+    caller: Orchestrator,
+    response: Response,
+    idempotency_key: Annotated[str | None, Header(min_length=1, max_length=255, pattern="^[ -~]+$")] = None,
+) -> RunView:
+    """The same `Idempotency-Key` with the same body gives the same run again."""
+    request = starting.StartRequest(
+        repo=body.repo,
+        ref=body.ref or "HEAD",
+        config=body.config or CONFIG_NAME,
+        on_behalf_of=body.on_behalf_of and check_name(body.on_behalf_of),
+        builds_on=body.builds_on,
+    )
+    run = starting.start_run(backend, request, caller.name, idempotency_key=idempotency_key)
+    response.headers["Location"] = f"/v1/runs/{run.id}"
+    return browsing.run_view(backend, run.id)
+
+
+@router.get("/v1/runs")
+def list_runs(backend: TheBackend, _: Reader, after: After = None, limit: Limit = DEFAULT_LIMIT) -> Page[RunView]:
+    """Newest first."""
+    return browsing.list_runs(backend, after, limit)
+
+
+@router.get("/v1/runs/{id}")
+def get_run(id: str, backend: TheBackend, _: Reader) -> RunView:
+    return browsing.run_view(backend, id)
+
+
+@router.get("/v1/runs/{id}/tasks")
+def list_tasks(
+    id: str,
+    backend: TheBackend,
+    _: Reader,
+    status: TaskStatus | None = None,
+    after: After = None,
+    limit: Limit = DEFAULT_LIMIT,
+) -> Page[TaskView]:
+    return browsing.list_tasks(backend, id, status, after, limit)
+
+
+@router.get("/v1/runs/{id}/events")
+def list_run_events(
+    id: str, backend: TheBackend, _: Reader, after: After = None, limit: Limit = DEFAULT_LIMIT
+) -> Page[EventView]:
+    """The events of the run and of all its tasks."""
+    return browsing.run_events(backend, id, after, limit)
+
+
+@router.get("/v1/runs/{id}/stale")
+def list_stale_tasks(
+    id: str, backend: TheBackend, _: Reader, ref: Annotated[str, Query(min_length=1, max_length=2000)] = "HEAD"
+) -> Page[StaleTask]:
+    """The tasks and claims whose inputs have changed by `ref`. They all come on one page."""
+    return Page(items=staleness.stale_tasks(backend, id, ref), next=None)
+
+
+@router.get("/v1/runs/{id}/replay", response_class=Toml)
+def get_replay(id: str, backend: TheBackend, _: Reader) -> Toml:
+    """The model's replies, as a file for `LIKEWISE_REPLAY`."""
+    return Toml(exports.replay_file(backend, id))

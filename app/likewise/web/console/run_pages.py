@@ -1,0 +1,94 @@
+"""Pages about runs, tasks and the audit record, with what on-call can do from them."""
+
+from typing import Literal
+
+from fastapi import Response
+from fastapi.responses import StreamingResponse
+
+from likewise.base.errors import LikewiseError
+from likewise.base.paging import MAX_LIMIT
+from likewise.operations import browsing, reporting
+from likewise.operations.stall_causes import REMEDIES
+from likewise.operations.stall_listing import stall_groups, stalls_of
+from likewise.reviews.inbox import Filters
+from likewise.reviews.listing import list_reviews
+from likewise.rollouts.controlling import list_rollouts
+from likewise.runs.tasks import TaskStatus
+from likewise.web.console import drawing
+from likewise.web.console.oncall_pages import act
+from likewise.web.console.visits import TheVisit, page_router, redirect
+
+router = page_router()
+
+_MOST_DRAWN = 60
+_MOST_CANARIES = 10
+
+
+@router.get("/runs")
+def runs_page(visit: TheVisit, after: str | None = None) -> Response:
+    return visit.page("runs.html", runs=browsing.list_runs(visit.backend, after, 25))
+
+
+@router.api_route("/runs/{id}", methods=["GET", "POST"])
+def run_page(id: str, visit: TheVisit, status: TaskStatus | Literal[""] = "", after: str | None = None) -> Response:
+    backend = visit.backend
+    run = browsing.run_view(backend, id)
+    error = _acted(visit, run.id)
+    if visit.request.method == "POST" and not error:
+        return redirect(f"/runs/{run.id}")
+    first = browsing.list_tasks(backend, run.id, limit=MAX_LIMIT).items
+    drawable = len(first) <= _MOST_DRAWN and any(task.after for task in first)
+    return visit.page(
+        "run.html",
+        error=error,
+        run=run,
+        figures=reporting.report(backend, run.id),
+        groups=stall_groups(backend, run.id),
+        reviews=list_reviews(backend, Filters(status="open", run=run.id), limit=5).items,
+        cells=first,
+        graph=drawing.dependencies(first) if drawable else None,
+        tasks=browsing.list_tasks(backend, run.id, status or None, after, 50),
+        status=status,
+        rollouts=list_rollouts(backend, thread_id=run.id),
+        canaries=[
+            (task, rollout)
+            for task in browsing.list_tasks(backend, run.id, "rolling_out", limit=_MOST_CANARIES).items
+            for rollout in list_rollouts(backend, thread_id=task.id)[-1:]
+        ],
+    )
+
+
+@router.api_route("/tasks/{id}", methods=["GET", "POST"])
+def task_page(id: str, visit: TheVisit, after: str | None = None) -> Response:
+    backend = visit.backend
+    task = browsing.task_detail(backend, id)
+    error = _acted(visit, task.id)
+    if visit.request.method == "POST" and not error:
+        return redirect(f"/tasks/{task.id}")
+    history = browsing.history(backend, task.id, limit=MAX_LIMIT).items
+    return visit.page(
+        "task.html",
+        error=error,
+        task=task,
+        stalls=stalls_of(backend, task.id),
+        remedies=REMEDIES,
+        graph=drawing.workflow(backend.edges("task"), history, task.node),
+        history=history,
+        events=browsing.task_events(backend, task.id, after, 300),
+        rollouts=list_rollouts(backend, thread_id=task.id),
+    )
+
+
+def _acted(visit: TheVisit, thread_id: str) -> LikewiseError | None:
+    return act(visit, thread_id) if visit.request.method == "POST" else None
+
+
+@router.get("/audit")
+def audit_page(visit: TheVisit, run: str | None = None, after: str | None = None) -> Response:
+    return visit.page("audit.html", run=run, entries=reporting.audit_page(visit.backend, run_id=run, after=after))
+
+
+@router.get("/audit.csv")
+def audit_file(visit: TheVisit, run: str | None = None) -> Response:
+    headers = {"Content-Disposition": 'attachment; filename="audit.csv"'}
+    return StreamingResponse(reporting.audit_csv(visit.backend, run_id=run), media_type="text/csv", headers=headers)

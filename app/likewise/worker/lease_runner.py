@@ -1,0 +1,143 @@
+"""One worker's turn with one thread: take the lease, drive, and leave word of what is to happen next."""
+
+import logging
+import random
+import threading
+import time
+from collections.abc import Callable
+from functools import partial
+
+import psycopg
+
+from likewise.base.errors import Fault, LikewiseError, Superseded, Suspend
+from likewise.base.logs import log_context
+from likewise.base.settings import Settings
+from likewise.infra.postgres.database import Database, Lease, Tx
+from likewise.llm.chat import Model
+from likewise.runs import runs, tasks
+from likewise.threads import events, leases, threads
+from likewise.threads.routing import MAX_CRASHES, SUSPECT_CRASHES, backoff_s
+from likewise.threads.threads import Thread
+from likewise.worker.driver import drive
+from likewise.worker.quarantine import Quarantine
+from likewise_graphs.node_context import Job
+
+logger = logging.getLogger(__name__)
+
+Parting = Callable[[Tx], None]
+
+
+class Shifts:
+    def __init__(self, db: Database, settings: Settings, model: Model, name: str) -> None:
+        self._db = db
+        self._settings = settings
+        self._model = model
+        self._name = name
+        self._held: dict[Lease, threading.Event] = {}
+        self._quarantine = Quarantine()
+        self.draining = threading.Event()
+
+    def work(self, thread_id: str) -> None:
+        with self._db.read() as tx:
+            alone = threads.crashes(tx, thread_id) >= SUSPECT_CRASHES
+        # A thread waits at the door with no lease, so that a death which it had no part in is not counted against it.
+        with self._quarantine.admit(alone=alone):
+            self._work(thread_id, alone)
+
+    def _work(self, thread_id: str, alone: bool) -> None:
+        with self._db.transaction() as tx:
+            lease = leases.acquire(tx, thread_id, self._name, self._settings.lease_s)
+            if lease is None:  # the wake-up stands, and the poller acts on it once the lease is free
+                return
+            thread = threads.take(tx, thread_id)
+            run = runs.get(tx, thread.run_id)
+        stop = self._held[lease] = threading.Event()
+        job = Job(self._db.fenced(lease), self._settings, self._model, run, thread, stop, self.draining, alone)
+        try:
+            with log_context(run=run.id, task=thread_id):
+                self._part(lease, self._outcome(job))
+        finally:
+            del self._held[lease]
+
+    def renew(self) -> None:
+        held = dict(self._held)
+        if not held:
+            return
+        with self._db.read() as tx:
+            alive = leases.renew(tx, [lease.token for lease in held], self._settings.lease_s)
+        for lease, stop in held.items():
+            if lease.token not in alive:
+                stop.set()
+
+    def hand_back(self) -> None:
+        """Give up what is still running, so that another worker can take it at once."""
+        for lease, stop in dict(self._held).items():
+            self._part(lease, partial(threads.wake, thread_id=lease.thread_id))
+            stop.set()
+
+    def _outcome(self, job: Job) -> Parting:
+        thread_id = job.thread.id
+        try:
+            if job.thread.crashes >= MAX_CRASHES:
+                raise Fault(
+                    "crash_loop", f"Its worker died {job.thread.crashes} times at this step. Find out why, then retry."
+                )
+            finished = job.thread.finished or drive(job)
+            return partial(threads.finish if finished else threads.clear_trouble, thread_id=thread_id)
+        except Suspend as pause:
+            return partial(_suspend, thread_id=thread_id, pause=pause)
+        except Superseded:
+            return partial(threads.wake, thread_id=thread_id)
+        except Exception as error:
+            if isinstance(error, psycopg.OperationalError) and not isinstance(error, psycopg.errors.DiskFull):
+                logger.warning("The database dropped a step, which will run again: %s", error)
+                return partial(threads.sleep, thread_id=thread_id, seconds=1, resting=False)
+            return partial(_stall, thread=job.thread, fault=_as_fault(error, job.thread))
+
+    def _part(self, lease: Lease, parting: Parting) -> None:
+        """Wait out a database restart. Past the lease there is no point: the poller takes over."""
+        deadline = time.monotonic() + self._settings.lease_s
+        while True:
+            try:
+                with self._db.transaction() as tx:
+                    if leases.release(tx, lease):
+                        parting(tx)
+                return
+            except psycopg.OperationalError:
+                if time.monotonic() > deadline or self._db.pool.closed:
+                    return
+                time.sleep(0.5)
+
+
+def _suspend(tx: Tx, thread_id: str, pause: Suspend) -> None:
+    threads.clear_trouble(tx, thread_id)
+    if pause.seconds == 0:
+        threads.wake(tx, thread_id)
+    elif pause.seconds is not None:
+        threads.sleep(tx, thread_id, pause.seconds, resting=pause.resting)
+
+
+def _as_fault(error: Exception, thread: Thread) -> Fault:
+    if isinstance(error, Fault):
+        return error
+    if isinstance(error, OSError | psycopg.errors.DiskFull):
+        return Fault("disk_fault", f"{error}. Check the free space and the rights under LIKEWISE_HOME.", passing=True)
+    if isinstance(error, LikewiseError):
+        return Fault("harness_fault", str(error))
+    logger.error("A step failed unexpectedly", exc_info=error)
+    message = f"{type(error).__name__}: {error}. This is a fault in Likewise; the worker's log has the traceback."
+    return Fault("internal_error", message, passing=thread.faults < 2)
+
+
+def _stall(tx: Tx, thread: Thread, fault: Fault) -> None:
+    wait_s = backoff_s(thread.faults, fault.retry_after_s) if fault.passing else None
+    if wait_s is None and thread.graph == "task" and tasks.get(tx, thread.id).status == "running":
+        tasks.set_status(tx, thread.id, "paused")
+    logger.info("%s: %s", fault.cause, fault)
+    threads.note_fault(tx, thread.id, fault)
+    if wait_s is None:
+        events.record(tx, thread.id, "stalled", str(fault), {"cause": fault.cause})
+    else:
+        wait_s *= random.uniform(1, 1.25)  # so that the tasks of one outage do not come back at once
+        threads.sleep(tx, thread.id, wait_s, resting=wait_s > 15)
+        events.record(tx, thread.id, "fault", f"{fault} Trying again in {wait_s:.0f} s.", {"cause": fault.cause})

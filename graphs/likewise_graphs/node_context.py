@@ -1,0 +1,108 @@
+"""What a node may use while one worker holds the thread's lease."""
+
+import threading
+from dataclasses import dataclass
+from functools import cached_property, partial
+from pathlib import Path
+
+from likewise.base.settings import Settings
+from likewise.coder.agent_context import Desk
+from likewise.infra.git.mirror import Mirror
+from likewise.infra.git.tree import Tree
+from likewise.infra.postgres.database import Database
+from likewise.infra.sandbox import open_sandbox
+from likewise.infra.sandbox.interface import Sandbox
+from likewise.llm.chat import Model
+from likewise.project.config import Config
+from likewise.project.loading import read_notes
+from likewise.project.plan import TaskPlan
+from likewise.runs import added_cases, tasks
+from likewise.runs.briefs import load_brief
+from likewise.runs.runs import Run
+from likewise.runs.tasks import Task
+from likewise.spec.brief import Brief
+from likewise.threads import events
+from likewise.threads.threads import Thread
+from likewise.verifier.harness.setup import prepared
+from likewise.verifier.oracle import Oracle
+from likewise.verifier.running_trials import run_trial
+from likewise.verifier.source.citations import ground
+
+
+@dataclass
+class Job:
+    db: Database  # fenced by the lease
+    settings: Settings
+    model: Model
+    run: Run  # run and thread are as the job found them
+    thread: Thread
+    stop: threading.Event  # set once the lease is lost
+    draining: threading.Event  # set once the worker is to exit
+    alone: bool = False  # the worker runs nothing else meanwhile, as this step has seen workers die
+    _oracle: Oracle | None = None
+
+    @property
+    def config(self) -> Config:
+        return self.run.project.config
+
+    @cached_property
+    def task(self) -> Task:
+        with self.db.read() as tx:
+            return tasks.get(tx, self.thread.id)
+
+    @cached_property
+    def sandbox(self) -> Sandbox:
+        checkout = Path(self.run.repo)
+        return open_sandbox(self.settings, self.stop, hide=[checkout] if checkout.is_absolute() else [])
+
+    @cached_property
+    def mirror(self) -> Mirror:
+        return Mirror(self.settings.cache, self.run.repo)
+
+    @cached_property
+    def base(self) -> Tree:
+        return self.tree(self.run.base_commit)
+
+    def tree(self, commit: str) -> Tree:
+        return self.mirror.tree(commit, self.run.folder)
+
+    def oracle(self, task: Task | None = None) -> Oracle:
+        task = task or self.task
+        with self.db.read() as tx:
+            extra = added_cases.of_task(tx, task.id)
+        oracle = Oracle(self.run.project, task.plan, self.base, self.sandbox, self.settings, extra)
+        if task.id != self.thread.id:
+            return oracle
+        if self._oracle is None or self._oracle.extra_cases != extra:  # it remembers what it has read and run
+            self._oracle = oracle
+        return self._oracle
+
+    def desk(self, plan: TaskPlan | None = None) -> Desk:
+        """`plan` stands in for the task while the run is still being planned."""
+        project = self.run.project
+        oracle = Oracle(project, plan, self.base, self.sandbox, self.settings) if plan else self.oracle()
+        return Desk(
+            db=self.db,
+            settings=self.settings,
+            model=self.model,
+            sandbox=self.sandbox,
+            run_id=self.run.id,
+            thread_id=self.thread.id,
+            project=project,
+            base=self.base,
+            ground=ground,
+            draining=self.draining,
+            ask_old=oracle.ask,
+            compare=partial(run_trial, oracle),
+            examples=oracle.visible_examples,
+            workspace=lambda tree: prepared(project, tree, self.sandbox, self.settings, "coder", task=oracle.task.name),
+        )
+
+    def brief(self) -> Brief:
+        notes = read_notes(self.base, self.config, self.task.name)
+        with self.db.read() as tx:
+            return load_brief(tx, self.run, tasks.get(tx, self.thread.id), notes)
+
+    def record(self, kind: str, message: str, **data: object) -> None:
+        with self.db.transaction() as tx:
+            events.record(tx, self.thread.id, kind, message, data)

@@ -1,0 +1,89 @@
+"""Pause for people. The review's row is the truth; the value that resumes an interrupt carries nothing."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from langgraph.types import interrupt
+
+from likewise.base.errors import Suspend
+from likewise.base.values import Tier
+from likewise.infra.postgres.database import Tx
+from likewise.reviews import decisions, reviews
+from likewise.reviews.review import Decision, Reply, Review, ReviewKind, Subject
+from likewise.runs import tasks
+from likewise.threads import audit, events
+from likewise_graphs.node_context import Job
+from likewise_graphs.state import State
+
+
+@dataclass(frozen=True)
+class Request:
+    kind: ReviewKind
+    tier: Tier
+    digest: str
+    subject: Subject
+    needs: int = 1
+
+
+@dataclass(frozen=True)
+class Resolution:
+    review: Review
+    decision: Decision | None  # the one that closed it; None if another task's answer did
+
+    @property
+    def status(self) -> str:
+        return self.review.status
+
+    @property
+    def reply(self) -> Reply:
+        return (self.decision and self.decision.reply) or Reply()
+
+    @property
+    def words(self) -> str:
+        """What the person wrote, with their name."""
+        text = self.decision and (self.reply.guidance or self.decision.reason)
+        return f"{self.decision.actor}: {text}" if self.decision and text else ""
+
+
+def ask(job: Job, state: State, request: Callable[[Tx], Request]) -> Resolution:
+    """Open this turn's review, once, and come back only when it is closed. `request` runs in that transaction."""
+    with job.db.transaction() as tx:
+        review = reviews.at_turn(tx, job.thread.id, state["turn"]) or _open(tx, job, state, request(tx))
+        if review.status != "open":
+            return _apply(tx, review)
+        tasks.set_status(tx, job.thread.id, "paused")
+    interrupt(review.id)
+    raise Suspend(None)  # resumed with no decision on record: stay where we are
+
+
+def _open(tx: Tx, job: Job, state: State, request: Request) -> Review:
+    return reviews.create(
+        tx,
+        job.thread.id,
+        state["turn"],
+        kind=request.kind,
+        tier=request.tier,
+        digest=request.digest,
+        needs=request.needs,
+        subject=request.subject,
+    )
+
+
+def _apply(tx: Tx, review: Review) -> Resolution:
+    closing = [d for d in decisions.of_review(tx, review.id) if d.reply is None or d.reply.ends_review]
+    if reviews.mark_applied(tx, review.id):
+        facts = {"review": review.id, "kind": review.kind, "status": review.status}
+        who = ", ".join(dict.fromkeys(d.actor for d in closing if review.status.startswith(d.action)))
+        message = f"The {review.kind} review was {review.status} {f'by {who}' if who else 'on another task'}."
+        events.record(tx, review.thread_id, "review_applied", message, facts)
+        audit.record(
+            tx,
+            audit.SYSTEM,
+            "review.applied",
+            run_id=review.run_id,
+            thread_id=review.thread_id,
+            review_id=review.id,
+            digest=review.digest,
+            detail=facts,
+        )
+    return Resolution(review, closing[-1] if closing else None)
