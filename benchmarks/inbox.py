@@ -15,8 +15,7 @@ from psycopg.conninfo import make_conninfo
 from likewise.base.settings import Settings
 from likewise.infra.app_context import Backend
 from likewise.infra.postgres.embedded import Server
-from likewise.reviews.inbox import Filters
-from likewise.reviews.listing import list_reviews
+from likewise.reviews.inbox import Filters, list_reviews
 from likewise.wiring import connect
 
 SIZES = (200, 100_000)

@@ -16,7 +16,7 @@ import httpx
 import psycopg
 from psycopg.conninfo import make_conninfo
 
-from likewise.access.authenticating import create_token
+from likewise.access.tokens import create_token
 from likewise.base.settings import Settings
 from likewise.infra.postgres.embedded import Server
 from likewise.runs.runs import Run

@@ -21,7 +21,7 @@ from typing import NamedTuple
 
 import httpx
 
-from likewise.access.signing_in import sign_in
+from likewise.access.sessions import sign_in
 from likewise.base.errors import LikewiseError
 from likewise.base.rewriting import plain_text, rewritten
 from likewise.base.settings import Settings

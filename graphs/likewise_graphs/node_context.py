@@ -17,7 +17,7 @@ from likewise.project.config import Config
 from likewise.project.loading import read_notes
 from likewise.project.plan import TaskPlan
 from likewise.runs import added_cases, tasks
-from likewise.runs.briefs import load_brief
+from likewise.runs.handover import load_brief
 from likewise.runs.runs import Run
 from likewise.runs.tasks import Task
 from likewise.spec.brief import Brief

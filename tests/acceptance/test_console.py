@@ -3,7 +3,7 @@ import base64
 import pytest
 from playwright.sync_api import expect
 
-from likewise.access.authenticating import create_token
+from likewise.access.tokens import create_token
 from likewise.cli.commands.console_command import sign_in_link
 from likewise.runs import findings
 from likewise.threads import audit

@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 import httpx
 import pytest
 
-from likewise.access.authenticating import create_token
+from likewise.access.tokens import create_token
 from likewise.infra.postgres.embedded import Server
 from likewise.reviews import decisions
 from likewise.rollouts import rollouts

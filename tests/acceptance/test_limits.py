@@ -7,7 +7,7 @@ import subprocess
 import httpx
 import pytest
 
-from likewise.access.signing_in import FAILURES_A_MINUTE
+from likewise.access.sessions import FAILURES_A_MINUTE
 from likewise.base.json_text import MAX_DEPTH, MAX_LINE_BYTES
 from likewise.project.config import MAX_TASKS
 from likewise.verifier.harness.cases import MAX_CASES

@@ -8,7 +8,7 @@ from openfeature.contrib.provider.ofrep import OFREPProvider
 from openfeature.evaluation_context import EvaluationContext
 from openfeature.exception import FlagNotFoundError
 
-from likewise.access.authenticating import create_token
+from likewise.access.tokens import create_token
 from likewise.runs import added_cases
 from tests.support.canaries import built_in, compared
 from tests.support.engine import NO_MODEL, OLD, PYTHON, project, wait_for

@@ -6,8 +6,8 @@ from datetime import timedelta
 import pytest
 from fastapi.routing import iter_route_contexts
 
-from likewise.access.authenticating import revoke_tokens
 from likewise.access.people import READERS, ROLES
+from likewise.access.tokens import revoke_tokens
 from likewise.wiring import build_app
 from tests.support.api import Api, refusal
 

@@ -4,7 +4,7 @@ from types import SimpleNamespace
 import pytest
 from fastapi.routing import iter_route_contexts
 
-from likewise.access.authenticating import revoke_tokens
+from likewise.access.tokens import revoke_tokens
 from likewise.cli.commands.console_command import sign_in_link
 from likewise.notifications import notices
 from likewise.reviews import reviews

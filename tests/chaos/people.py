@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import httpx
 
-from likewise.access.authenticating import create_token
+from likewise.access.tokens import create_token
 
 _APPROVERS = ("first", "second", "third")
 

@@ -4,7 +4,7 @@ from itertools import pairwise
 import pytest
 
 from likewise.base.errors import Fault, ModelStuck, Superseded, Suspend
-from likewise.coder.recording import replay_of_run
+from likewise.coder.model_calls import replay_of_run
 from likewise.coder.specifier import build_spec
 from likewise.spec.brief import Setback
 from likewise.spec.claims import Answer as PersonsAnswer

@@ -11,8 +11,8 @@ from pathlib import Path
 import httpx
 import psycopg
 
-from likewise.access.authenticating import create_token
 from likewise.access.people import ROLES
+from likewise.access.tokens import create_token
 from likewise.base.settings import Settings
 from likewise.cli.in_process import InProcess
 from likewise.infra.postgres.embedded import Server

@@ -8,7 +8,7 @@ import jsonschema
 import pytest
 from fastapi.testclient import TestClient
 
-from likewise.access.authenticating import create_token
+from likewise.access.tokens import create_token
 from likewise.compare.evidence import Waiver
 from likewise.rollouts import observations, rollouts
 from likewise.rollouts.health import MAX_FAILURES

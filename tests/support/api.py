@@ -4,7 +4,7 @@ import itertools
 
 import httpx
 
-from likewise.access.authenticating import create_token
+from likewise.access.tokens import create_token
 from likewise.base.values import digest
 from likewise.cli.in_process import InProcess
 from likewise.compare.evidence import Counts, Evidence, Strength

@@ -8,7 +8,7 @@ from likewise.coder.agent_context import Desk
 from likewise.coder.writer import write_code
 from likewise.compare.feedback import describe_failure
 from likewise.infra.git.mirror import Mirror
-from likewise.infra.postgres.ids import new_id
+from likewise.infra.postgres.database import new_id
 from likewise.infra.sandbox import open_sandbox
 from likewise.llm.model import open_model
 from likewise.project.loading import load_project

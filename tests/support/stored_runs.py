@@ -1,6 +1,6 @@
 """Runs written straight into the database, for what only reads them."""
 
-from likewise.infra.postgres.ids import new_id
+from likewise.infra.postgres.database import new_id
 from likewise.project.config import Config
 from likewise.project.plan import Project, TaskPlan
 from likewise.reviews import reviews

@@ -11,7 +11,7 @@ import httpx
 import pytest
 import uvicorn
 
-from likewise.access.authenticating import revoke_tokens
+from likewise.access.tokens import revoke_tokens
 from likewise.infra.postgres.database import open_database
 from likewise.runs import attachments
 from likewise.threads import events, threads

@@ -1,10 +1,16 @@
-"""Console sessions, one-time links, and failed attempts to sign in."""
+"""Sign in to the console, with a token or a one-time link. Failed attempts are counted and limited."""
 
+import secrets
 from datetime import timedelta
 from typing import Literal
 
-from likewise.access.people import Caller
+from likewise.access.people import READERS, Caller, Unauthenticated, check_name
+from likewise.access.tokens import authenticate, holder_of
+from likewise.base.errors import LikewiseError
+from likewise.base.values import digest
+from likewise.infra.app_context import Backend
 from likewise.infra.postgres.database import Tx
+from likewise.threads import audit
 
 Kind = Literal["link", "cookie"]
 
@@ -40,3 +46,60 @@ def recent_failures(tx: Tx, address: str) -> int:
     return tx.execute(
         "SELECT 1 FROM sign_in_failures WHERE address = %s AND at > now() - interval '1 minute'", (address,)
     ).rowcount
+
+
+SESSION_LIFETIME = timedelta(hours=12)
+LINK_LIFETIME = timedelta(minutes=15)
+FAILURES_A_MINUTE = 10
+
+
+class TooManyAttempts(LikewiseError):
+    code = "too_many_attempts"
+
+
+def one_time_code(backend: Backend, name: str, actor: str) -> str:
+    """For someone who has the database, and so could make any token."""
+    code = secrets.token_urlsafe(24)
+    caller = Caller(name=check_name(name), roles=["approver", "oncall"])
+    with backend.db.transaction() as tx:
+        add(tx, digest(code), "link", caller, LINK_LIFETIME)
+        audit.record(tx, actor, "link.created", detail={"name": caller.name})
+    return code
+
+
+def sign_in(backend: Backend, address: str, *, token: str = "", code: str = "") -> str:
+    """Give the secret for the session's cookie."""
+    with backend.db.read() as tx:
+        if recent_failures(tx, address) >= FAILURES_A_MINUTE:
+            raise TooManyAttempts("Too many attempts to sign in have failed. Wait a minute, then try again.")
+    try:
+        caller = _redeem(backend, code) if code else authenticate(backend, token.strip()).require(*READERS)
+    except Unauthenticated:
+        with backend.db.transaction() as tx:
+            note_failure(tx, address)
+        raise
+    secret = secrets.token_urlsafe(32)
+    with backend.db.transaction() as tx:
+        add(tx, digest(secret), "cookie", caller, SESSION_LIFETIME)
+    return secret
+
+
+def _redeem(backend: Backend, code: str) -> Caller:
+    with backend.db.transaction() as tx:
+        caller = remove(tx, digest(code), "link")
+    if caller is None:
+        raise Unauthenticated("This link has been used, or has expired. `likewise console` prints a new one.")
+    return caller
+
+
+def signed_in(backend: Backend, secret: str) -> Caller:
+    with backend.db.read() as tx:
+        caller = find(tx, digest(secret))
+    if caller is None:
+        raise Unauthenticated("Your session has ended. Sign in again.")
+    return holder_of(backend, caller.token_id) if caller.token_id else caller
+
+
+def sign_out(backend: Backend, secret: str) -> None:
+    with backend.db.transaction() as tx:
+        remove(tx, digest(secret), "cookie")

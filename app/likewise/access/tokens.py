@@ -1,14 +1,18 @@
-"""Bearer tokens, by their hashes."""
+"""Make, check, list and revoke bearer tokens. Only their hashes are stored."""
 
+import hashlib
+import secrets
 from collections.abc import Sequence
 from datetime import datetime, timedelta
 from typing import Literal
 
-from likewise.access.people import Role
+from likewise.access.people import ROLES, Caller, Role, Unauthenticated, check_name, same_person
+from likewise.base.errors import BadInput, NotFound
 from likewise.base.text import clean
 from likewise.base.values import Value
-from likewise.infra.postgres.database import Tx
-from likewise.infra.postgres.ids import new_id
+from likewise.infra.app_context import Backend
+from likewise.infra.postgres.database import Tx, new_id
+from likewise.threads import audit
 
 _COLUMNS = """id, name, roles, created_at, expires_at, revoked_at, CASE
     WHEN revoked_at IS NOT NULL THEN 'revoked' WHEN expires_at <= now() THEN 'expired' ELSE 'active' END AS status"""
@@ -53,3 +57,59 @@ def revoke(tx: Tx, token_id: str) -> Token | None:
         f"UPDATE tokens SET revoked_at = now() WHERE id = %s AND revoked_at IS NULL RETURNING {_COLUMNS}", (token_id,)
     ).fetchone()
     return Token.model_validate(row) if row else None
+
+
+def create_token(
+    backend: Backend, name: str, roles: Sequence[Role], actor: str, lifetime: timedelta | None = None
+) -> tuple[Token, str]:
+    """The token's record, and its secret, which is never shown again."""
+    name = check_name(name)
+    if same_person(name, audit.SYSTEM):
+        raise BadInput(f"In the audit record, {audit.SYSTEM!r} is the service itself. Choose another name.")
+    if not roles:
+        raise BadInput(f"A token needs at least one role: {', '.join(ROLES)}.")
+    secret = f"lw_{secrets.token_urlsafe(32)}"
+    with backend.db.transaction() as tx:
+        token = add(tx, name, list(dict.fromkeys(roles)), _hashed(secret), lifetime)
+        audit.record(tx, actor, "token.created", detail={"token": token.id, "name": name, "roles": token.roles})
+    return token, secret
+
+
+def authenticate(backend: Backend, secret: str) -> Caller:
+    with backend.db.read() as tx:
+        return _holder(by_hash(tx, _hashed(secret)))
+
+
+def holder_of(backend: Backend, token_id: str) -> Caller:
+    """For a session or a stream that began with this token, and must end with it."""
+    with backend.db.read() as tx:
+        return _holder(find(tx, token_id))
+
+
+def list_tokens(backend: Backend) -> list[Token]:
+    with backend.db.read() as tx:
+        return every(tx)
+
+
+def revoke_tokens(backend: Backend, id_or_name: str, actor: str) -> list[Token]:
+    """Revoke one token, or all of one person's. Gives those that were not revoked before."""
+    with backend.db.transaction() as tx:
+        named = [token for token in every(tx) if token.id == id_or_name or same_person(token.name, id_or_name)]
+        if not named:
+            raise NotFound(f"No token has the id or name {id_or_name!r}. `likewise token list` shows them.")
+        revoked = [token for each in named if (token := revoke(tx, each.id))]
+        for token in revoked:
+            audit.record(tx, actor, "token.revoked", detail={"token": token.id, "name": token.name})
+    return revoked
+
+
+def _holder(token: Token | None) -> Caller:
+    if token is None or token.status != "active":
+        state = token.status if token else "not known here"
+        raise Unauthenticated(f"This token is {state}. `likewise token create NAME --role ROLE` makes a new one.")
+    return Caller(name=token.name, roles=token.roles, token_id=token.id)
+
+
+def _hashed(secret: str) -> str:
+    # 256 random bits need neither salt nor a slow hash.
+    return hashlib.sha256(secret.encode(errors="replace")).hexdigest()

@@ -11,8 +11,7 @@ from likewise.infra.app_context import Backend
 from likewise.operations import overviews
 from likewise.operations.browsing import RunView, run_view
 from likewise.operations.stall_listing import stall_groups
-from likewise.reviews.inbox import Filters
-from likewise.reviews.listing import list_reviews
+from likewise.reviews.inbox import Filters, list_reviews
 from likewise.reviews.review_page import review_page
 
 ONLY_REVIEWS_REMAIN = 5

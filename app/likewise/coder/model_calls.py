@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from likewise.infra.postgres.database import Tx, as_json
 from likewise.llm.budget import Spend
 from likewise.llm.chat import ReplayLabel, Reply, Role, Step, ToolResult
+from likewise.llm.replay import render_replay
 
 _TOTALS = """count(*) AS calls, count(replayed) AS replayed_calls, sum(usd) AS usd,
     coalesce(sum(input_tokens + output_tokens), 0) AS tokens, coalesce(sum(input_tokens), 0) AS input_tokens,
@@ -80,3 +81,11 @@ def spend_by_stage(tx: Tx, run_id: str) -> dict[str, Spend]:
         f"SELECT role, {_TOTALS} FROM model_calls WHERE run_id = %s GROUP BY role ORDER BY role", (run_id,)
     )
     return {row["role"]: Spend.model_validate(row) for row in rows}
+
+
+def replay_of_run(tx: Tx, run_id: str) -> str:
+    """TOML text. Replies that came from a scripted file do not become recorded ones by being saved."""
+    stored = replies_of_run(tx, run_id)
+    scripted = any(replayed == "scripted" for _, _, replayed in stored)
+    replies = [(step, reply) for step, reply, _ in stored]
+    return render_replay(replies, "scripted" if scripted else "recorded", f"The model's replies in {run_id}")

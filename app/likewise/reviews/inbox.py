@@ -5,8 +5,10 @@ from datetime import datetime
 
 from pydantic import Field
 
+from likewise.base.paging import DEFAULT_LIMIT, Page, bad_cursor, page_of, position
 from likewise.base.text import clean
 from likewise.base.values import TIERS, Tier, Value
+from likewise.infra.app_context import Backend
 from likewise.infra.postgres.database import Tx
 from likewise.reviews.review import Review, ReviewKind, ReviewStatus
 
@@ -91,3 +93,19 @@ def _query(filters: Filters) -> str:
             SELECT * FROM reviews WHERE tier = %(tier)s AND seq > %(seq)s {where} ORDER BY seq LIMIT %(limit)s
         ) found ORDER BY seq
     """
+
+
+def list_reviews(
+    backend: Backend, filters: Filters, after: str | None = None, limit: int = DEFAULT_LIMIT
+) -> Page[ReviewSummary]:
+    with backend.db.read() as tx:
+        found = page(tx, filters, _place(after or "high.0"), limit + 1)
+    return page_of(found, limit, lambda review: f"{review.tier}.{review.seq}")
+
+
+def _place(cursor: str) -> tuple[Tier, int]:
+    name, _, number = cursor.partition(".")
+    for tier in TIERS:
+        if tier == name:
+            return tier, position(number)
+    raise bad_cursor()

@@ -3,8 +3,7 @@
 from likewise.base.errors import NotFound
 from likewise.base.text import clean
 from likewise.base.values import Tier
-from likewise.infra.postgres.database import Tx, as_json
-from likewise.infra.postgres.ids import new_id
+from likewise.infra.postgres.database import Tx, as_json, new_id
 from likewise.reviews.review import Review, ReviewKind, ReviewStatus, Subject
 from likewise.threads import events, threads
 

@@ -1,11 +1,43 @@
-"""The brief for whoever takes a task over."""
+"""A task's brief, gathered from its stored state, for the coder or for whoever takes the task over."""
 
 from likewise.infra.app_context import Backend
 from likewise.infra.git.mirror import Mirror
+from likewise.infra.postgres.database import Tx
 from likewise.project.loading import read_notes
-from likewise.runs import runs, tasks
-from likewise.runs.briefs import load_brief
-from likewise.spec.brief import Brief
+from likewise.runs import attempts, findings, runs, setbacks, specs, tasks
+from likewise.runs.runs import Run
+from likewise.runs.tasks import Task
+from likewise.spec.brief import Brief, Conclusion
+from likewise.spec.claims import Spec
+
+
+def load_brief(tx: Tx, run: Run, task: Task, notes: dict[str, str]) -> Brief:
+    spec = specs.find(tx, task.id)
+    attempt = attempts.find(tx, task.id)
+    evidence = attempt.evidence if attempt else None
+    return Brief(
+        goal=run.project.config.goal,
+        notes=notes,
+        answers=findings.answers(tx, run.id),
+        conclusions=[
+            Conclusion(task=done.name, spec=specs.get(tx, done.id).spec, files=attempts.landed_files(tx, done.id))
+            for done in tasks.named(tx, run.id, task.plan.after)
+            if done.id not in task.waits_for
+        ],
+        task=task.plan,
+        spec=spec.spec if spec else Spec(),
+        spec_version=spec.version if spec else 0,
+        rulings=findings.rulings(tx, task.id),
+        waivers=findings.waivers(tx, task.id),
+        standings=attempt.standings if attempt and spec and attempt.spec_version == spec.version else [],
+        setbacks=setbacks.of_thread(tx, task.id),
+        attempt=attempt.number if attempt else 0,
+        files=attempt.files if attempt else [],
+        verdict=evidence.verdict if evidence else None,
+        counts=evidence.counts if evidence else None,
+        risks=attempt.risk.reasons if attempt and attempt.risk else [],
+        node=task.node,
+    )
 
 
 def task_brief(backend: Backend, task_id: str) -> Brief:

@@ -11,8 +11,7 @@ from likewise.infra.app_context import Backend
 from likewise.infra.git.command import GitFailed
 from likewise.infra.git.mirror import Mirror
 from likewise.infra.git.tree import Tree
-from likewise.infra.postgres.database import Tx
-from likewise.infra.postgres.ids import new_id
+from likewise.infra.postgres.database import Tx, new_id
 from likewise.llm.model import check_model_settings
 from likewise.project.config import CONFIG_NAME
 from likewise.project.loading import blobs, load_project

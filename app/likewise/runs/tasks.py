@@ -7,8 +7,7 @@ from typing import Literal
 from likewise.base.errors import NotFound
 from likewise.base.text import clean
 from likewise.base.values import Tier, Value
-from likewise.infra.postgres.database import Tx, as_json
-from likewise.infra.postgres.ids import new_id
+from likewise.infra.postgres.database import Tx, as_json, new_id
 from likewise.project.plan import TaskPlan
 from likewise.threads import threads
 

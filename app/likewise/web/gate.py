@@ -5,8 +5,8 @@ from starlette.datastructures import Headers
 from starlette.exceptions import HTTPException
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from likewise.access.authenticating import authenticate
 from likewise.access.people import Unauthenticated
+from likewise.access.tokens import authenticate
 from likewise.base.errors import BadInput
 from likewise.infra.app_context import Backend
 from likewise.web.problems import problem_response

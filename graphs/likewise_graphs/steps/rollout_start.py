@@ -5,8 +5,7 @@ from collections.abc import Sequence
 from likewise.base.errors import Fault, Suspend
 from likewise.base.json_text import canonical_json
 from likewise.base.values import digest, highest
-from likewise.infra.postgres.database import Tx
-from likewise.infra.postgres.ids import new_id
+from likewise.infra.postgres.database import Tx, new_id
 from likewise.rollouts import freezes, observations, rollouts
 from likewise.rollouts.rollout import RUN_WIDE, NewRelease, Release, pace
 from likewise.runs import added_cases, findings, runs, tasks

@@ -30,7 +30,7 @@ def console(
 
 
 def sign_in_link(backend: "Backend", address: str, name: str | None = None, page: str = "/") -> str:
-    from likewise.access.signing_in import one_time_code
+    from likewise.access.sessions import one_time_code
 
     query = {"code": one_time_code(backend, name or local_account(), local_account())}
     return f"{address.rstrip('/')}/sign-in?{urlencode(query if page == '/' else {**query, 'next': page})}"

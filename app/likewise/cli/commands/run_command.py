@@ -80,8 +80,8 @@ def _warn_of_uncommitted(repo: Path, config: str) -> None:
 
 def _caller(backend: "Backend") -> "Caller":
     """Who the commands that follow this run will act as."""
-    from likewise.access.authenticating import authenticate
     from likewise.access.people import ROLES, Caller, Unauthenticated
+    from likewise.access.tokens import authenticate
 
     if token := backend.settings.token:
         with suppress(Unauthenticated):  # it may be for another server

@@ -37,8 +37,8 @@ def create(
     as_json: AsJson = False,
 ) -> None:
     """Print a new token. It is never shown again."""
-    from likewise.access.authenticating import create_token
     from likewise.access.people import ROLES
+    from likewise.access.tokens import create_token
 
     roles = [each for each in ROLES if each in role]
     with _backend() as backend:
@@ -52,7 +52,7 @@ def create(
 @_token.command("list")
 def list_all(as_json: AsJson = False) -> None:
     """List tokens, without their secrets."""
-    from likewise.access.authenticating import list_tokens
+    from likewise.access.tokens import list_tokens
 
     with _backend() as backend:
         tokens = list_tokens(backend)
@@ -80,7 +80,7 @@ def revoke(
     as_json: AsJson = False,
 ) -> None:
     """Revoke a token, with effect from the next request."""
-    from likewise.access.authenticating import revoke_tokens
+    from likewise.access.tokens import revoke_tokens
 
     with _backend() as backend:
         revoked = revoke_tokens(backend, token, local_account())

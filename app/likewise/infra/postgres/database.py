@@ -1,5 +1,6 @@
 """The connection pool, and transactions that a worker without its lease cannot commit."""
 
+import secrets
 import select
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -112,3 +113,7 @@ def _storable(value: object) -> Any:
     if isinstance(value, float) and value - value != 0:
         return str(value)
     return value
+
+
+def new_id(kind: str) -> str:
+    return f"{kind}_{secrets.token_hex(6)}"

@@ -8,7 +8,7 @@ from likewise.base.errors import Fault
 from likewise.base.settings import Settings, host_env
 from likewise.infra.sandbox.bubblewrap import Bubblewrap, probe
 from likewise.infra.sandbox.interface import Sandbox
-from likewise.infra.sandbox.unconfined import Unconfined
+from likewise.infra.sandbox.process import Unconfined
 
 
 def open_sandbox(settings: Settings, stop: threading.Event | None = None, hide: Sequence[Path] = ()) -> Sandbox:

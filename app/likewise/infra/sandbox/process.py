@@ -7,17 +7,20 @@ import selectors
 import shutil
 import signal
 import subprocess
+import tempfile
 import threading
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from typing import IO, NamedTuple
 
 from likewise.base.errors import Fault, Superseded
 from likewise.base.text import clean
 from likewise.infra.sandbox.interface import Finished, Launch
+from likewise.infra.sandbox.mount_points import mount_points
+from likewise.infra.sandbox.toolchains import command_env
 
 MAX_MEMORY_BYTES = 4 * 2**30
 MAX_FILE_BYTES = 8 * 2**30
@@ -184,3 +187,15 @@ class _Pump:
             self._deadline = time.monotonic() + left_s
         if 0 < len(data) < _TRICKLE_BYTES:
             time.sleep(_GATHER_S)
+
+
+class Unconfined(ProcessSandbox):
+    isolated = False
+
+    @contextmanager
+    def _command(self, launch: Launch) -> Iterator[Command]:
+        with (
+            tempfile.TemporaryDirectory(prefix="likewise-", ignore_cleanup_errors=True) as scratch,
+            mount_points(launch, as_links=True),
+        ):
+            yield Command(launch.argv, command_env(launch, home=scratch, temporary=scratch))

@@ -15,8 +15,7 @@ from likewise.verifier.harness.cases import CaseSet
 from likewise.verifier.oracle import Oracle
 from likewise.verifier.source.source_file import read_source
 from likewise.verifier.strength.gaps import GapSearch
-from likewise.verifier.strength.mutant_memory import SEARCH, MutantMemory, Outcome
-from likewise.verifier.strength.mutant_runs import Batch, Refusals
+from likewise.verifier.strength.mutant_runs import SEARCH, Batch, MutantMemory, Outcome, Refusals
 from likewise.verifier.strength.mutations import Mutation
 from likewise.verifier.strength.sampling import sample
 

@@ -1,14 +1,17 @@
-"""Run one mutant on a batch of cases, and say which of them notice."""
+"""Run one mutant on a batch of cases, say which of them notice, and cache the outcome."""
 
 import json
 import re
 import time
 from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
 from functools import cached_property
+from pathlib import Path
 
-from likewise.base.values import JsonText, digest
+from likewise.base.values import JsonText, Value, digest
 from likewise.compare.comparison import compare_answers
 from likewise.compare.evidence import Case
+from likewise.verifier.harness.disk import recall, store
 from likewise.verifier.oracle import Oracle
 from likewise.verifier.source.source_file import read_source
 from likewise.verifier.strength.mutations import Mutation, quoted_text
@@ -132,3 +135,30 @@ def kind_of(answer: JsonText | None) -> str:
         return "output"
     fields = json.loads(answer, parse_int=str)
     return next((kind for kind in ("fault", "error", "output") if kind in fields), "fault")
+
+
+SEARCH = "search"
+_FORMAT = 1  # raise it when mutants are judged or searched differently
+
+
+class Outcome(Value):
+    ran: bool = True
+    killed_by: list[str] = []
+    generated: list[Case] = []
+
+
+class MutantMemory:
+    def __init__(self, oracle: Oracle) -> None:
+        # Cases added since the last measuring are a batch of their own, so what the file's cases gave still holds.
+        basis = replace(oracle, extra_cases=()).basis
+        self._folder = oracle.settings.cache / "mutants" / digest(_FORMAT, basis, oracle.surroundings)
+
+    def get(self, cases: str, mutation: Mutation) -> Outcome | None:
+        """`cases` is a batch's key, or SEARCH."""
+        return recall(self._path(cases, mutation), Outcome)
+
+    def put(self, cases: str, mutation: Mutation, outcome: Outcome) -> None:
+        store(self._path(cases, mutation), outcome.model_dump_json().encode())
+
+    def _path(self, cases: str, mutation: Mutation) -> Path:
+        return self._folder / f"{digest(cases, mutation)}.json"

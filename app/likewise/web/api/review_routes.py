@@ -8,7 +8,7 @@ from pydantic import Field
 from likewise.base.errors import LikewiseError
 from likewise.base.paging import DEFAULT_LIMIT, MAX_LIMIT, Page
 from likewise.base.values import Tier, Value
-from likewise.reviews import answering, deciding, listing, starting_trials
+from likewise.reviews import answering, deciding, inbox, starting_trials
 from likewise.reviews.deciding import BatchItem
 from likewise.reviews.inbox import Filters, ReviewSummary
 from likewise.reviews.review import Reply, ReviewKind, ReviewStatus
@@ -103,7 +103,7 @@ def list_reviews(
 ) -> Page[ReviewSummary]:
     """The highest tier first, then the oldest."""
     filters = Filters(status=status, run=run, tier=tier, kind=kind, waiting_for=caller.name if mine else None)
-    page = listing.list_reviews(backend, filters, after, limit)
+    page = inbox.list_reviews(backend, filters, after, limit)
     return Page(items=[], next=None) if mine and not caller.has("approver") else page
 
 

@@ -6,7 +6,7 @@ from fastapi import Header, Query, Response
 
 from likewise.access.people import check_name
 from likewise.base.paging import DEFAULT_LIMIT, Page
-from likewise.operations import browsing, exports
+from likewise.operations import browsing, reporting
 from likewise.operations.browsing import EventView, RunView, TaskView
 from likewise.project.config import CONFIG_NAME
 from likewise.runs import staleness, starting
@@ -93,4 +93,4 @@ def list_stale_tasks(
 @router.get("/v1/runs/{id}/replay", response_class=Toml)
 def get_replay(id: str, backend: TheBackend, _: Reader) -> Toml:
     """The model's replies, as a file for `LIKEWISE_REPLAY`."""
-    return Toml(exports.replay_file(backend, id))
+    return Toml(reporting.replay_file(backend, id))

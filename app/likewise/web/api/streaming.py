@@ -9,8 +9,8 @@ from fastapi import Response
 from fastapi.responses import StreamingResponse
 from starlette.concurrency import run_in_threadpool
 
-from likewise.access.authenticating import holder_of
 from likewise.access.people import Caller
+from likewise.access.tokens import holder_of
 from likewise.base.errors import LikewiseError
 from likewise.infra.app_context import Backend
 from likewise.operations.browsing import EventView, news

@@ -8,9 +8,9 @@ from likewise.access.people import Caller
 from likewise.base.paging import DEFAULT_LIMIT, Page, position
 from likewise.base.values import Value
 from likewise.infra.postgres.checkpoints import Checkpoint
-from likewise.operations import browsing, exports, steering
+from likewise.operations import browsing, reporting, steering
 from likewise.operations.browsing import EventView, TaskDetail, TaskView
-from likewise.operations.exports import Patch
+from likewise.operations.reporting import Patch
 from likewise.runs import handover
 from likewise.spec.brief_text import render_brief
 from likewise.web.api.streaming import MEDIA_TYPE, event_stream
@@ -76,7 +76,7 @@ def get_patch(
     id: str, backend: TheBackend, _: Reader, attempt: Annotated[int | None, Query(ge=1, le=1_000_000)] = None
 ) -> Patch:
     """The last attempt's patch, unless another is named."""
-    return exports.patch_of(backend, id, attempt)
+    return reporting.patch_of(backend, id, attempt)
 
 
 @router.post("/v1/tasks/{id}/hand-in")
@@ -89,6 +89,6 @@ def hand_in(id: str, body: HandInBody, backend: TheBackend, caller: _Engineer) -
 @router.get("/v1/attachments/{sha256}", response_class=Download, responses={200: {"content": {"image/*": {}}}})
 def get_attachment(sha256: str, backend: TheBackend, _: Reader) -> Download:
     """A file that a harness attached to a case."""
-    content, media_type = exports.attachment(backend, sha256)
+    content, media_type = reporting.attachment(backend, sha256)
     inert = {"X-Content-Type-Options": "nosniff", "Content-Security-Policy": "default-src 'none'; sandbox"}
     return Download(content, headers=inert, media_type=media_type)

@@ -6,7 +6,7 @@ from fastapi import Response
 from fastapi.responses import FileResponse
 
 from likewise.base.errors import NotFound
-from likewise.operations.exports import attachment
+from likewise.operations.reporting import attachment
 from likewise.web.console.visits import TheVisit, page_router
 
 router = page_router()

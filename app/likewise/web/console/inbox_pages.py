@@ -7,8 +7,7 @@ from fastapi import Response
 from likewise.base.errors import BadInput, LikewiseError
 from likewise.base.values import TIERS, Tier
 from likewise.reviews.deciding import BatchItem, approve_batch
-from likewise.reviews.inbox import Filters
-from likewise.reviews.listing import list_reviews
+from likewise.reviews.inbox import Filters, list_reviews
 from likewise.reviews.review import ReviewKind
 from likewise.web.console.visits import TheVisit, page_router
 

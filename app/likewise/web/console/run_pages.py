@@ -10,8 +10,7 @@ from likewise.base.paging import MAX_LIMIT
 from likewise.operations import browsing, reporting
 from likewise.operations.stall_causes import REMEDIES
 from likewise.operations.stall_listing import stall_groups, stalls_of
-from likewise.reviews.inbox import Filters
-from likewise.reviews.listing import list_reviews
+from likewise.reviews.inbox import Filters, list_reviews
 from likewise.rollouts.controlling import list_rollouts
 from likewise.runs.tasks import TaskStatus
 from likewise.web.console import drawing

@@ -4,7 +4,7 @@ from typing import Annotated
 
 from fastapi import Depends, Request, Response
 
-from likewise.access import signing_in
+from likewise.access import sessions
 from likewise.access.people import Unauthenticated
 from likewise.web.auth import TheBackend
 from likewise.web.console.visits import COOKIE, Form, TheVisit, page_router, read_form, redirect
@@ -16,19 +16,19 @@ router = page_router()
 def follow_link(request: Request, backend: TheBackend, code: str = "", next: str = "/") -> Response:
     if not code:
         raise Unauthenticated("")
-    return _with_cookie(request, signing_in.sign_in(backend, _address(request), code=code), next)
+    return _with_cookie(request, sessions.sign_in(backend, _address(request), code=code), next)
 
 
 @router.post("/sign-in")
 def send_token(
     request: Request, backend: TheBackend, form: Annotated[Form, Depends(read_form)], next: str = "/"
 ) -> Response:
-    return _with_cookie(request, signing_in.sign_in(backend, _address(request), token=form.get("token", "")), next)
+    return _with_cookie(request, sessions.sign_in(backend, _address(request), token=form.get("token", "")), next)
 
 
 @router.post("/sign-out")
 def sign_out(visit: TheVisit) -> Response:
-    signing_in.sign_out(visit.backend, visit.request.cookies[COOKIE])
+    sessions.sign_out(visit.backend, visit.request.cookies[COOKIE])
     response = redirect("/")
     response.delete_cookie(COOKIE)
     return response
@@ -47,6 +47,6 @@ def _with_cookie(request: Request, secret: str, page: str) -> Response:
     response = redirect(page)
     # Behind a proxy that ends TLS, only the origin tells us that the browser uses it.
     secure = request.url.scheme == "https" or request.headers.get("origin", "").startswith("https:")
-    lifetime = int(signing_in.SESSION_LIFETIME.total_seconds())
+    lifetime = int(sessions.SESSION_LIFETIME.total_seconds())
     response.set_cookie(COOKIE, secret, max_age=lifetime, httponly=True, samesite="lax", secure=secure)
     return response

@@ -15,7 +15,7 @@ from starlette.concurrency import run_in_threadpool
 from starlette.datastructures import ImmutableMultiDict
 
 from likewise.access.people import Caller, Unauthenticated
-from likewise.access.signing_in import TooManyAttempts, signed_in
+from likewise.access.sessions import TooManyAttempts, signed_in
 from likewise.base.errors import Forbidden, LikewiseError
 from likewise.base.text import clean
 from likewise.base.values import digest
