@@ -11,11 +11,11 @@ import statistics
 from collections import Counter
 from functools import cache
 
-from likewise.project.config import Rollout
+from likewise.project.config import RolloutPolicy
 from likewise.rollouts.canary import decide
 from likewise.rollouts.health import Tally
 
-POLICY = Rollout()
+POLICY = RolloutPolicy()
 BATCH = 10
 MOST_AT_A_STEP = 20_000  # then a person is asked, as after max_hold_s
 

@@ -6,9 +6,9 @@ from collections.abc import Callable
 from likewise.cli.main import main
 from likewise.reviews.review import Subject
 from likewise_graphs import run, task
-from likewise_graphs.node_context import Job
+from likewise_graphs.node_context import NodeContext
 from likewise_graphs.state import State, Update
-from likewise_graphs.steps.asking import Request, ask
+from likewise_graphs.steps.asking import ReviewRequest, ask
 
 _OUTCOMES = {
     "baseline": "usable",
@@ -20,14 +20,14 @@ _OUTCOMES = {
 }
 
 
-def _gives(outcome: str) -> Callable[[Job, State], Update]:
-    return lambda job, state: {"outcome": outcome}
+def _gives(outcome: str) -> Callable[[NodeContext, State], Update]:
+    return lambda ctx, state: {"outcome": outcome}
 
 
-def _review(job: Job, state: State) -> Update:
+def _review(ctx: NodeContext, state: State) -> Update:
     entered = time.time()
     subject = Subject(title="Release it", effect="Nothing lands.")
-    resolution = ask(job, state, lambda tx: Request("release", "medium", "digest", subject))
+    resolution = ask(ctx, state, lambda tx: ReviewRequest("release", "medium", "digest", subject))
     print(f"resumed {resolution.review.id} {entered}", flush=True)
     return {"outcome": "approved"}
 

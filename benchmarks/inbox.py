@@ -13,7 +13,7 @@ import psycopg
 from psycopg.conninfo import make_conninfo
 
 from likewise.base.settings import Settings
-from likewise.infra.app_context import Backend
+from likewise.infra.app_context import AppContext
 from likewise.infra.postgres.embedded import Server
 from likewise.reviews.inbox import Filters, list_reviews
 from likewise.wiring import connect
@@ -46,18 +46,18 @@ FILL = """
 """
 
 
-def filled(stack: ExitStack, url: str, size: int) -> Backend:
+def filled(stack: ExitStack, url: str, size: int) -> AppContext:
     with psycopg.connect(url, autocommit=True) as admin:
         admin.execute(f"CREATE DATABASE inbox_{size}")
-    backend = stack.enter_context(connect(Settings(database_url=make_conninfo(url, dbname=f"inbox_{size}"))))
-    with backend.db.transaction() as tx:
+    ctx = stack.enter_context(connect(Settings(database_url=make_conninfo(url, dbname=f"inbox_{size}"))))
+    with ctx.db.transaction() as tx:
         tx.execute(FILL.format(size=size, runs=RUNS))
-    return backend
+    return ctx
 
 
-def milliseconds(backend: Backend, filters: Filters) -> float:
+def milliseconds(ctx: AppContext, filters: Filters) -> float:
     start = time.perf_counter()
-    list_reviews(backend, filters, limit=PAGE)
+    list_reviews(ctx, filters, limit=PAGE)
     return (time.perf_counter() - start) * 1000
 
 
@@ -69,7 +69,7 @@ def main() -> None:
         backends = [filled(stack, server.url, size) for size in SIZES]
         print(f"Median ms with {SIZES[0]:,} and {SIZES[1]:,} open reviews")
         for name, filters in QUERIES.items():
-            rounds = [[milliseconds(backend, filters) for backend in backends] for _ in range(ROUNDS)]
+            rounds = [[milliseconds(ctx, filters) for ctx in backends] for _ in range(ROUNDS)]
             few, many = map(statistics.median, zip(*rounds, strict=True))
             print(f"{name:<40}{few:8.2f}{many:8.2f}   ratio {many / few:.2f}")
 

@@ -25,7 +25,7 @@ def fill(site: Site, count: int) -> None:
     """The copies only wait. Every approval that is measured is of a real thread."""
     [review] = site.pause(1)
     original = site.value("SELECT thread_id FROM reviews WHERE id = %s", review)
-    with site.backend.db.transaction() as tx:
+    with site.ctx.db.transaction() as tx:
         for table, (key, changed) in _TABLES.items():
             found = tx.execute(
                 "SELECT column_name FROM information_schema.columns"
@@ -40,7 +40,7 @@ def fill(site: Site, count: int) -> None:
                 (count, original),
             )
         tx.execute("DELETE FROM outbox")
-    with site.backend.db.read() as tx:  # as Postgres does by itself while so many pile up
+    with site.ctx.db.read() as tx:  # as Postgres does by itself while so many pile up
         tx.execute("VACUUM ANALYZE")
         tx.execute("CHECKPOINT")
 

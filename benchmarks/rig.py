@@ -58,7 +58,7 @@ class Site:
     def __init__(self, rig: Rig, **settings: Any) -> None:
         self.folder, url = Path(tempfile.mkdtemp(dir=rig.folder)), rig.database()
         given = Settings(database_url=url, home=self.folder / "home", repos=[str(self.folder)], **settings)
-        self.backend = rig.stack.enter_context(connect(given))
+        self.ctx = rig.stack.enter_context(connect(given))
         self.processes = rig.stack.enter_context(
             Processes(self.folder, LIKEWISE_DATABASE_URL=url, PYTHONPATH=str(ROOT))
         )
@@ -66,14 +66,14 @@ class Site:
 
     def serve_hollow(self, *arguments: str) -> None:
         self.server = self.processes.serve(*arguments, command=HOLLOW)
-        token = create_token(self.backend, "approver", ["approver"], "benchmark")[1]
+        token = create_token(self.ctx, "approver", ["approver"], "benchmark")[1]
         self.client: httpx.Client = self._stack.enter_context(api(self.server, token))
 
     def repo(self, files: Mapping[str, str]) -> Path:
         return make_repo(Path(tempfile.mkdtemp(dir=self.folder)), files)
 
     def start(self, repo: Path) -> Run:
-        return start_run(self.backend, StartRequest(repo=str(repo)), "starter")
+        return start_run(self.ctx, StartRequest(repo=str(repo)), "starter")
 
     def pause(self, count: int) -> list[str]:
         """Start hollow tasks, and give their reviews once all of them wait."""
@@ -86,7 +86,7 @@ class Site:
         self.client.post(f"/v1/reviews/{review}/approve", json={"digest": "digest"}).raise_for_status()
 
     def rows(self, query: str, *parameters: object) -> list[dict[str, Any]]:
-        with self.backend.db.read() as tx:
+        with self.ctx.db.read() as tx:
             return tx.execute(query, parameters or None).fetchall()
 
     def value(self, query: str, *parameters: object) -> Any:

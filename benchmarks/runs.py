@@ -42,7 +42,7 @@ def cost_for_each_task(made: Rig, count: int, sources: int) -> tuple[float, floa
     took = time.perf_counter() - start
     site.processes.kill_all()
     stored = float(site.value(_TABLE_BYTES) - empty) / 1024
-    return took / count, stored / count, kilobytes(site.backend.settings.cache) / count
+    return took / count, stored / count, kilobytes(site.ctx.settings.cache) / count
 
 
 def growth() -> bool:

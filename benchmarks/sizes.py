@@ -26,7 +26,7 @@ from likewise.base.errors import LikewiseError
 from likewise.base.rewriting import plain_text, rewritten
 from likewise.base.settings import Settings
 from likewise.cli.in_process import InProcess
-from likewise.infra.app_context import Backend
+from likewise.infra.app_context import AppContext
 from likewise.infra.git.mirror import Mirror
 from likewise.project.loading import load_project
 from likewise.runs.starting import StartRequest, start_run
@@ -72,30 +72,30 @@ def repository(folder: Path, files: Mapping[str, str]) -> Path:
     return repo
 
 
-def body(backend: Backend, folder: Path, kilobytes: int) -> Work:
+def body(ctx: AppContext, folder: Path, kilobytes: int) -> Work:
     order = {"lines": [{"sku": f"S{number}", "cents": number * 1.5} for number in range(50)]}
     item = {"variant": "new", "input": order, "old": {"output": order}, "new": {"output": order}}
     items = [item] * (kilobytes * 1000 // len(json.dumps(item)))
     text = json.dumps({"id": folder.name, "flag": "main", "items": items})
-    client = httpx.Client(base_url="http://likewise", transport=InProcess(backend, "benchmark"))
+    client = httpx.Client(base_url="http://likewise", transport=InProcess(ctx, "benchmark"))
     client.post("/v1/observations", json={})
     return lambda: client.post("/v1/observations", content=text).raise_for_status()
 
 
-def tasks(backend: Backend, folder: Path, count: int) -> Work:
+def tasks(ctx: AppContext, folder: Path, count: int) -> Work:
     files = {f"legacy/t{number}.txt": ECHO for number in range(count)}
     files |= {f"cases/t{number}.jsonl": f'{{"id": "c", "input": {number}}}\n' for number in range(count)}
     request = StartRequest(repo=str(repository(folder, files)))
-    return lambda: start_run(backend, request, "benchmark", any_repo=True)
+    return lambda: start_run(ctx, request, "benchmark", any_repo=True)
 
 
-def verifying(backend: Backend, folder: Path, inputs: list[str]) -> Work:
+def verifying(ctx: AppContext, folder: Path, inputs: list[str]) -> Work:
     lines = "".join(f'{{"id": "c{number}", "input": {given}}}\n' for number, given in enumerate(inputs))
     files = {"legacy/main.txt": ECHO, "port/main.txt": ECHO + SPOIL, "cases/main.jsonl": lines}
     repo = repository(folder, files)
 
     def work() -> None:
-        working = WorkingTree(repo, "HEAD", backend.settings)
+        working = WorkingTree(repo, "HEAD", ctx.settings)
         [task] = working.choose(None)
         evidence = working.verify(task).evidence
         if evidence.counts.mismatch != len(inputs) or evidence.mismatches[0].new != "-2":
@@ -104,18 +104,16 @@ def verifying(backend: Backend, folder: Path, inputs: list[str]) -> Work:
     return work
 
 
-def cases(backend: Backend, folder: Path, count: int) -> Work:
-    return verifying(backend, folder, [f'{{"order": {number}, "total": -1}}' for number in range(count)])
+def cases(ctx: AppContext, folder: Path, count: int) -> Work:
+    return verifying(ctx, folder, [f'{{"order": {number}, "total": -1}}' for number in range(count)])
 
 
-def line(backend: Backend, folder: Path, kilobytes: int) -> Work:
-    return verifying(backend, folder, ["[" + '{"sku": "S1234567"},' * 50 * kilobytes + "-1]"])
+def line(ctx: AppContext, folder: Path, kilobytes: int) -> Work:
+    return verifying(ctx, folder, ["[" + '{"sku": "S1234567"},' * 50 * kilobytes + "-1]"])
 
 
-def nesting(backend: Backend, folder: Path, depth: int) -> Work:
-    return verifying(
-        backend, folder, [f'{{"a": {number}, "b": ' * depth + "-1" + "}" * depth for number in range(1000)]
-    )
+def nesting(ctx: AppContext, folder: Path, depth: int) -> Work:
+    return verifying(ctx, folder, [f'{{"a": {number}, "b": ' * depth + "-1" + "}" * depth for number in range(1000)])
 
 
 def source(name: str, kilobytes: int) -> str:
@@ -128,14 +126,14 @@ def every_tenth_line_changed(data: bytes) -> bytes:
     return rewritten(data, plain_text(data).replace("price(0)", "cost(0)"))
 
 
-def edit(backend: Backend, folder: Path, kilobytes: int) -> Work:
+def edit(ctx: AppContext, folder: Path, kilobytes: int) -> Work:
     data = source("total", kilobytes).encode()
     return lambda: every_tenth_line_changed(data)
 
 
-def patch(backend: Backend, folder: Path, count: int) -> Work:
+def patch(ctx: AppContext, folder: Path, count: int) -> Work:
     files = {f"port/m{number}.py": source(f"m{number}", 40) for number in range(count)}
-    mirror = Mirror(backend.settings.cache, str(repository(folder, {"legacy/main.txt": ECHO, **files})))
+    mirror = Mirror(ctx.settings.cache, str(repository(folder, {"legacy/main.txt": ECHO, **files})))
     base = mirror.tree(mirror.resolve("HEAD"))
     project, [task] = load_project(base, "likewise.toml")
 
@@ -147,17 +145,17 @@ def patch(backend: Backend, folder: Path, count: int) -> Work:
     return work
 
 
-def sign_ins(backend: Backend, folder: Path, count: int) -> Work:
+def sign_ins(ctx: AppContext, folder: Path, count: int) -> Work:
     def work() -> None:
         for _ in range(count):
             with suppress(LikewiseError):
-                sign_in(backend, folder.name, token=secrets.token_hex())
+                sign_in(ctx, folder.name, token=secrets.token_hex())
 
     return work
 
 
 class Measure(NamedTuple):
-    prepare: Callable[[Backend, Path, int], Work]
+    prepare: Callable[[AppContext, Path, int], Work]
     usual: int
     unit: str
 
@@ -185,19 +183,19 @@ def cpu_so_far() -> float:
     return sum(usage.ru_utime + usage.ru_stime for usage in usages)
 
 
-def cpu_seconds(backend: Backend, measure: Measure, size: int) -> float:
+def cpu_seconds(ctx: AppContext, measure: Measure, size: int) -> float:
     with scratch() as folder:
-        settings = backend.settings.model_copy(update={"home": folder / "home"})
-        work = measure.prepare(replace(backend, settings=settings), folder, size)
+        settings = ctx.settings.model_copy(update={"home": folder / "home"})
+        work = measure.prepare(replace(ctx, settings=settings), folder, size)
         before = cpu_so_far()
         work()
         return cpu_so_far() - before
 
 
-def report(backend: Backend, name: str) -> bool:
+def report(ctx: AppContext, name: str) -> bool:
     measure = MEASURES[name]
     sizes = (measure.usual, 10 * measure.usual)
-    rounds = [[cpu_seconds(backend, measure, size) for size in sizes] for _ in range(ROUNDS)]
+    rounds = [[cpu_seconds(ctx, measure, size) for size in sizes] for _ in range(ROUNDS)]
     usual, large = map(min, zip(*rounds, strict=True))
     what = f"{sizes[0]:,} and {sizes[1]:,} {measure.unit}"
     print(f"{name:8} {usual:6.2f} s {large:6.2f} s  ratio {large / usual:4.1f}  {what}", flush=True)
@@ -210,8 +208,8 @@ def main() -> None:
     chosen = parser.parse_args().names or list(MEASURES)
     if unknown := set(chosen).difference(MEASURES):
         parser.error(f"There is no measure {', '.join(unknown)}. Choose from {', '.join(MEASURES)}.")
-    with scratch() as home, connect(Settings(database_url=None, home=home)) as backend:
-        met = [report(backend, name) for name in chosen]
+    with scratch() as home, connect(Settings(database_url=None, home=home)) as ctx:
+        met = [report(ctx, name) for name in chosen]
     sys.exit(not all(met))
 
 

@@ -29,6 +29,6 @@ def main() -> bool:
             site.processes.kill(workers[calls[-1][1]])
             wait_for(lambda number=number: len(calls) > number)
             waits.append(calls[-1][0] - killed)
-    lease_s = site.backend.settings.lease_s
+    lease_s = site.ctx.settings.lease_s
     figures = f"{max(waits):.1f} s at worst in {KILLS} kills, with a lease of {lease_s:g} s"
     return report("A killed worker's task calls the model again", figures, "lease + 5 s", max(waits) <= lease_s + 5)

@@ -65,14 +65,14 @@ def settings(database_url, tmp_path):
 
 
 @pytest.fixture
-def backend(settings):
-    with connect(settings) as backend:
-        yield backend
+def ctx(settings):
+    with connect(settings) as ctx:
+        yield ctx
 
 
 @pytest.fixture
-def database(backend):
-    return backend.db
+def database(ctx):
+    return ctx.db
 
 
 def pytest_sessionfinish(session):
@@ -87,10 +87,10 @@ def pytest_addoption(parser):
 
 
 @pytest.fixture
-def engine(backend, tmp_path):
+def engine(ctx, tmp_path):
     from tests.support.engine import Engine
 
-    return Engine(backend, tmp_path)
+    return Engine(ctx, tmp_path)
 
 
 @pytest.fixture

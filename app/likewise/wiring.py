@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from likewise.base import fault_points
 from likewise.base.settings import Settings
-from likewise.infra.app_context import Backend, Edges
+from likewise.infra.app_context import AppContext, Edges
 from likewise.infra.postgres.database import open_database
 from likewise.infra.postgres.embedded import embedded_postgres
 from likewise.infra.postgres.migrate import migrate
@@ -30,37 +30,37 @@ def database_url(settings: Settings) -> Iterator[str]:
 
 
 @contextmanager
-def connect(settings: Settings) -> Iterator[Backend]:
+def connect(settings: Settings) -> Iterator[AppContext]:
     """An up-to-date database for the API and for commands, which would rather fail than wait."""
     fault_points.arm(settings.fault_points)
     with database_url(settings) as url:
         migrate(url)
         db = open_database(url, name="likewise", size=10, wait_s=3)
         try:
-            yield Backend(db, settings, _edges)
+            yield AppContext(db, settings, _edges)
         finally:
             db.pool.close()
 
 
-def build_app(backend: Backend) -> "FastAPI":
+def build_app(ctx: AppContext) -> "FastAPI":
     from likewise.web.app import create_app
 
-    return create_app(backend)
+    return create_app(ctx)
 
 
 @contextmanager
-def running_worker(backend: Backend, concurrency: int = DEFAULT_CONCURRENCY) -> Iterator["Worker"]:
+def running_worker(ctx: AppContext, concurrency: int = DEFAULT_CONCURRENCY) -> Iterator["Worker"]:
     """A worker with its poller, on background threads. Leaving the block drains it."""
     from likewise.llm.model import open_model
     from likewise.notifications.addresses import check_addresses
     from likewise.worker.worker import Worker
 
-    check_addresses(backend.settings)
-    url = str(backend.db.pool.conninfo)
+    check_addresses(ctx.settings)
+    url = str(ctx.db.pool.conninfo)
     with ExitStack() as stack:
         db = open_database(url, name="likewise-worker", size=concurrency + 4, wait_s=10)
         stack.callback(db.pool.close)
-        worker = Worker(db, backend.settings, open_model(backend.settings), concurrency)
+        worker = Worker(db, ctx.settings, open_model(ctx.settings), concurrency)
         worker.start()
         stack.callback(worker.drain)
         yield worker

@@ -6,7 +6,7 @@ from functools import cached_property, partial
 from pathlib import Path
 
 from likewise.base.settings import Settings
-from likewise.coder.agent_context import Desk
+from likewise.coder.agent_context import AgentContext
 from likewise.infra.git.mirror import Mirror
 from likewise.infra.git.tree import Tree
 from likewise.infra.postgres.database import Database
@@ -30,7 +30,7 @@ from likewise.verifier.source.citations import ground
 
 
 @dataclass
-class Job:
+class NodeContext:
     db: Database  # fenced by the lease
     settings: Settings
     model: Model
@@ -77,11 +77,11 @@ class Job:
             self._oracle = oracle
         return self._oracle
 
-    def desk(self, plan: TaskPlan | None = None) -> Desk:
+    def agent_context(self, plan: TaskPlan | None = None) -> AgentContext:
         """`plan` stands in for the task while the run is still being planned."""
         project = self.run.project
         oracle = Oracle(project, plan, self.base, self.sandbox, self.settings) if plan else self.oracle()
-        return Desk(
+        return AgentContext(
             db=self.db,
             settings=self.settings,
             model=self.model,

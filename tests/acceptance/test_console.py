@@ -34,8 +34,8 @@ ATTACHING = HARNESS.replace('{"id"', '{"files": [f"{sys.argv[1]}/page.gif"], "id
 
 @pytest.fixture
 def page(engine):
-    with serving(engine.backend) as url, open_page(url) as page:
-        page.goto(sign_in_link(engine.backend, url, "approver"))
+    with serving(engine.ctx) as url, open_page(url) as page:
+        page.goto(sign_in_link(engine.ctx, url, "approver"))
         yield page
 
 
@@ -127,7 +127,7 @@ def test_on_call_sees_one_cause_for_many_tasks_and_clears_it(engine, model, page
     model.script = lambda asked: failure(401, "Incorrect API key provided", code="invalid_api_key")
     engine.start(project("abc", **NO_REVIEW)).settle()
     page.get_by_role("button", name="Sign out").click()
-    page.get_by_label("Token").fill(create_token(engine.backend, "oncall", ["oncall"], "test")[1])
+    page.get_by_label("Token").fill(create_token(engine.ctx, "oncall", ["oncall"], "test")[1])
     press(page, "Sign in")
 
     page.goto(f"/tasks/{engine.task('a').id}")

@@ -55,7 +55,7 @@ def test_paused_task_outlives_every_process_and_resumes_with_no_second_model_cal
 @pytest.mark.parametrize("rejecters", [0, 10])
 def test_twenty_simultaneous_decisions_give_one_outcome(engine, processes, tmp_path, rejecters):
     review = engine.start(project(**NO_MODEL, **canary(tmp_path, {}))).settle().review()
-    tokens = [create_token(engine.backend, f"approver{n}", ["approver"], "test")[1] for n in range(20)]
+    tokens = [create_token(engine.ctx, f"approver{n}", ["approver"], "test")[1] for n in range(20)]
     server = processes.serve()
     together = threading.Barrier(20)
 
@@ -171,7 +171,7 @@ def test_a_disk_that_fills_under_the_coder_is_a_fault_and_not_a_failed_attempt(e
     assert wait_for(lambda: engine.events(kind="fault"))[0].data == {"cause": "disk_fault"}
     assert (engine.thread().node, engine.task().attempts) == ("generate", 0)
     processes.kill(worker)
-    with engine.backend.db.transaction() as tx:
+    with engine.ctx.db.transaction() as tx:
         threads.retry(tx, engine.task().id)
     assert (engine.settle().status(), engine.task().attempts) == ("done", 1)
 

@@ -16,15 +16,15 @@ from likewise.base.globs import PathIndex, matching
 from likewise.base.settings import Settings, load_settings
 from likewise.base.text import clean
 from likewise.base.toml_files import parse_toml
-from likewise.coder.specifier import Finish
+from likewise.coder.specifier import FinishSpec
 from likewise.coder.tool import run_call, tool
 from likewise.infra.git.mirror import Mirror
 from likewise.llm import wire
-from likewise.llm.chat import Exchange, Request, Step
+from likewise.llm.chat import Exchange, ModelRequest, Step
 from likewise.llm.model_client import _reply
 from likewise.project.config import Config
 from likewise.project.plan import describe_project, plan_tasks
-from likewise.rollouts.health import Unreadable, read_health, read_percent
+from likewise.rollouts.health import HookError, read_health, read_percent
 from likewise.spec.task_inputs import task_inputs
 from likewise.verifier.spec_file import read_spec_file
 from tests.support.engine import OLD
@@ -212,7 +212,7 @@ JSON_PIECES = ["\0", "\n", "\ufeff", "{", "}", "[", '"', ",", "NaN", "e-99999999
 def test_any_health_output_is_a_sound_reading_or_none(output):
     try:
         tally, failures = read_health(output)
-    except Unreadable as refusal:
+    except HookError as refusal:
         assert clean(str(refusal)) == str(refusal)
     else:
         assert 0 <= tally.errors <= tally.samples
@@ -225,7 +225,7 @@ def test_any_health_output_is_a_sound_reading_or_none(output):
 def test_any_output_of_get_is_a_percentage_or_none(output):
     try:
         assert read_percent(output) in range(101)
-    except Unreadable as refusal:
+    except HookError as refusal:
         assert clean(str(refusal)) == str(refusal)
 
 
@@ -254,7 +254,7 @@ def test_any_model_reply_is_an_outage_or_can_be_stored_run_and_sent_back(body, o
         return "Done."
 
     def request(*exchanges):
-        return Request(Step("main", "spec", 1, 1), "System", [], "Opening", list(exchanges), 100)
+        return ModelRequest(Step("main", "spec", 1, 1), "System", [], "Opening", list(exchanges), 100)
 
     try:
         reply = _reply(body, request(), output, "model")
@@ -262,7 +262,7 @@ def test_any_model_reply_is_an_outage_or_can_be_stored_run_and_sent_back(body, o
         assert (fault.cause, clean(str(fault))) == ("provider_outage", str(fault))
         return
     assert_storable(reply)
-    results = [clean(run_call({"finish": tool("finish", Finish, finish)}, call).text) for call in reply.calls]
+    results = [clean(run_call({"finish": tool("finish", FinishSpec, finish)}, call).text) for call in reply.calls]
     assert json.dumps(wire.messages(request(Exchange(reply, results)), output), ensure_ascii=False).encode()
 
 

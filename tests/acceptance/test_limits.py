@@ -103,10 +103,10 @@ def test_an_oversized_patch_is_a_failed_attempt_and_is_not_stored(engine, proces
     assert engine.read(lambda tx: tx.execute("SELECT patch FROM attempts").fetchall()) == [{"patch": b""}]
 
 
-def test_the_server_refuses_what_is_beyond_its_limits_and_goes_on(backend, processes):
+def test_the_server_refuses_what_is_beyond_its_limits_and_goes_on(ctx, processes):
     server = processes.serve("--no-worker")
     resource.prlimit(server.pid, resource.RLIMIT_DATA, (CAP_MB * 2**20,) * 2)
-    with api(server, Api(backend).token("root", "orchestrator")) as client:
+    with api(server, Api(ctx).token("root", "orchestrator")) as client:
 
         def post(body):
             return client.post("/v1/runs", content=body)

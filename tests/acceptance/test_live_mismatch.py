@@ -42,11 +42,11 @@ else:
 
 
 class Story:
-    def __init__(self, backend, processes):
-        self.backend, self.processes, self.repo = backend, processes, processes.folder / "repo"
+    def __init__(self, ctx, processes):
+        self.ctx, self.processes, self.repo = ctx, processes, processes.folder / "repo"
         self.server = processes.serve("--no-worker")
         roles = ("orchestrator", "approver", "app")
-        self.tokens = {role: create_token(backend, role, [role], "test")[1] for role in roles}
+        self.tokens = {role: create_token(ctx, role, [role], "test")[1] for role in roles}
         self.starter, self.approver, self.app = (api(self.server, self.tokens[role]) for role in roles)
         self.approvals = 0
 
@@ -78,14 +78,14 @@ class Story:
         task = self.starter.get(f"/v1/tasks/{first['task']}").json()
         # The new case failed the second attempt, which every case in the file would have passed.
         assert (task["status"], task["attempts"], task["replans"], self.approvals) == ("done", 3, 1, 2)
-        with self.backend.db.read() as tx:
+        with self.ctx.db.read() as tx:
             assert [(case.origin, case.input) for case in added_cases.of_task(tx, task["id"])] == [("live", "100")]
 
 
 @pytest.fixture
-def story(backend, database_url, tmp_path):
+def story(ctx, database_url, tmp_path):
     with Processes(tmp_path, LIKEWISE_DATABASE_URL=database_url) as processes:
-        story = Story(backend, processes)
+        story = Story(ctx, processes)
         with story.starter, story.approver, story.app:
             yield story
 
@@ -137,7 +137,7 @@ def test_same_story_by_hooks_survives_a_kill_before_and_after_each_call(story, t
             worker = story.processes.start("worker", LIKEWISE_FAULT_POINTS=f"{side}.hook.{name}")
             wait_for(lambda worker=worker: story.approve_what_waits() or worker.poll())
             assert worker.returncode == -signal.SIGKILL, worker.log.read_text()
-            with story.backend.db.transaction() as tx:  # spares the test the wait for its lease to run out
+            with story.ctx.db.transaction() as tx:  # spares the test the wait for its lease to run out
                 tx.execute("UPDATE leases SET expires_at = now()")
                 tx.execute("UPDATE procrastinate_workers SET last_heartbeat = now() - interval '1 hour'")
                 tx.execute("UPDATE threads SET crashes = 0")  # so many deaths at one step would rightly park it

@@ -36,7 +36,7 @@ def read_to_the_end(asked):
     return finish(summary="Scales a number.", claims=[claim], questions=[{"id": "ten", "text": QUESTION}])
 
 
-def test_a_20000_line_source_fits_a_32000_token_window_and_a_settled_rule_reaches_the_last_task(backend, tmp_path):
+def test_a_20000_line_source_fits_a_32000_token_window_and_a_settled_rule_reaches_the_last_task(ctx, tmp_path):
     source = (
         "".join(f"# rule {number} was retired\n" if number % 10 else "rate = 1\n" for number in range(19_996)) + OLD
     )
@@ -44,7 +44,7 @@ def test_a_20000_line_source_fits_a_32000_token_window_and_a_settled_rule_reache
     tasks = [{"name": name, "after": list(names[:place][-1:])} for place, name in enumerate(names)]
     files = {"legacy/big.py": source} | {f"legacy/{name}.py": "from big import run\n" for name in names}
     config = {"source": ["legacy/big.py"], "plan": {"each": None}, "task": tasks, **NO_REVIEW}
-    engine = Engine(backend, tmp_path)
+    engine = Engine(ctx, tmp_path)
     with ModelServer(capable(spec=read_to_the_end)) as server:
         engine.configure(**server.settings, context_tokens=WINDOW)
         engine.start(project(names, files, **config)).settle()
@@ -59,7 +59,7 @@ def test_a_20000_line_source_fits_a_32000_token_window_and_a_settled_rule_reache
     assert {asked.role for asked in server.asked(task="last")} == {"spec", "coder", "judge"}
 
 
-def test_passing_faults_and_flawed_replies_spend_no_retry(backend, tmp_path):
+def test_passing_faults_and_flawed_replies_spend_no_retry(ctx, tmp_path):
     troubles = {
         "limited": failure(429, "Slow down", headers={"Retry-After": "1"}),
         "down": failure(503, "Overloaded"),
@@ -70,7 +70,7 @@ def test_passing_faults_and_flawed_replies_spend_no_retry(backend, tmp_path):
         "refusing": Answer(message={"refusal": "No."}),
     }
     names = list(troubles)
-    engine = Engine(backend, tmp_path)
+    engine = Engine(ctx, tmp_path)
     with ModelServer(capable(coder=lambda asked: troubles.pop(asked.task, None))) as server:
         engine.configure(**server.settings, model_timeout_s=3)
         engine.start(project(names, **NO_REVIEW)).settle()
@@ -81,9 +81,9 @@ def test_passing_faults_and_flawed_replies_spend_no_retry(backend, tmp_path):
     assert [name for name in names if engine.events(name, "model.note")] == ["truncated", "malformed", "refusing"]
 
 
-def test_a_long_rate_limit_holds_no_worker(backend, tmp_path):
+def test_a_long_rate_limit_holds_no_worker(ctx, tmp_path):
     limited = failure(429, "Slow down", headers={"Retry-After": "900"})
-    engine = Engine(backend, tmp_path)
+    engine = Engine(ctx, tmp_path)
     with ModelServer(capable(spec=lambda asked: limited if asked.task == "a" else None)) as server:
         engine.configure(**server.settings)
         engine.start(project(("a", "b"), **NO_REVIEW)).settle(concurrency=1)
@@ -97,22 +97,22 @@ def test_a_long_rate_limit_holds_no_worker(backend, tmp_path):
     ("refusal", "named"),
     [(failure(401, "Bad key"), "OPENAI_API_KEY"), (failure(429, "No", code="insufficient_quota"), "quota")],
 )
-def test_a_bad_key_or_empty_quota_stalls_and_resumes_on_retry(backend, tmp_path, refusal, named):
-    engine = Engine(backend, tmp_path)
+def test_a_bad_key_or_empty_quota_stalls_and_resumes_on_retry(ctx, tmp_path, refusal, named):
+    engine = Engine(ctx, tmp_path)
     with ModelServer(capable(coder=lambda asked: refusal)) as server:
         engine.configure(**server.settings)
         thread = engine.start(project(**NO_REVIEW)).settle().thread()
         assert (thread.fault_cause, thread.wake_at) == ("provider_refused", None)
         assert named in thread.fault_message
         server.script = capable()
-        retry_task(engine.backend, thread.id, "oncall", "Mended.")
+        retry_task(engine.ctx, thread.id, "oncall", "Mended.")
         engine.settle()
     assert (engine.task().status, engine.task().attempts) == ("done", 1)
     assert [asked.role for asked in server.requests] == ["spec", "coder", "coder", "judge"]
 
 
-def test_a_budget_escalates_and_the_work_goes_on_once_it_is_raised(backend, tmp_path):
-    engine = Engine(backend, tmp_path)
+def test_a_budget_escalates_and_the_work_goes_on_once_it_is_raised(ctx, tmp_path):
+    engine = Engine(ctx, tmp_path)
     with ModelServer(capable()) as server:
         engine.configure(**server.settings)
         engine.start(project(limits={"tokens": 1000}, **NO_REVIEW)).settle()
@@ -121,7 +121,7 @@ def test_a_budget_escalates_and_the_work_goes_on_once_it_is_raised(backend, tmp_
     assert engine.task().status == "done"
 
 
-def test_sixteen_tasks_on_two_workers_never_overrun_the_run_s_budget(backend, tmp_path, database_url):
+def test_sixteen_tasks_on_two_workers_never_overrun_the_run_s_budget(ctx, tmp_path, database_url):
     budget, under_way, crowds = 150_000, set(), []
 
     def costly(asked):
@@ -133,7 +133,7 @@ def test_sixteen_tasks_on_two_workers_never_overrun_the_run_s_budget(backend, tm
         usage = {"prompt_tokens": asked.tokens, "completion_tokens": asked.body["max_tokens"]}
         return replace(capable()(asked), usage=usage)
 
-    engine = Engine(backend, tmp_path)
+    engine = Engine(ctx, tmp_path)
     with ModelServer(costly) as server, ExitStack() as stack:
         engine.configure(**server.settings)
         engine.start(project([f"t{number}" for number in range(16)], limits={"run_tokens": budget}, **NO_REVIEW))

@@ -30,16 +30,16 @@ UNATTENDED = {**NO_MODEL, **NO_REVIEW}
 
 
 def listed(engine):
-    return json.loads(likewise(engine.backend.settings, "stalled", "--json"))
+    return json.loads(likewise(engine.ctx.settings, "stalled", "--json"))
 
 
 def causes(engine):
-    return [group.cause for group in stalled(engine.backend).groups]
+    return [group.cause for group in stalled(engine.ctx).groups]
 
 
 def work_until(engine, cause):
     """Give the stall as on-call sees it while a worker is alive."""
-    with running_worker(engine.backend):
+    with running_worker(engine.ctx):
         wait_for(lambda: cause in causes(engine))
         [stall] = [item for item in listed(engine)["items"] if item["cause"] == cause]
     return stall
@@ -48,7 +48,7 @@ def work_until(engine, cause):
 def obey(engine, command):
     program, *arguments = shlex.split(command)
     assert program == "likewise"
-    return likewise(engine.backend.settings, *arguments)
+    return likewise(engine.ctx.settings, *arguments)
 
 
 def assert_cleared_by(engine, command):
@@ -108,7 +108,7 @@ def test_no_live_worker(engine):
     [stall] = listed(engine)["items"]
 
     assert (stall["cause"], stall["run"], stall["next_action"]) == ("no_worker", engine.run.id, "likewise worker")
-    with worker_process(engine.backend.settings) as worker:
+    with worker_process(engine.ctx.settings) as worker:
         worker.join()
     assert worker.exitcode == 0
     assert (engine.status(), causes(engine)) == ("done", [])
@@ -123,10 +123,10 @@ def test_a_lost_lease_and_then_a_crash_loop(engine, model):
     engine.start(project(**NO_REVIEW))
     lost = []
     while "crash_loop" not in causes(engine):
-        with worker_process(engine.backend.settings, LIKEWISE_LEASE_S="2", **model.env) as worker:
+        with worker_process(engine.ctx.settings, LIKEWISE_LEASE_S="2", **model.env) as worker:
             worker.join()
         if worker.exitcode:
-            lost += wait_for(lambda: stalled(engine.backend, cause="lost_lease").items)
+            lost += wait_for(lambda: stalled(engine.ctx, cause="lost_lease").items)
         assert len(lost) <= 5
 
     [stall] = listed(engine)["items"]
@@ -143,7 +143,7 @@ def test_a_bad_key_is_one_group_with_one_cure(engine, model):
     engine.start(project(("tax", "fees", "dates"), **NO_REVIEW)).settle()
 
     [group] = listed(engine)["groups"]
-    screen = likewise(engine.backend.settings, "stalled")
+    screen = likewise(engine.ctx.settings, "stalled")
 
     assert (group["cause"], group["count"], group["owner"]) == ("provider_refused", 3, "oncall")
     assert group["next_action"] in screen
@@ -233,7 +233,7 @@ def test_a_worker_older_than_the_thread(engine, monkeypatch):
 
 def test_a_paused_run(engine):
     engine.start(project(**UNATTENDED))
-    likewise(engine.backend.settings, "pause", engine.run.id, "--reason", "Month end")
+    likewise(engine.ctx.settings, "pause", engine.run.id, "--reason", "Month end")
     engine.settle()
 
     [stall] = listed(engine)["items"]
@@ -257,9 +257,9 @@ def test_a_failing_hook(engine, tmp_path):
 def test_a_failed_rollback(engine, tmp_path):
     assert_finishes(engine.start(with_hooks(tmp_path)))
     (tmp_path / "broken").touch()
-    with running_worker(engine.backend):
-        roll_back(engine.backend, engine.task().id, "oncall", "Totals look wrong.")
-        [stall] = wait_for(lambda: stalled(engine.backend, cause="rollback_failed").items)
+    with running_worker(engine.ctx):
+        roll_back(engine.ctx, engine.task().id, "oncall", "Totals look wrong.")
+        [stall] = wait_for(lambda: stalled(engine.ctx, cause="rollback_failed").items)
         assert causes(engine)[0] == "rollback_failed"
         assert f"ops/flag.py {tmp_path / 'percent'} 0" in stall.detail
         assert (tmp_path / "percent").read_text() == "100"
@@ -272,13 +272,13 @@ def test_a_failed_rollback(engine, tmp_path):
 
 
 def test_a_freeze(engine, tmp_path):
-    likewise(engine.backend.settings, "freeze", "--reason", "Sales week")
+    likewise(engine.ctx.settings, "freeze", "--reason", "Sales week")
     engine.start(with_hooks(tmp_path, ("tax", "fees"), task=FEES_AFTER_TAX, plan={"each": None}))
 
     stall = work_until(engine, "frozen")
 
     assert "Sales week" in stall["detail"]
-    assert [each.detail for each in stalled(engine.backend, cause="dependency").items] == ["Waits for tax (frozen)."]
+    assert [each.detail for each in stalled(engine.ctx, cause="dependency").items] == ["Waits for tax (frozen)."]
     assert_cleared_by(engine, stall["next_action"])
 
 
@@ -286,11 +286,11 @@ def test_a_canary_without_data_shows_before_and_after_a_person_is_asked(engine):
     engine.start(project(rollout={"hold_s": 0, "max_hold_s": 3600}, **UNATTENDED))
 
     early = work_until(engine, "canary_no_data")
-    with engine.backend.db.transaction() as tx:
+    with engine.ctx.db.transaction() as tx:
         tx.execute("UPDATE rollout_steps SET waiting_since = now() - interval '2 hours'")
-    with running_worker(engine.backend):
-        [late] = wait_for(lambda: [stall for stall in stalled(engine.backend).items if stall.review])
-        assert [(group.cause, group.count) for group in stalled(engine.backend).groups] == [("canary_no_data", 1)]
+    with running_worker(engine.ctx):
+        [late] = wait_for(lambda: [stall for stall in stalled(engine.ctx).items if stall.review])
+        assert [(group.cause, group.count) for group in stalled(engine.ctx).groups] == [("canary_no_data", 1)]
 
     assert (early["owner"], early["review"], late.owner) == ("oncall", None, "approver")
     assert "main" in obey(engine, early["next_action"])
@@ -307,7 +307,7 @@ def test_a_flag_that_another_run_holds(engine):
     stall = work_until(engine, "flag_in_use")
 
     assert stall["run"] == engine.run.id
-    likewise(engine.backend.settings, "cancel", first.id, "--reason", "The new run replaces it.")
-    with running_worker(engine.backend):
+    likewise(engine.ctx.settings, "cancel", first.id, "--reason", "The new run replaces it.")
+    with running_worker(engine.ctx):
         wait_for(lambda: engine.read(rollouts.latest, engine.task().id).percent == 5)
         assert causes(engine) == []

@@ -23,12 +23,12 @@ HEALTHY = 'print(\'{"samples": 100000, "errors": 0, "mismatches": 0}\')'
 
 
 def prune(engine, *options):
-    return json.loads(likewise(engine.backend.settings, "prune", "--json", *options))
+    return json.loads(likewise(engine.ctx.settings, "prune", "--json", *options))
 
 
 def rows(engine, thread_id):
     tables = ("checkpoints", "checkpoint_writes", "events", "tool_results")
-    with engine.backend.db.read() as tx:
+    with engine.ctx.db.read() as tx:
         return {t: tx.execute(f"SELECT FROM {t} WHERE thread_id = %s", (thread_id,)).rowcount for t in tables}
 
 
@@ -42,7 +42,7 @@ def test_prune_drops_the_bulk_of_a_finished_run_and_nothing_of_an_unfinished_one
     engine.start(project(("tax", "fees"))).settle().approve("tax").settle()
     unfinished, kept = engine.run, {task.id: rows(engine, task.id) for task in map(engine.task, ("tax", "fees"))}
     engine.start().settle().approve("tax").approve("fees").settle()
-    task, figures, record = engine.task("tax").id, report(engine.backend, engine.run.id), engine.read(audit.page)
+    task, figures, record = engine.task("tax").id, report(engine.ctx, engine.run.id), engine.read(audit.page)
     before = rows(engine, task)
     assert engine.status() == "done" and all(before.values())
 
@@ -53,7 +53,7 @@ def test_prune_drops_the_bulk_of_a_finished_run_and_nothing_of_an_unfinished_one
 
     assert rows(engine, task) == {"checkpoints": 1, "checkpoint_writes": 0, "events": 0, "tool_results": 0}
     assert {task_id: rows(engine, task_id) for task_id in kept} == kept
-    assert report(engine.backend, engine.run.id) == figures
+    assert report(engine.ctx, engine.run.id) == figures
     *earlier, last = engine.read(audit.page)
     assert (earlier, last.action) == (record, "pruned")
     engine.run = unfinished
@@ -77,7 +77,7 @@ def test_a_pruned_release_can_still_be_rolled_back_and_reworked(engine, model):
     prune(engine, "--days", "0")
     assert len(engine.read(checkpoints.history, engine.task().id)) == 1
 
-    roll_back(engine.backend, engine.task().id, "oncall", "Totals look wrong.")
+    roll_back(engine.ctx, engine.task().id, "oncall", "Totals look wrong.")
     engine.settle()
 
     assert engine.read(rollouts.latest, engine.task().id).percent == 0
@@ -85,7 +85,7 @@ def test_a_pruned_release_can_still_be_rolled_back_and_reworked(engine, model):
 
 
 def test_prune_drops_unused_caches_but_not_the_mirror_of_an_unfinished_run(engine, tmp_path):
-    cache = engine.backend.settings.cache
+    cache = engine.ctx.settings.cache
     engine.start(project(**NO_MODEL)).settle()
     [mirror] = (cache / "repos").iterdir()
     outside = tmp_path / "outside"
@@ -116,8 +116,8 @@ def test_a_paused_thread_resumes_from_a_restored_backup(engine, model, database_
     subprocess.run([POSTGRES / "pg_restore", *restore], check=True)
 
     elsewhere = {"database_url": SecretStr(empty_database_url), "home": tmp_path / "another machine"}
-    with connect(engine.backend.settings.model_copy(update=elsewhere)) as backend:
-        restored = Engine(backend, tmp_path)
+    with connect(engine.ctx.settings.model_copy(update=elsewhere)) as ctx:
+        restored = Engine(ctx, tmp_path)
         restored.run = engine.run
         assert restored.review() == review
         assert restored.approve().settle().status() == "done"

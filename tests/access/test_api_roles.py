@@ -27,13 +27,13 @@ ALLOWED = {
 
 
 @pytest.fixture
-def api(backend):
-    return Api(backend)
+def api(ctx):
+    return Api(ctx)
 
 
 @pytest.fixture
-def routes(backend):
-    found = iter_route_contexts(build_app(backend).routes)
+def routes(ctx):
+    found = iter_route_contexts(build_app(ctx).routes)
     return [(method, route.path) for route in found for method in route.methods or ()]
 
 
@@ -53,9 +53,9 @@ def test_each_api_route_admits_exactly_its_roles(api, routes):
         assert not {401, 500} & set(statuses.values()), (method, path)
 
 
-def test_no_api_route_answers_without_a_live_token_whatever_the_body(api, backend, routes):
+def test_no_api_route_answers_without_a_live_token_whatever_the_body(api, ctx, routes):
     revoked = api.token("gone", *ROLES)
-    revoke_tokens(backend, "gone", "test")
+    revoke_tokens(ctx, "gone", "test")
     expired = api.token("late", *ROLES, lifetime=timedelta(seconds=-1))
     for token in (None, "lw_unknown", revoked, expired):
         for method, path in (route for route in routes if route[1].startswith(API)):

@@ -15,8 +15,8 @@ from tests.support.engine import NO_MODEL, project
 
 
 @pytest.fixture
-def api(backend):
-    return Api(backend)
+def api(ctx):
+    return Api(ctx)
 
 
 def signed_in(api, *roles):
@@ -42,7 +42,7 @@ def test_every_page_needs_a_session_and_every_form_its_csrf_token_and_role(api, 
     clients = {role: signed_in(api, role) for role in ("orchestrator", "approver", "oncall")}
     pages = [
         (method, route.path)
-        for route in iter_route_contexts(build_app(engine.backend).routes)
+        for route in iter_route_contexts(build_app(engine.ctx).routes)
         for method in route.methods
         if route.endpoint.__module__.startswith("likewise.web.console")
         and not re.search("sign-|static|attach|console", route.path)
@@ -71,15 +71,15 @@ def test_token_of_an_application_cannot_sign_in(api):
     assert signed_in(api, "app").get("/").status_code == 401
 
 
-def test_cookie_opens_no_api_route_and_ends_with_its_token(api, backend):
+def test_cookie_opens_no_api_route_and_ends_with_its_token(api, ctx):
     client = signed_in(api, "approver")
     assert (client.get("/").status_code, client.get("/v1/runs").status_code) == (200, 401)
-    revoke_tokens(backend, "approver", "test")
+    revoke_tokens(ctx, "approver", "test")
     assert client.get("/").status_code == 401
 
 
-def test_link_works_once_and_leads_to_no_other_site(api, backend):
-    link = sign_in_link(backend, "http://likewise", page="//elsewhere.test/")
+def test_link_works_once_and_leads_to_no_other_site(api, ctx):
+    link = sign_in_link(ctx, "http://likewise", page="//elsewhere.test/")
     first = api.client().get(link)
     assert (first.status_code, first.headers["Location"]) == (303, "/")
     assert "HttpOnly" in first.headers["Set-Cookie"]

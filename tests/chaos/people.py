@@ -20,12 +20,12 @@ class Acknowledged:
 
 
 class People:
-    def __init__(self, backend, url, seed):
+    def __init__(self, ctx, url, seed):
         self.acknowledged = set()
         self.sent = 0
         self.server_errors = []
         self._seed = seed
-        self._tokens = {name: create_token(backend, name, ["approver"], "test")[1] for name in (*_APPROVERS, "critic")}
+        self._tokens = {name: create_token(ctx, name, ["approver"], "test")[1] for name in (*_APPROVERS, "critic")}
         self._client = httpx.Client(base_url=url, timeout=30, trust_env=False)
         self._tried = set()
         self._first_review = {}

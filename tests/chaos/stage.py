@@ -43,14 +43,14 @@ class Stage:
         processes = stack.enter_context(Processes(folder, LIKEWISE_DATABASE_URL=postgres.url))
         self.fleet = Fleet(processes, postgres, workers, **fleet_options)
         given = {"database_url": postgres.url, "home": folder / "home", "repos": [str(folder)], **self.model.settings}
-        self.backend = stack.enter_context(connect(Settings(**given, lease_s=world.LEASE_S)))
-        with self.backend.db.transaction() as tx:
+        self.ctx = stack.enter_context(connect(Settings(**given, lease_s=world.LEASE_S)))
+        with self.ctx.db.transaction() as tx:
             tx.execute(world.WITNESS)
-        self.run = start_run(self.backend, StartRequest(repo=str(self.repo)), "starter")
-        self.people = stack.enter_context(People(self.backend, self.fleet.url, seed))
+        self.run = start_run(self.ctx, StartRequest(repo=str(self.repo)), "starter")
+        self.people = stack.enter_context(People(self.ctx, self.fleet.url, seed))
 
     def rows(self, query):
-        with self.backend.db.read() as tx:
+        with self.ctx.db.read() as tx:
             return [tuple(row.values()) for row in tx.execute(query)]
 
     def busy_workers(self):
@@ -80,7 +80,7 @@ class Stage:
                 continue
 
     def is_settled(self):
-        with self.backend.db.read() as tx:
+        with self.ctx.db.read() as tx:
             working = threads.has_work(tx, count_resting=True)
         if working or self.fleet.any_frozen:
             return False
@@ -95,7 +95,7 @@ class Stage:
         return all(self.flags.percent(name) == 100 for (name,) in done)
 
     def record(self):
-        with self.backend.db.read() as tx:
+        with self.ctx.db.read() as tx:
             entries, listed = audit.page(tx, limit=10**6), tasks.of_run(tx, self.run.id)
         span = f"{self.run.base_commit}..{self.run.branch}"
         log = (
@@ -115,7 +115,7 @@ class Stage:
             stale_writes=self.rows("SELECT * FROM stale_writes"),
             commits=dict(commit.split(" ", 1) for commit in log.split("\0") if commit),
             tasks=listed,
-            stalls={stall.name: stall for stall in stalled(self.backend, limit=1000).items},
+            stalls={stall.name: stall for stall in stalled(self.ctx, limit=1000).items},
             leases_lost=Counter(
                 task for (task,) in self.rows("SELECT thread_id FROM events WHERE kind = 'lease_lost'")
             ),

@@ -58,9 +58,7 @@ def test_the_checker_finds_a_frozen_worker_s_write_once_fencing_is_off(tmp_path,
         stage.play(until=asked.is_set)
         stage.fleet.freeze("worker0")
         answer.set()
-        stage.play(
-            until=lambda: not stage.rows("SELECT 1 FROM leases"), each_beat=lambda: poll(stage.backend.db, LEASE_S)
-        )
+        stage.play(until=lambda: not stage.rows("SELECT 1 FROM leases"), each_beat=lambda: poll(stage.ctx.db, LEASE_S))
         stage.fleet.thaw("worker0")
         stage.play(until=lambda: stage.is_settled() or stage.rows("SELECT 1 FROM stale_writes"))
         found = violations(stage.record())

@@ -29,8 +29,8 @@ def likewise(settings):
 
 
 @pytest.fixture
-def scene(backend, tmp_path):
-    return Scene(backend, tmp_path, ["main", "other"], review={"manual": ["Print one"]})
+def scene(ctx, tmp_path):
+    return Scene(ctx, tmp_path, ["main", "other"], review={"manual": ["Print one"]})
 
 
 def suggested(screen, command):

@@ -4,7 +4,7 @@ from likewise.base.errors import BudgetReached, Fault, Suspend
 from likewise.coder import budgets, model_calls
 from likewise.llm.budget import Amount
 from likewise.threads import leases
-from tests.support.desks import fee_files, make_bench, make_benches
+from tests.support.benches import fee_files, make_bench, make_benches
 from tests.support.model_server import ModelServer, call, calls, failure, finish, in_turn
 
 DONE = finish(summary="Done")
@@ -20,50 +20,50 @@ TWO_TASKS = '[limits]\nrun_tokens = 40000\n[[task]]\nname = "a"\n[[task]]\nname 
         ("run_usd = 0.02", {"run_usd": 5}, r"run's budget of \$0.02"),
     ],
 )
-def test_a_budget_stops_before_it_is_passed_and_a_person_can_raise_it(backend, limit, raised, named):
+def test_a_budget_stops_before_it_is_passed_and_a_person_can_raise_it(ctx, limit, raised, named):
     with ModelServer(lambda asked: calls(call("list", pattern=str(asked.step))) if asked.step < 12 else DONE) as server:
         files = fee_files(sections=f"[limits]\n{limit}")
-        bench = make_bench(backend, files, **server.settings, reply_tokens=500, prices=["scripted=1/1"])
+        bench = make_bench(ctx, files, **server.settings, reply_tokens=500, prices=["scripted=1/1"])
         with pytest.raises(BudgetReached, match=named):
             bench.write()
         assert 0 < server.billed <= 20000
-        with backend.db.transaction() as tx:
-            budgets.raise_budget(tx, bench.desk.run_id, bench.desk.thread_id, **raised)
+        with ctx.db.transaction() as tx:
+            budgets.raise_budget(tx, bench.ctx.run_id, bench.ctx.thread_id, **raised)
         assert bench.write().summary == "Done"
     assert [asked.step for asked in server.requests] == list(range(1, 13))
 
 
-def test_a_reservation_makes_others_wait_only_while_its_worker_lives(backend):
+def test_a_reservation_makes_others_wait_only_while_its_worker_lives(ctx):
     with ModelServer(in_turn(DONE)) as server:
-        killed, waiting = make_benches(backend, fee_files(sections=TWO_TASKS), **server.settings)
-        desk = killed.desk
-        with desk.db.transaction() as tx:
-            budgets.reserve(tx, desk.run_id, desk.thread_id, desk.db.lease, desk.project.config.limits, Amount(39000))
+        killed, waiting = make_benches(ctx, fee_files(sections=TWO_TASKS), **server.settings)
+        ctx = killed.ctx
+        with ctx.db.transaction() as tx:
+            budgets.reserve(tx, ctx.run_id, ctx.thread_id, ctx.db.lease, ctx.project.config.limits, Amount(39000))
         with pytest.raises(Suspend):
             waiting.write()
         assert not server.requests
-        with backend.db.transaction() as tx:
-            leases.revoke(tx, desk.thread_id)
+        with ctx.db.transaction() as tx:
+            leases.revoke(tx, ctx.thread_id)
         assert waiting.write().summary == "Done"
 
 
-def test_a_failed_call_holds_and_spends_nothing(backend):
+def test_a_failed_call_holds_and_spends_nothing(ctx):
     with ModelServer(in_turn(failure(500, "Down"), DONE)) as server:
-        failing, other = make_benches(backend, fee_files(sections=TWO_TASKS), **server.settings)
+        failing, other = make_benches(ctx, fee_files(sections=TWO_TASKS), **server.settings)
         with pytest.raises(Fault):
             failing.write()
         assert failing.spend().tokens == 0
         assert other.write().summary == "Done"
 
 
-def test_usage_cached_tokens_and_cost_are_stored_and_missing_usage_is_estimated(backend):
+def test_usage_cached_tokens_and_cost_are_stored_and_missing_usage_is_estimated(ctx):
     usage = {"prompt_tokens": 1000, "completion_tokens": 100, "prompt_tokens_details": {"cached_tokens": 400}}
     done = call("finish", summary="Done")
     with ModelServer(in_turn(calls(done, usage=usage), calls(done, usage=None))) as server:
-        bench = make_bench(backend, **server.settings, prices=["scripted=2/10/0.5"])
+        bench = make_bench(ctx, **server.settings, prices=["scripted=2/10/0.5"])
         bench.write()
-        with backend.db.read() as tx:
-            spent = model_calls.spend_by_stage(tx, bench.desk.run_id)["coder"]
+        with ctx.db.read() as tx:
+            spent = model_calls.spend_by_stage(tx, bench.ctx.run_id)["coder"]
         bench.write(round=2)
     assert (spent.calls, spent.tokens, spent.cached_tokens) == (1, 1100, 400)
     assert spent.usd == pytest.approx((600 * 2 + 400 * 0.5 + 100 * 10) / 1e6)

@@ -9,14 +9,14 @@ from likewise.coder.window import cut, shares
 from likewise.compare.evidence import Counts, Waiver
 from likewise.llm import wire
 from likewise.llm.budget import Price
-from likewise.llm.chat import Reply, Request, Step, count_tokens
+from likewise.llm.chat import ModelReply, ModelRequest, Step, count_tokens
 from likewise.llm.estimate import estimate_run
 from likewise.llm.replay import Replay, render_replay
 from likewise.project.config import Config
 from likewise.project.plan import TaskPlan
 from likewise.spec.brief import Brief, Setback
 from likewise.spec.brief_text import render_brief
-from likewise.spec.claims import Claim, Spec, Standing
+from likewise.spec.claims import Claim, ClaimStatuses, Spec
 
 seeded = settings(derandomize=True, deadline=None, max_examples=60, database=None)
 
@@ -114,9 +114,9 @@ def test_any_arguments_survive_a_replay_file(tmp_path_factory, arguments):
     step = Step("a b", "coder", 2, 1)
     path = tmp_path_factory.getbasetemp() / "replay.toml"
     path.write_bytes(
-        render_replay([(step, Reply(calls=[wire.tool_call("1", "x", arguments)]))], "recorded", "").encode()
+        render_replay([(step, ModelReply(calls=[wire.tool_call("1", "x", arguments)]))], "recorded", "").encode()
     )
-    [call] = Replay.load(path).complete(Request(step, "", [], "", [], 1)).calls
+    [call] = Replay.load(path).complete(ModelRequest(step, "", [], "", [], 1)).calls
     assert wire.parse_arguments(call.arguments) == arguments
 
 
@@ -153,7 +153,7 @@ def test_the_brief_keeps_verified_apart_from_the_rest_and_names_no_waived_case()
         goal="Move billing",
         task=TaskPlan(name="tax", goal="Move tax", source=["old.pm"], write=["new/**"], cases="cases.jsonl"),
         spec=Spec(claims=[Claim(id="a", text="Proven rule"), Claim(id="b", text="Open rule")]),
-        standings=[Standing(claim="a", statuses=["verified"]), Standing(claim="b", statuses=["migrated"])],
+        standings=[ClaimStatuses(claim="a", statuses=["verified"]), ClaimStatuses(claim="b", statuses=["migrated"])],
         waivers=[Waiver(cases=["held-out-7"], paths=["total"], reason="Old bug", by="ann")],
         setbacks=[
             Setback(kind="veto", text="No floats", approach="Used floats"),

@@ -8,7 +8,7 @@ from likewise.compare.evidence import Evidence, Example, Mutant
 from likewise.project.plan import Span
 from likewise.spec.claims import Answer as PersonsAnswer
 from likewise.spec.claims import Claim, Ruling, Spec
-from tests.support.desks import CLAIM, FEE, fee_files, make_bench
+from tests.support.benches import CLAIM, FEE, fee_files, make_bench
 from tests.support.model_server import Answer, ModelServer, finish, in_turn
 
 
@@ -16,21 +16,21 @@ def quoting(quote, path="old/fee.py"):
     return {"path": path, "quote": quote}
 
 
-def spec_from(backend, *answers, files=None, **briefed):
+def spec_from(ctx, *answers, files=None, **briefed):
     with ModelServer(in_turn(*answers)) as server:
-        bench = make_bench(backend, files, **server.settings).briefed(**briefed)
-        return build_spec(bench.desk, bench.brief, bench.brief.spec_version + 1), server
+        bench = make_bench(ctx, files, **server.settings).briefed(**briefed)
+        return build_spec(bench.ctx, bench.brief, bench.brief.spec_version + 1), server
 
 
-def test_a_made_up_quote_is_sent_back_once(backend):
+def test_a_made_up_quote_is_sent_back_once(ctx):
     wrong = finish(summary="Fees", claims=[CLAIM | {"citations": [quoting("if days >= 31:")]}])
-    spec, server = spec_from(backend, wrong)
+    spec, server = spec_from(ctx, wrong)
     assert len(server.requests) == 2
     assert "is not in old/fee.py" in server.requests[1].last
     assert spec.claims[0].citations[0].first is None
 
 
-def test_a_replan_amends_only_what_it_names_and_cannot_undo_a_ruling(backend):
+def test_a_replan_amends_only_what_it_names_and_cannot_undo_a_ruling(ctx):
     before = Spec(
         claims=[Claim(id=name, text=f"Old {name}") for name in ("same", "changed", "gone", "ok", "fixed", "no")]
     )
@@ -41,28 +41,28 @@ def test_a_replan_amends_only_what_it_names_and_cannot_undo_a_ruling(backend):
     ]
     claims = [{"id": name, "text": "New"} for name in ("changed", "fixed", "no", "added")]
     amendment = finish(summary="Fees", claims=[*claims, {"id": "again", "text": "Old no."}], drop=["gone", "ok"])
-    spec, _ = spec_from(backend, amendment, spec=before, spec_version=1, rulings=rulings)
+    spec, _ = spec_from(ctx, amendment, spec=before, spec_version=1, rulings=rulings)
     texts = {claim.id: claim.text for claim in spec.claims}
     assert texts == {"same": "Old same", "changed": "New", "ok": "Old ok", "fixed": "As corrected", "added": "New"}
 
 
-def test_a_question_that_the_run_has_answered_is_not_asked_again(backend):
+def test_a_question_that_the_run_has_answered_is_not_asked_again(ctx):
     questions = [{"id": "a", "text": "keep the cap of 50"}, {"id": "b", "text": "Keep the cap of 500?"}]
     answers = [PersonsAnswer(question="Keep the cap of 50?", answer="Keep it", by="ann", task="first")]
-    spec, server = spec_from(backend, finish(summary="Fees", claims=[CLAIM], questions=questions), answers=answers)
+    spec, server = spec_from(ctx, finish(summary="Fees", claims=[CLAIM], questions=questions), answers=answers)
     assert [question.id for question in spec.questions] == ["b"]
     assert "Keep it" in server.requests[0].last
 
 
-def test_a_quoted_secret_reaches_no_spec(backend):
+def test_a_quoted_secret_reaches_no_spec(ctx):
     def script(asked):
         line = next(line for line in asked.last.splitlines() if "signing_key" in line).partition("|")[2]
         return finish(summary="Fees", claims=[CLAIM | {"citations": [quoting(line)]}])
 
     files = fee_files({"old/fee.py": FEE + 'config = dict(rounds=12, digest=1, signing_key="k3y-of-ours")\n'})
     with ModelServer(script) as server:
-        bench = make_bench(backend, files, **server.settings)
-        spec = bench.desk.ground(build_spec(bench.desk, bench.brief, 1), bench.desk.base)
+        bench = make_bench(ctx, files, **server.settings)
+        spec = bench.ctx.ground(build_spec(bench.ctx, bench.brief, 1), bench.ctx.base)
     assert spec.claims[0].citations[0].first == 6
     assert "k3y" not in spec.model_dump_json() + server.requests[0].text
 
@@ -80,12 +80,12 @@ def test_a_quoted_secret_reaches_no_spec(backend):
         (finish(finding="pass"), "no_objection", "medium"),
     ],
 )
-def test_a_judge_holds_work_back_only_with_a_quote_that_is_found(backend, answer, finding, tier):
+def test_a_judge_holds_work_back_only_with_a_quote_that_is_found(ctx, answer, finding, tier):
     example = Example(id="held-out-case", input="77777", old="1", new="1")
     with ModelServer(in_turn(answer)) as server:
-        bench = make_bench(backend, **server.settings)
-        patch = bench.desk.base.diff(bench.desk.base.with_files({"new/fee.py": FEE.replace(">", ">=").encode()}))
-        judged = judge(bench.desk, bench.brief, patch, Evidence(verdict="pass", examples=[example]), 1)
+        bench = make_bench(ctx, **server.settings)
+        patch = bench.ctx.base.diff(bench.ctx.base.with_files({"new/fee.py": FEE.replace(">", ">=").encode()}))
+        judged = judge(bench.ctx, bench.brief, patch, Evidence(verdict="pass", examples=[example]), 1)
     assert (judged.finding, judged.tier) == (finding, tier)
     assert (judged.citation is not None and judged.citation.first > 0) == (finding != "no_objection")
     assert "+    if days >= 30:" in server.requests[0].last
@@ -99,15 +99,15 @@ def test_a_judge_holds_work_back_only_with_a_quote_that_is_found(backend, answer
         ([Answer(text="Hm")], []),
     ],
 )
-def test_the_proposer_gives_valid_inputs_or_none(backend, answers, inputs):
+def test_the_proposer_gives_valid_inputs_or_none(ctx, answers, inputs):
     survivor = Mutant(path="old/fee.py", line=3, before=">", after=">=", code="if days > 30:")
     with ModelServer(in_turn(*answers)) as server:
-        bench = make_bench(backend, **server.settings)
-        assert [one.replace(" ", "") for one in propose_inputs(bench.desk, bench.brief, [survivor], 1)] == inputs
+        bench = make_bench(ctx, **server.settings)
+        assert [one.replace(" ", "") for one in propose_inputs(bench.ctx, bench.brief, [survivor], 1)] == inputs
     assert "old/fee.py:3: `>` becomes `>=`" in server.requests[0].last
 
 
-def test_the_planner_fills_in_tasks_and_sees_its_last_plan_with_its_problems(backend):
+def test_the_planner_fills_in_tasks_and_sees_its_last_plan_with_its_problems(ctx):
     task = {
         "name": "cap",
         "goal": "Cap the fee",
@@ -118,9 +118,9 @@ def test_the_planner_fills_in_tasks_and_sees_its_last_plan_with_its_problems(bac
         "reads_state": ["days"],
     }
     with ModelServer(in_turn(finish(tasks=[task]))) as server:
-        bench = make_bench(backend, **server.settings)
-        split_source(bench.desk, bench.brief, ["late-1", "early-1"], [], 1)
-        [plan] = split_source(bench.desk, bench.brief, ["late-1", "early-1"], ["early-1 is in no task"], 2)
+        bench = make_bench(ctx, **server.settings)
+        split_source(bench.ctx, bench.brief, ["late-1", "early-1"], [], 1)
+        [plan] = split_source(bench.ctx, bench.brief, ["late-1", "early-1"], ["early-1 is in no task"], 2)
     assert (plan.source, plan.cases) == (["old/fee.py"], "cases/all.jsonl")
     assert (plan.lines, plan.case_ids) == ([Span(path="old/fee.py", first=3, last=4)], ["late-1", "unknown"])
     assert (plan.write, plan.after, plan.reads_state) == (["new/cap.py"], ["base"], ["days"])

@@ -49,7 +49,7 @@ def test_odd_text_from_every_role_of_the_model_and_from_a_reviewer_wedges_nothin
         judge=lambda asked: finish(finding="veto" if asked.round == 1 else "no_objection", reason=ODD, citation=cited),
     )
     engine.start(project()).settle()
-    client = Api(engine.backend).person("ann")
+    client = Api(engine.ctx).person("ann")
 
     def send(action, **body):
         review = engine.review()
@@ -96,7 +96,7 @@ def test_odd_answers_of_a_harness_and_output_of_a_check_end_in_a_review_that_can
 
     review, evidence = engine.review(), engine.read(attempts.get, engine.task().id).evidence
     assert (review.subject.trouble, evidence.counts.mismatch, engine.task().attempts) == ("caps", 5, 2)
-    client = Api(engine.backend).person("ann")
+    client = Api(engine.ctx).person("ann")
     for address in (f"reviews/{review.id}", *(f"tasks/{review.task_id}{end}" for end in ("", "/events", "/brief"))):
         assert client.get(f"/v1/{address}").is_success
     engine.answer(waivers=[Waiver(cases=["c2"], paths=[ODD], reason=ODD)]).settle()
@@ -136,7 +136,7 @@ def test_old_source_is_cited_and_edited_in_place_with_every_other_byte_kept(engi
     claims = engine.read(specs.get, engine.task().id).spec.claims
     assert [list(claim.citations[0].lines) for claim in claims] == [[6, 7], [3]]
     assert words in model.asked("coder")[0].text
-    page = Api(engine.backend).person("ann").get(f"/v1/reviews/{engine.review().id}").json()
+    page = Api(engine.ctx).person("ann").get(f"/v1/reviews/{engine.review().id}").json()
     assert f"3 * n  # {words}" in page["diff"]
     assert page["claims"][1]["code"][0]["text"] == lines[2]
 

@@ -140,7 +140,7 @@ def test_run_wide_release_goes_out_once_and_can_be_rolled_back(engine, tmp_path)
     engine.approve(None).settle()
     assert (engine.status(), (tmp_path / "percent").read_text()) == ("done", "100")
 
-    roll_back(engine.backend, engine.run.id, "oncall", "It looks odd.")
+    roll_back(engine.ctx, engine.run.id, "oncall", "It looks odd.")
     assert engine.settle().review(None).subject.trouble == "rolled_back"
     engine.approve(None).settle().reject(None).settle()
     assert (engine.status(), (tmp_path / "percent").read_text()) == ("partial", "0")
@@ -161,10 +161,10 @@ def test_run_wide_rollback_sends_the_task_at_fault_back(engine, tmp_path):
 def test_restart_reopens_a_finished_run_and_cancel_ends_all_of_it(engine):
     engine.start(project("ab", **NO_MODEL, task=[{"name": "b", "after": ["a"]}])).settle()
     engine.approve("a").settle().approve("b").settle()
-    steering.restart_task(engine.backend, engine.task("a").id, "oncall", "Again.", "generate")
+    steering.restart_task(engine.ctx, engine.task("a").id, "oncall", "Again.", "generate")
     assert engine.settle().status() == "paused"
 
-    steering.cancel_run(engine.backend, engine.run.id, "oncall", "Plans changed.")
+    steering.cancel_run(engine.ctx, engine.run.id, "oncall", "Plans changed.")
     assert (engine.settle().status(), engine.statuses()) == ("cancelled", {"a": "cancelled", "b": "done"})
 
 
@@ -175,7 +175,7 @@ def test_task_reopened_just_before_the_end_keeps_the_run_open(engine, monkeypatc
     def reopen_meanwhile(job, head):
         outcome = conclude(job, head)
         if engine.task().attempts == 1:
-            steering.restart_task(engine.backend, engine.task().id, "oncall", "Again.", "generate")
+            steering.restart_task(engine.ctx, engine.task().id, "oncall", "Again.", "generate")
         return outcome
 
     monkeypatch.setattr(regression, "_conclusion", reopen_meanwhile)
@@ -189,7 +189,7 @@ def test_breaker_pauses_a_run_whose_tasks_keep_escalating(engine):
     assert "5 of the last 5" in engine.read(runs.get, engine.run.id).held
     assert sum(engine.task(name).attempts for name in names) == 5
 
-    steering.resume_run(engine.backend, engine.run.id, "oncall", "Read them.")
+    steering.resume_run(engine.ctx, engine.run.id, "oncall", "Read them.")
     assert {engine.settle().review(name).kind for name in names[-1:]} == {"escalation"}
 
 
@@ -218,7 +218,7 @@ def test_changing_one_source_of_a_hundred_redoes_that_task_and_its_dependants_on
     listed = [{"name": "t08", "after": ["t07"]}, {"name": "t09", "after": ["t08"]}, {"name": "t11", "after": ["t10"]}]
     earlier = engine.start(project(names, **NO_REVIEW, task=listed, spec="none")).settle(seconds=900).run
     commit(engine.repo, {"legacy/t07.py": OLD.replace("n * 3", "3 * n")})
-    assert [task.name for task in stale_tasks(engine.backend, earlier.id, "HEAD")] == ["t07", "t08", "t09"]
+    assert [task.name for task in stale_tasks(engine.ctx, earlier.id, "HEAD")] == ["t07", "t08", "t09"]
 
     model.requests.clear()
     assert engine.start(builds_on=earlier.id).settle(seconds=900).status() == "done"
@@ -229,5 +229,5 @@ def test_claims_whose_code_is_gone_upstream_are_named(engine, model):
     engine.start(project(**NO_REVIEW)).settle()
     commit(engine.repo, {"legacy/main.py": OLD.replace(">= 10", ">= 12")})
 
-    [stale] = stale_tasks(engine.backend, engine.run.id, "HEAD")
+    [stale] = stale_tasks(engine.ctx, engine.run.id, "HEAD")
     assert (stale.changed, stale.claims) == (["legacy/main.py"], ["double"])

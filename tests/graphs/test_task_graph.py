@@ -222,7 +222,7 @@ def test_answer_on_a_release_ends_in_a_new_review_with_a_new_digest(engine, mode
 @ledger.takes("land:verify_again")
 def test_approval_is_void_once_the_evidence_changes(engine):
     engine.start(project(**NO_MODEL)).settle().approve()
-    with engine.backend.db.transaction() as tx:
+    with engine.ctx.db.transaction() as tx:
         added_cases.add(tx, engine.task().id, [case_for("77", "person")])
 
     assert engine.settle().review().kind == "release"
@@ -247,7 +247,7 @@ def test_landing_refuses_a_conflict_and_a_patch_that_breaks_a_landed_task(engine
     assert engine.landed("port/shared.py") == "BONUS = 1\n"
 
     model.script = capable(coder=lambda asked: writes({"port/main.py": RIGHT, **shared_rule(5)}))
-    steering.restart_task(engine.backend, engine.task().id, "oncall", "Again.", "generate")
+    steering.restart_task(engine.ctx, engine.task().id, "oncall", "Again.", "generate")
     for _ in range(4):
         engine.settle().approve()
     assert engine.settle().review().kind == "escalation"
@@ -259,7 +259,7 @@ def test_promoted_task_can_be_rolled_back_and_then_needs_a_person(engine, tmp_pa
     engine.start(project(**NO_MODEL, **NO_REVIEW, **canary(tmp_path, {}))).settle()
     assert (engine.status(), (tmp_path / "percent").read_text()) == ("done", "100")
 
-    roll_back(engine.backend, engine.task().id, "oncall", "Invoices look odd.")
+    roll_back(engine.ctx, engine.task().id, "oncall", "Invoices look odd.")
     engine.settle()
     assert (engine.status(), (tmp_path / "percent").read_text()) == ("paused", "0")
     assert (engine.review().kind, engine.task().replans) == ("release", 1)
@@ -283,15 +283,15 @@ def test_canary_without_data_asks_a_person_and_never_promotes(engine, tmp_path):
 @ledger.takes("__start__:order steer:retry steer:amend steer:give_up")
 def test_restart_and_cancel_void_the_open_review(engine):
     first = engine.start(project(**NO_MODEL)).settle().review()
-    steering.restart_task(engine.backend, first.task_id, "oncall", "Afresh.", "generate")
+    steering.restart_task(engine.ctx, first.task_id, "oncall", "Afresh.", "generate")
     assert engine.read(reviews.get, first.id).status == "void"
     assert engine.settle().review().subject.attempt == 2
 
-    steering.restart_task(engine.backend, first.task_id, "oncall", "Afresh.", "spec")
+    steering.restart_task(engine.ctx, first.task_id, "oncall", "Afresh.", "spec")
     assert engine.settle().review().subject.spec_version == 2
 
     engine.approve()
-    steering.cancel_task(engine.backend, first.task_id, "oncall", "Not needed.")
+    steering.cancel_task(engine.ctx, first.task_id, "oncall", "Not needed.")
     assert (engine.settle().task().status, engine.status()) == ("cancelled", "partial")
     assert git(engine.repo, "branch", "--list", engine.run.branch) == ""
 
@@ -301,7 +301,7 @@ def test_broken_harness_parks_the_task_and_spends_no_attempt(engine):
     engine.start(project(**NO_MODEL, files={"legacy/main.py": "import missing_module\n"})).settle()
     assert (engine.thread().parked, engine.thread().fault_cause, engine.task().attempts) == (True, "harness_fault", 0)
 
-    steering.restart_task(engine.backend, engine.task().id, "oncall", "Look again.", "generate")
+    steering.restart_task(engine.ctx, engine.task().id, "oncall", "Look again.", "generate")
     assert (engine.settle().thread().node, engine.task().status, engine.status()) == ("baseline", "paused", "paused")
 
 
@@ -309,10 +309,10 @@ def test_broken_harness_parks_the_task_and_spends_no_attempt(engine):
 def test_handed_in_commit_is_verified_and_reviewed_like_any_attempt(engine):
     engine.start(project(**NO_MODEL, **limits(0, 0), files=ports(wrong(1)))).settle()
     git(engine.repo, "checkout", "-q", "-b", "by-hand")
-    steering.hand_in(engine.backend, engine.task().id, "engineer", commit(engine.repo, {"port/main.py": wrong(2)}), "")
+    steering.hand_in(engine.ctx, engine.task().id, "engineer", commit(engine.repo, {"port/main.py": wrong(2)}), "")
     assert engine.settle().review().kind == "escalation"
 
-    steering.hand_in(engine.backend, engine.task().id, "engineer", commit(engine.repo, {"port/main.py": RIGHT}), "")
+    steering.hand_in(engine.ctx, engine.task().id, "engineer", commit(engine.repo, {"port/main.py": RIGHT}), "")
     engine.settle().approve().settle()
     assert (engine.status(), engine.landed("port/main.py")) == ("done", RIGHT)
     assert "Handed-in-by: engineer" in git(engine.repo, "log", "-1", "--format=%B", engine.run.branch)
@@ -334,7 +334,7 @@ def test_final_regression_sends_back_a_task_that_another_broke_from_afar(engine,
     engine.start(project(["main", "second"], shared_rule(1), **NO_REVIEW, **limits(0, 1), **listed)).settle()
     assert (engine.status(), engine.task().attempts, engine.task().replans) == ("done", 2, 1)
 
-    steering.restart_task(engine.backend, engine.task("second").id, "oncall", "Again.", "generate")
+    steering.restart_task(engine.ctx, engine.task("second").id, "oncall", "Again.", "generate")
     assert (engine.settle().review().kind, engine.status()) == ("escalation", "paused")
 
 

@@ -16,7 +16,7 @@ from likewise.infra.postgres.migrate import migrate
 from likewise.infra.postgres.saver import FencedSaver
 from likewise.reviews import reviews
 from likewise.threads import audit, events, leases, threads
-from likewise.threads.order import Steering
+from likewise.threads.order import Order
 from likewise.wiring import running_worker
 from likewise.worker.poller import poll
 from tests.support.engine import NO_MODEL, project, wait_for
@@ -24,7 +24,7 @@ from tests.support.stored_runs import store_run
 
 
 def execute(engine, statement, *parameters):
-    with engine.backend.db.transaction() as tx:
+    with engine.ctx.db.transaction() as tx:
         tx.execute(statement, parameters or None)
 
 
@@ -67,7 +67,7 @@ def test_audit_record_cannot_be_changed(database, statement):
 
 def test_worker_that_lost_its_lease_writes_neither_rows_nor_checkpoints(engine):
     thread_id = engine.start(project(**NO_MODEL)).task().id
-    db = engine.backend.db
+    db = engine.ctx.db
     with db.transaction() as tx:
         stale = db.fenced(leases.acquire(tx, thread_id, "first", -1))
     poll(db, 30)
@@ -85,13 +85,13 @@ def test_worker_that_lost_its_lease_writes_neither_rows_nor_checkpoints(engine):
 
 def test_worker_frozen_in_the_middle_of_a_write_is_cut_off(engine, database_url):
     thread_id = engine.start(project(**NO_MODEL)).task().id
-    with engine.backend.db.transaction() as tx:
+    with engine.ctx.db.transaction() as tx:
         lease = leases.acquire(tx, thread_id, "frozen", 0.2)
     frozen = psycopg.connect(database_url, application_name="likewise-worker")
     check_lease(frozen, lease)
     time.sleep(0.3)
 
-    wait_for(lambda: poll(engine.backend.db, 0.2) or engine.events(kind="lease_lost"))
+    wait_for(lambda: poll(engine.ctx.db, 0.2) or engine.events(kind="lease_lost"))
     with pytest.raises(psycopg.OperationalError):
         frozen.commit()
     frozen.close()
@@ -101,7 +101,7 @@ def test_repeated_wake_up_approves_nothing(engine):
     first = engine.start(project(**NO_MODEL)).settle().review()
     second = engine.reject().settle().review()
     for _ in range(2):
-        with engine.backend.db.transaction() as tx:
+        with engine.ctx.db.transaction() as tx:
             threads.wake(tx, first.thread_id)
         engine.settle()
     assert [review.status for review in engine.read(reviews.of_thread, second.thread_id)] == ["rejected", "open"]
@@ -140,7 +140,7 @@ def test_an_order_that_meets_a_starting_worker_is_either_seen_by_it_or_fences_it
     def second():
         with database.transaction() as tx:
             if first == "lease":
-                return threads.steer(tx, task, Steering(action="cancel", by="oncall", reason="Stop."))
+                return threads.steer(tx, task, Order(action="cancel", by="oncall", reason="Stop."))
             return take(tx) and threads.take(tx, task).steered
 
     def second_waits():
@@ -153,7 +153,7 @@ def test_an_order_that_meets_a_starting_worker_is_either_seen_by_it_or_fences_it
             other = pool.submit(second)
             wait_for(lambda: other.done() or second_waits())
             if first == "order":
-                threads.steer(tx, task, Steering(action="cancel", by="oncall", reason="Stop."))
+                threads.steer(tx, task, Order(action="cancel", by="oncall", reason="Stop."))
         seen = other.result()
 
     if first == "order":
@@ -169,7 +169,7 @@ def test_a_worker_whose_clock_is_behind_writes_no_checkpoint_that_would_be_passe
     with monkeypatch.context() as patch:
         patch.setattr("langgraph.checkpoint.base.id._last_v6_timestamp", None)
         patch.setattr("langgraph.checkpoint.base.id.time", SimpleNamespace(time_ns=lambda: time.time_ns() - 10**13))
-        with running_worker(engine.backend):
+        with running_worker(engine.ctx):
             assert "clock" in wait_for(lambda: engine.events(kind="fault"))[0].message
     assert engine.read(checkpoints.history, engine.task().id) == written
     assert engine.settle().status() == "done"

@@ -3,10 +3,10 @@ import pytest
 from likewise.base.errors import BadInput, Fault
 from likewise.base.settings import Settings
 from likewise.base.toml_files import parse_toml
-from likewise.llm.chat import Exchange, Overflow, Reply, Request, Signature, Step, ToolCall
+from likewise.llm.chat import Exchange, ModelReply, ModelRequest, Overflow, Signature, Step, ToolCall
 from likewise.llm.model import check_model_settings, open_model
 from likewise.project.config import Config
-from tests.support.desks import fee_files
+from tests.support.benches import fee_files
 from tests.support.model_server import Answer, ModelServer, call, calls, failure, finish, in_turn
 
 TOOLS = [Signature("finish", "End.", {"type": "object", "properties": {}})]
@@ -14,7 +14,7 @@ TOOLS = [Signature("finish", "End.", {"type": "object", "properties": {}})]
 
 def ask(server, role="coder", exchanges=(), **changes):
     model = open_model(Settings(**server.settings | changes))
-    return model.complete(Request(Step("税 tax", role, 1, 1), "Rules", TOOLS, "Go", list(exchanges), 500))
+    return model.complete(ModelRequest(Step("税 tax", role, 1, 1), "Rules", TOOLS, "Go", list(exchanges), 500))
 
 
 def fault_of(answer, **changes):
@@ -123,7 +123,7 @@ def test_each_role_has_its_own_model_and_none_leaves_chat_completions():
 
 
 def test_json_output_needs_neither_tool_calls_nor_a_schema():
-    earlier = Exchange(Reply(calls=[ToolCall(id="1", tool="list", arguments="{}")]), ["Files: 0"])
+    earlier = Exchange(ModelReply(calls=[ToolCall(id="1", tool="list", arguments="{}")]), ["Files: 0"])
     with ModelServer(in_turn(finish(summary="Done"))) as server:
         reply = ask(server, exchanges=[earlier], model_output="json")
     [asked] = server.requests

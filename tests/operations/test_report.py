@@ -9,15 +9,15 @@ import pytest
 from likewise.coder import model_calls
 from likewise.compare.evidence import Strength
 from likewise.infra.postgres.database import as_json
-from likewise.llm.chat import Reply, Step, Usage
+from likewise.llm.chat import ModelReply, Step, Usage
 from likewise.operations.report import percent, summarise
 from likewise.operations.reporting import report
-from likewise.project.config import Rollout
+from likewise.project.config import RolloutPolicy
 from likewise.rollouts import rollouts
-from likewise.rollouts.rollout import NewRelease
+from likewise.rollouts.rollout import NewRollout
 from likewise.runs import attempts, specs, tasks
 from likewise.spec.brief import Judgement
-from likewise.spec.claims import Citation, Claim, Spec, Standing
+from likewise.spec.claims import Citation, Claim, ClaimStatuses, Spec
 from likewise.threads import audit
 from tests.support.operating import likewise
 from tests.support.stored_runs import open_review, store_run
@@ -29,7 +29,7 @@ def tried(tx, task, *verdicts, author=None, claims=()):
     for number, verdict in enumerate(verdicts, 1):
         new = attempts.NewAttempt(number=number, spec_version=1, parent="p", patch=b"", files=[], author=author)
         attempts.add(tx, task, new)
-        earned = [Standing(claim=f"c{place}", statuses=statuses) for place, statuses in enumerate(claims)]
+        earned = [ClaimStatuses(claim=f"c{place}", statuses=statuses) for place, statuses in enumerate(claims)]
         tx.execute(
             "UPDATE attempts SET verdict = %s, standings = %s WHERE task_id = %s AND number = %s",
             (verdict, as_json(earned), task, number),
@@ -47,12 +47,12 @@ def reviewed(tx, task, status, tier, waited_s):
 
 def rolled_back(tx, run, task, tier, withdrawn=False):
     names = dict.fromkeys(("id", "name", "flag", "slot", "commit"), task)
-    rollouts.create(tx, NewRelease(run_id=run, thread_id=task, tier=tier, policy=Rollout(), **names))
+    rollouts.create(tx, NewRollout(run_id=run, thread_id=task, tier=tier, policy=RolloutPolicy(), **names))
     tx.execute("UPDATE rollouts SET status = 'rolled_back', withdrawn = %s WHERE id = %s", (withdrawn, task))
 
 
 def called(tx, task, role, tokens_in, cached, tokens_out, usd):
-    reply = Reply(usage=Usage(input_tokens=tokens_in, cached_tokens=cached, output_tokens=tokens_out))
+    reply = ModelReply(usage=Usage(input_tokens=tokens_in, cached_tokens=cached, output_tokens=tokens_out))
     model_calls.add(tx, task, Step("t", role, 1, 1), model_calls.Turn(0, reply), model="m", replayed=None, usd=usd)
 
 
@@ -95,8 +95,8 @@ def run(database):
     return run
 
 
-def test_the_figures_of_a_known_run(backend, run):
-    figures = report(backend, run).model_dump()
+def test_the_figures_of_a_known_run(ctx, run):
+    figures = report(ctx, run).model_dump()
 
     assert figures["tasks"] == {"waiting": 1, "running": 0, "paused": 1, "rolling_out": 0, "done": 4, "cancelled": 0}
     # First passes at attempts 1, 2, 1 and 5: the median is (1 + 2) / 2, the mean 9 / 4.
@@ -129,11 +129,11 @@ def test_the_figures_of_a_known_run(backend, run):
     assert figures["claims_by_status"] == earned
 
 
-def test_a_run_with_no_work_has_no_made_up_figure(backend):
-    with backend.db.transaction() as tx:
+def test_a_run_with_no_work_has_no_made_up_figure(ctx):
+    with ctx.db.transaction() as tx:
         run, _ = store_run(tx)
 
-    figures = report(backend, run)
+    figures = report(ctx, run)
 
     assert (figures.attempts.median, figures.approval_wait.p95_s, figures.no_human_change.share) == (None, None, None)
     assert summarise(figures) == ["Tasks: none yet.", "Rejections: 0. Rollbacks: 0."]
@@ -170,9 +170,9 @@ def test_the_whole_audit_record_exports_with_formulas_as_text(settings, database
     assert (len(items), items[0]["reason"]) == (1002, '=HYPERLINK("x"),\n税')
 
 
-def test_an_attempt_that_the_judge_vetoed_has_not_passed(backend):
-    with backend.db.transaction() as tx:
+def test_an_attempt_that_the_judge_vetoed_has_not_passed(ctx):
+    with ctx.db.transaction() as tx:
         run, ids = store_run(tx, "vetoed")
         tried(tx, ids["vetoed"], "pass", "pass")
         attempts.set_judgement(tx, ids["vetoed"], 1, Judgement(finding="veto"))
-    assert report(backend, run).attempts.tasks_by_attempts == {2: 1}
+    assert report(ctx, run).attempts.tasks_by_attempts == {2: 1}

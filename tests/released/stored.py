@@ -81,14 +81,14 @@ def model_script():
     return capable(planner=lambda asked: finish(tasks=split), spec=spec, coder=coder)
 
 
-def api_client(backend, token):
+def api_client(ctx, token):
     def require_success(response):
         assert response.is_success, response.read()
 
     return httpx.Client(
         base_url="http://likewise",
         headers={"Authorization": f"Bearer {token}"},
-        transport=InProcess(backend, None),
+        transport=InProcess(ctx, None),
         event_hooks={"response": [require_success]},
     )
 
@@ -110,8 +110,8 @@ def write_stored(target, scratch):
     try:
         with ModelServer(model_script()) as model:
             settings = Settings(database_url=server.url, home=scratch / "home", repos=[str(scratch)])
-            with connect(settings.model_copy(update=model.settings)) as backend:
-                contents = _pause_runs(Engine(backend, scratch))
+            with connect(settings.model_copy(update=model.settings)) as ctx:
+                contents = _pause_runs(Engine(ctx, scratch))
         arguments = [POSTGRES / "pg_dump", "--no-owner", "--no-privileges", "--encoding=UTF8", server.url]
         dump = subprocess.run(arguments, check=True, capture_output=True).stdout
     finally:
@@ -128,9 +128,9 @@ def _pause_runs(engine):
     projects = _projects()
     make_repo(engine.repo, {f"{name}/{path}": text for name in projects for path, text in projects[name].items()})
     runs = {name: engine.start(config=f"{name}/likewise.toml").run for name in projects}
-    token = create_token(engine.backend, "reviewer", ROLES, "operator", None)[1]
+    token = create_token(engine.ctx, "reviewer", ROLES, "operator", None)[1]
     engine.settle(seconds=600)
-    with api_client(engine.backend, token) as client:
+    with api_client(engine.ctx, token) as client:
         assert observe(client, "live", _SAMPLES // 2)["counted"]
         [review] = open_reviews(client, runs["release"].id)
         client.post(f"/v1/reviews/{review['id']}/trials", json={"input": 77})

@@ -12,13 +12,13 @@ ROUNDING = Question(id="rounding", text="Which way is a half rounded?")
 
 
 @pytest.fixture
-def ada(backend):
-    return Api(backend).person("ada")
+def ada(ctx):
+    return Api(ctx).person("ada")
 
 
 @pytest.fixture
-def scene(backend, tmp_path):
-    return Scene(backend, tmp_path, ["main", "other", "third"])
+def scene(ctx, tmp_path):
+    return Scene(ctx, tmp_path, ["main", "other", "third"])
 
 
 def test_all_that_an_answer_holds_is_stored_under_the_callers_name(ada, scene):
@@ -102,8 +102,8 @@ def test_an_answer_closes_other_spec_reviews_only_once_all_their_questions_are_s
     assert scene.rows("SELECT 1 FROM procrastinate_jobs WHERE lock = %s", same.thread_id)
 
 
-def test_simultaneous_answers_to_one_question_store_one(backend, scene):
-    api = Api(backend)
+def test_simultaneous_answers_to_one_question_store_one(ctx, scene):
+    api = Api(ctx)
     asked = [(api.person(name), scene.review("spec", name=name, questions=[ZERO])) for name in scene.tasks]
 
     with ThreadPoolExecutor(3) as pool:

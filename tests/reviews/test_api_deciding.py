@@ -11,13 +11,13 @@ from tests.support.api import CITED, GUESSED, Api, Scene, decide, missing, refus
 
 
 @pytest.fixture
-def api(backend):
-    return Api(backend)
+def api(ctx):
+    return Api(ctx)
 
 
 @pytest.fixture
-def scene(backend, tmp_path):
-    return Scene(backend, tmp_path)
+def scene(ctx, tmp_path):
+    return Scene(ctx, tmp_path)
 
 
 def audited(scene):
@@ -94,18 +94,18 @@ def test_twenty_simultaneous_approves_and_rejects_give_one_outcome(api, scene, n
     assert wake_ups(scene, review) == 1
 
 
-def test_a_decision_that_races_a_cancellation_never_fails_with_a_deadlock(api, backend, tmp_path):
+def test_a_decision_that_races_a_cancellation_never_fails_with_a_deadlock(api, ctx, tmp_path):
     names = [f"part{n}" for n in range(12)]
-    scene, ada = Scene(backend, tmp_path, names), api.person("ada")
+    scene, ada = Scene(ctx, tmp_path, names), api.person("ada")
     with ThreadPoolExecutor(2) as pool:
         for review in [scene.review("spec", name=name) for name in names]:
             approval = pool.submit(decide, ada, review)
-            pool.submit(steering.cancel_task, backend, review.task_id, "oncall", "Not needed.").result()
+            pool.submit(steering.cancel_task, ctx, review.task_id, "oncall", "Not needed.").result()
             assert approval.result().status_code in (200, 409)
 
 
-def test_nobody_approves_their_own_run_a_run_for_them_or_their_own_commit(api, backend, tmp_path):
-    scene = Scene(backend, tmp_path, on_behalf_of="Olga")
+def test_nobody_approves_their_own_run_a_run_for_them_or_their_own_commit(api, ctx, tmp_path):
+    scene = Scene(ctx, tmp_path, on_behalf_of="Olga")
     scene.attempt(author="eng")
     review = scene.release()  # a later attempt starts from the commit that was handed in
     whole_run = scene.review(name=None, commit=scene.run.head)
@@ -116,8 +116,8 @@ def test_nobody_approves_their_own_run_a_run_for_them_or_their_own_commit(api, b
     assert decide(api.person("starter"), review, "reject", reason="I see a flaw.").status_code == 200
 
 
-def test_allow_self_lets_the_starter_approve(api, backend, tmp_path):
-    scene = Scene(backend, tmp_path, review={"allow_self": True})
+def test_allow_self_lets_the_starter_approve(api, ctx, tmp_path):
+    scene = Scene(ctx, tmp_path, review={"allow_self": True})
     assert decide(api.person("starter"), scene.release(author="starter")).json()["status"] == "approved"
 
 
@@ -176,9 +176,9 @@ def test_approving_does_not_settle_a_question(api, scene):
     assert missing(decide(api.person("ada"), review)) == ["questions"]
 
 
-def test_each_manual_step_must_be_confirmed_on_a_release_and_is_audited(api, backend, tmp_path):
+def test_each_manual_step_must_be_confirmed_on_a_release_and_is_audited(api, ctx, tmp_path):
     steps = ["Open the page on a phone", "打印发票"]
-    scene, ada = Scene(backend, tmp_path, review={"manual": steps}), api.person("ada")
+    scene, ada = Scene(ctx, tmp_path, review={"manual": steps}), api.person("ada")
     review = scene.release()
 
     assert decide(ada, review, confirmed=steps[:1]).json()["missing"][0]["items"] == steps[1:]
@@ -187,8 +187,8 @@ def test_each_manual_step_must_be_confirmed_on_a_release_and_is_audited(api, bac
     assert decide(ada, scene.review("spec")).json()["status"] == "approved"
 
 
-def test_a_batch_approves_each_by_its_digest_and_never_high_risk(api, backend, tmp_path):
-    scene = Scene(backend, tmp_path, ["a", "b", "c", "d"])
+def test_a_batch_approves_each_by_its_digest_and_never_high_risk(api, ctx, tmp_path):
+    scene = Scene(ctx, tmp_path, ["a", "b", "c", "d"])
     found = [scene.review("spec", "high" if name == "c" else "medium", name=name) for name in "abcd"]
     items = [{"id": review.id, "digest": review.digest} for review in found] + [{"id": "nothing", "digest": "x"}]
     items[1]["digest"] = found[0].digest

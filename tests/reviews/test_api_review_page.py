@@ -17,13 +17,13 @@ STRENGTH = Strength(
 
 
 @pytest.fixture
-def api(backend):
-    return Api(backend)
+def api(ctx):
+    return Api(ctx)
 
 
 @pytest.fixture
-def scene(backend, tmp_path):
-    return Scene(backend, tmp_path, review={"manual": ["Print one"]}, rollout={"restores_data": True})
+def scene(ctx, tmp_path):
+    return Scene(ctx, tmp_path, review={"manual": ["Print one"]}, rollout={"restores_data": True})
 
 
 def read(client, review):
@@ -82,10 +82,10 @@ def test_changes_count_from_the_last_review_that_this_person_decided(api, scene)
     assert read(api.person("cy"), review)["changes"] is None
 
 
-def test_the_page_opens_with_the_repository_gone_and_says_so(api, backend, scene):
+def test_the_page_opens_with_the_repository_gone_and_says_so(api, ctx, scene):
     review = scene.release(port="# 价格计算\n".encode("gbk"))
     shutil.rmtree(scene.repo)
-    shutil.rmtree(backend.settings.cache)
+    shutil.rmtree(ctx.settings.cache)
 
     page = read(api.person("ada"), review)
 

@@ -11,13 +11,13 @@ ECHO = "import sys\nfor line in sys.stdin: print(line.replace('\"input\"', '\"ou
 
 
 @pytest.fixture
-def ada(backend):
-    return Api(backend).person("ada")
+def ada(ctx):
+    return Api(ctx).person("ada")
 
 
 @pytest.fixture
-def scene(backend, tmp_path):
-    return Scene(backend, tmp_path)
+def scene(ctx, tmp_path):
+    return Scene(ctx, tmp_path)
 
 
 def test_a_trial_that_agrees_shows_both_answers_and_adds_no_case(ada, scene):
@@ -30,10 +30,10 @@ def test_a_trial_that_agrees_shows_both_answers_and_adds_no_case(ada, scene):
     assert decide(ada, review).json()["status"] == "approved"
 
 
-def test_an_unfinished_trial_blocks_everyones_approval(backend, ada, scene):
+def test_an_unfinished_trial_blocks_everyones_approval(ctx, ada, scene):
     review = scene.release()
     assert ada.post(f"/v1/reviews/{review.id}/trials", json={"input": 12}).json()["status"] == "queued"
-    assert missing(decide(Api(backend).person("bob"), review)) == ["trial_running"]
+    assert missing(decide(Api(ctx).person("bob"), review)) == ["trial_running"]
 
 
 def test_a_trial_that_differs_becomes_a_case_and_blocks_until_that_difference_is_waived(ada, scene):
@@ -66,13 +66,13 @@ def test_new_code_that_crashes_on_a_trial_differs(ada, scene):
     assert scene.tried(ada, scene.release(port="run = lambda n: 1 // 0\n"), 3)["result"] == "mismatch"
 
 
-def test_inputs_and_answers_keep_every_digit(backend, ada, tmp_path):
+def test_inputs_and_answers_keep_every_digit(ctx, ada, tmp_path):
     echo = f"{PYTHON} harness/echo.py"
-    scene = Scene(backend, tmp_path, files={"harness/echo.py": ECHO}, verify={"old": echo, "new": echo})
+    scene = Scene(ctx, tmp_path, files={"harness/echo.py": ECHO}, verify={"old": echo, "new": echo})
     review = scene.release()
 
     trial = ada.post(f"/v1/reviews/{review.id}/trials", content=f'{{"input": {DIGITS}}}').json()["id"]
-    run_trial_job(backend.db, backend.settings, trial)
+    run_trial_job(ctx.db, ctx.settings, trial)
 
     for path in (f"/v1/trials/{trial}", f"/v1/reviews/{review.id}"):
         assert ada.get(path).text.count(DIGITS) == 3
@@ -90,13 +90,13 @@ def test_a_trial_needs_an_open_review_with_code(ada, scene):
     assert start(review) == (409, "decided")
 
 
-def test_a_lost_trial_is_queued_again_once_and_one_that_keeps_killing_workers_is_given_up(backend, ada, scene):
+def test_a_lost_trial_is_queued_again_once_and_one_that_keeps_killing_workers_is_given_up(ctx, ada, scene):
     trial = ada.post(f"/v1/reviews/{scene.release().id}/trials", json={"input": 1}).json()["id"]
     scene.rows("DELETE FROM procrastinate_jobs RETURNING id")
     for _ in range(3):
         scene.read(trials.start, trial)
-        queue_trials(backend.db)
+        queue_trials(ctx.db)
 
     assert len(scene.rows("SELECT 1 FROM procrastinate_jobs WHERE lock = %s", trial)) == 1
-    run_trial_job(backend.db, backend.settings, trial)
+    run_trial_job(ctx.db, ctx.settings, trial)
     assert ada.get(f"/v1/trials/{trial}").json()["result"] == "fault"

@@ -7,10 +7,10 @@ from hypothesis import strategies as st
 
 from benchmarks.canary import simulate
 from likewise.compare.rules import scope_of
-from likewise.project.config import Rollout, Rule
+from likewise.project.config import RolloutPolicy, Rule
 from likewise.rollouts.canary import decide
 from likewise.rollouts.flags import Flag
-from likewise.rollouts.health import Tally, Unreadable, read_health, read_percent
+from likewise.rollouts.health import HookError, Tally, read_health, read_percent
 from likewise.rollouts.observation import Observation, summarise
 from likewise.rollouts.sequential import bucket_of, median_interval, rate_interval
 
@@ -20,7 +20,7 @@ LONG = 10**9
 
 def action(samples, errors=0, *, step=0, earlier=None, held_s=LONG, policy=None, **more):
     tally = Tally(samples=samples, errors=errors, **more)
-    return decide(Rollout(**policy or {}), step, tally, earlier or Tally(), held_s).action
+    return decide(RolloutPolicy(**policy or {}), step, tally, earlier or Tally(), held_s).action
 
 
 @pytest.mark.parametrize(
@@ -138,7 +138,7 @@ def test_nothing_advances_without_samples_or_with_a_mismatch(data):
         counts = {"errors": data.draw(st.integers(0, samples)), "old_errors": data.draw(st.integers(0, old))}
         return Tally(samples=samples, old_samples=old, **counts)
 
-    policy = Rollout(
+    policy = RolloutPolicy(
         max_error_rate=data.draw(st.floats(0, 1, exclude_max=True)), min_samples=data.draw(st.integers(1, 999))
     )
     now, earlier = tally(), tally()
@@ -166,7 +166,7 @@ def test_nothing_advances_without_samples_or_with_a_mismatch(data):
     ],
 )
 def test_nonsense_from_health_is_no_reading(output):
-    with pytest.raises(Unreadable, match="must print"):
+    with pytest.raises(HookError, match="must print"):
         read_health(output)
 
 
@@ -185,7 +185,7 @@ def test_mismatch_counts_in_an_otherwise_broken_report():
 def test_percentage_is_read_strictly():
     assert [read_percent(text) for text in ("25\n", "25.0", "log\n25%", "0", "0.4")] == [25, 25, 25, 0, 1]
     for text in ("", "nan", "-1", "101", "off"):
-        with pytest.raises(Unreadable):
+        with pytest.raises(HookError):
             read_percent(text)
 
 

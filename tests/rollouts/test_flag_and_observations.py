@@ -23,10 +23,10 @@ FINE = [{"variant": "new"}] * 10
 
 
 @pytest.fixture
-def http(backend, monkeypatch):
+def http(ctx, monkeypatch):
     monkeypatch.setattr("likewise_graphs.nodes.rollout._QUIET_S", 0)  # these tests post between a worker's turns
-    secret = create_token(backend, "shop", ["app", "oncall"], "test")[1]
-    with TestClient(build_app(backend), headers={"Authorization": f"Bearer {secret}"}) as client:
+    secret = create_token(ctx, "shop", ["app", "oncall"], "test")[1]
+    with TestClient(build_app(ctx), headers={"Authorization": f"Bearer {secret}"}) as client:
         yield client
 
 
@@ -147,10 +147,10 @@ def test_failing_inputs_are_bounded_in_number_and_age(engine, http):
     engine.settle()
     assert len(engine.read(added_cases.of_task, engine.task().id)) == MAX_FAILURES
 
-    with engine.backend.db.transaction() as tx:
+    with engine.ctx.db.transaction() as tx:
         tx.execute("UPDATE failing_inputs SET at = at - interval '8 days'")
     assert engine.read(observations.has_old)
-    reconcile(engine.backend.db, engine.backend.settings, "watch")
+    reconcile(engine.ctx.db, engine.ctx.settings, "watch")
     assert engine.read(observations.failures, rollout(http)["id"]) == []
 
 

@@ -52,7 +52,7 @@ def test_clean_canary_is_deployed_once_and_promoted_step_by_step(engine, flags, 
     assert (engine.status(), release(engine).status, flags.percent) == ("done", "promoted", 100)
     actions = [entry.action for entry in engine.read(audit.page) if entry.action.startswith("rollout.")]
     assert actions == ["rollout.step"] * 3 + ["rollout.promoted"]
-    [view] = list_rollouts(engine.backend, engine.run.id)
+    [view] = list_rollouts(engine.ctx, engine.run.id)
     assert [(step.percent, step.samples, step.action) for step in view.steps] == [
         (p, 500, "advance") for p in (0, 5, 100)
     ]
@@ -107,7 +107,7 @@ def test_bad_signal_cuts_a_long_hold_short(engine, flags):
     assert (flags.percent, engine.task().status) == (5, "rolling_out")
 
     flags.report(errors=100)
-    with running_worker(engine.backend):
+    with running_worker(engine.ctx):
         wait_for(lambda: messages(engine, "rolled_back"))
     assert flags.sets() == [5, 0]
     assert "100 errors in 500 samples" in messages(engine, "rolled_back")[0]
@@ -140,7 +140,7 @@ def test_canary_is_still_watched_while_a_person_is_asked(engine, flags):
     asked = engine.review()
 
     flags.report(mismatches=1)
-    with running_worker(engine.backend):
+    with running_worker(engine.ctx):
         wait_for(lambda: engine.task().replans == 1)
     engine.settle()
     assert (flags.percent, engine.review().kind, engine.review().id != asked.id) == (0, "release", True)
@@ -149,11 +149,11 @@ def test_canary_is_still_watched_while_a_person_is_asked(engine, flags):
 def test_void_approval_takes_traffic_back_before_the_next_step(engine, flags):
     flags.report(samples=0)
     engine.start(flags.project(config={"review": {"approvals": {"medium": 1}}})).settle().approve().settle()
-    with engine.backend.db.transaction() as tx:
+    with engine.ctx.db.transaction() as tx:
         added_cases.add(tx, engine.task().id, [added_cases.case_for("12", "person")])
 
     flags.report()
-    with running_worker(engine.backend):
+    with running_worker(engine.ctx):
         wait_for(lambda: messages(engine, "rolled_back"))
     assert flags.sets() == [5, 0]
     assert "approval is void" in release(engine).reason
@@ -161,7 +161,7 @@ def test_void_approval_takes_traffic_back_before_the_next_step(engine, flags):
 
 def test_drift_is_put_right_but_a_flag_turned_off_stays_off(engine, flags):
     engine.start(flags.project(**LONG)).settle()
-    with running_worker(engine.backend):
+    with running_worker(engine.ctx):
         flags.write("percent", "60")
         wait_for(lambda: flags.percent == 5 and release(engine).confirmed)
         flags.write("percent", "0")
@@ -173,23 +173,23 @@ def test_drift_is_put_right_but_a_flag_turned_off_stays_off(engine, flags):
 def test_late_call_from_a_frozen_worker_is_undone(engine, flags):
     engine.start(flags.project(**LONG)).settle()
     stale = release(engine).model_copy(update={"target": 100, "change": 77, "confirmed": False})
-    roll_back(engine.backend, engine.task().id, "oncall", "Looks wrong.")
+    roll_back(engine.ctx, engine.task().id, "oncall", "Looks wrong.")
     engine.settle()
-    with engine.backend.db.transaction() as tx:  # long after the routine checks have ended
+    with engine.ctx.db.transaction() as tx:  # long after the routine checks have ended
         rollouts.check_in(tx, release(engine), None)
 
-    frozen = Traffic.of_run(engine.backend.db.fenced(Lease(stale.thread_id, -1)), engine.backend.settings, engine.run)
+    frozen = Traffic.of_run(engine.ctx.db.fenced(Lease(stale.thread_id, -1)), engine.ctx.settings, engine.run)
     with pytest.raises(Superseded):
         frozen.apply(stale)
     assert flags.percent == 100
-    with running_worker(engine.backend):
+    with running_worker(engine.ctx):
         wait_for(lambda: flags.percent == 0)
 
 
 def test_set_that_does_not_take_never_starts_the_step(engine, flags):
     flags.write("deaf")
     engine.start(flags.project())
-    with running_worker(engine.backend):
+    with running_worker(engine.ctx):
         wait_for(lambda: engine.statuses() and engine.thread().faults >= 2)
         assert "`get` gives 0%" in engine.thread().fault_message
         assert (flags.calls("health"), messages(engine, "rollout_step")) == ([], [])
@@ -200,8 +200,8 @@ def test_set_that_does_not_take_never_starts_the_step(engine, flags):
 def test_rollback_that_fails_alerts_once_and_keeps_trying(engine, flags):
     engine.start(flags.project(**LONG)).settle()
     flags.write("broken-set")
-    roll_back(engine.backend, engine.task().id, "oncall", "Looks wrong.")
-    with running_worker(engine.backend):
+    roll_back(engine.ctx, engine.task().id, "oncall", "Looks wrong.")
+    with running_worker(engine.ctx):
         wait_for(lambda: release(engine).failures >= 3)
         assert (engine.task().replans, flags.percent, messages(engine, "rolled_back")) == (0, 5, [])
         flags.remove("broken-set")
@@ -215,11 +215,11 @@ def test_rollback_that_fails_alerts_once_and_keeps_trying(engine, flags):
 def test_command_rolls_back_after_promotion_with_no_worker(engine, flags):
     engine.start(flags.project()).settle()
     flags.write("broken-set")
-    failed = likewise(engine.backend.settings, "rollback", engine.task().id)
+    failed = likewise(engine.ctx.settings, "rollback", engine.task().id)
     assert (failed.exit_code, "set 0" in failed.stdout, flags.percent) == (1, True, 100)
 
     flags.remove("broken-set")
-    done = likewise(engine.backend.settings, "rollback", engine.task().id, "--reason", "[bold]Wrong totals")
+    done = likewise(engine.ctx.settings, "rollback", engine.task().id, "--reason", "[bold]Wrong totals")
     assert (done.exit_code, flags.percent) == (0, 0), done.stderr
     engine.settle()
     assert (engine.status(), engine.review().kind, flags.percent) == ("paused", "release", 0)
@@ -230,25 +230,25 @@ def test_rollback_does_not_wait_for_a_busy_worker(engine, flags):
     promoted = engine.task().id
     engine.repo = engine.repo.with_name("other")
     engine.start(flags.project(config={"coder": {"command": "sleep 600"}}))
-    with running_worker(engine.backend, 1):
+    with running_worker(engine.ctx, 1):
         wait_for(lambda: engine.statuses() and engine.thread().node == "generate")
-        roll_back(engine.backend, promoted, "oncall", "Looks wrong.")
+        roll_back(engine.ctx, promoted, "oncall", "Looks wrong.")
         wait_for(lambda: flags.percent == 0)
         assert engine.thread().node == "generate"
-        steering.cancel_run(engine.backend, engine.run.id, "oncall", "Enough.")
+        steering.cancel_run(engine.ctx, engine.run.id, "oncall", "Enough.")
 
 
 def test_freeze_stops_a_start_and_an_advance_but_no_rollback(engine, flags):
-    assert "[b]Year end" in likewise(engine.backend.settings, "freeze", "--reason", "[b]Year end").stdout
+    assert "[b]Year end" in likewise(engine.ctx.settings, "freeze", "--reason", "[b]Year end").stdout
     engine.start(flags.project(deploy=True)).settle()
     assert (flags.calls("deploy", "set"), "Year end" in release(engine).problem) == ([], True)
 
     flags.report(samples=0)
-    assert likewise(engine.backend.settings, "freeze", "--lift").exit_code == 0
+    assert likewise(engine.ctx.settings, "freeze", "--lift").exit_code == 0
     engine.settle()
-    set_freeze(engine.backend, "oncall", "Again", True)
+    set_freeze(engine.ctx, "oncall", "Again", True)
     flags.report()
-    with running_worker(engine.backend):
+    with running_worker(engine.ctx):
         wait_for(lambda: release(engine).problem)
         assert flags.sets() == [5]
         flags.report(mismatches=1)
@@ -258,18 +258,18 @@ def test_freeze_stops_a_start_and_an_advance_but_no_rollback(engine, flags):
 def test_paused_run_does_not_advance(engine, flags):
     flags.report(samples=0)
     engine.start(flags.project()).settle()
-    steering.pause_run(engine.backend, engine.run.id, "oncall", "Wait.")
+    steering.pause_run(engine.ctx, engine.run.id, "oncall", "Wait.")
     flags.report()
-    with running_worker(engine.backend):
+    with running_worker(engine.ctx):
         wait_for(lambda: release(engine).problem)
     assert flags.percent == 5
-    steering.resume_run(engine.backend, engine.run.id, "oncall", "Go on.")
+    steering.resume_run(engine.ctx, engine.run.id, "oncall", "Go on.")
     assert (engine.settle().status(), flags.percent) == ("done", 100)
 
 
 def test_cancel_takes_traffic_back(engine, flags):
     engine.start(flags.project(**LONG)).settle()
-    steering.cancel_task(engine.backend, engine.task().id, "oncall", "Not needed.")
+    steering.cancel_task(engine.ctx, engine.task().id, "oncall", "Not needed.")
     engine.settle()
     assert (engine.task().status, flags.percent, release(engine).withdrawn) == ("cancelled", 0, True)
 
@@ -278,7 +278,7 @@ def test_second_run_waits_for_the_flag_and_deploys_with_no_traffic(engine, flags
     flags.report(samples=0)
     first = engine.start(flags.project(deploy=True)).settle().task().id
     engine.start()
-    with running_worker(engine.backend):
+    with running_worker(engine.ctx):
         wait_for(lambda: engine.statuses() and messages(engine, "rollout_waits"))
         assert (first in release(engine).problem, flags.sets()) == (True, [5])
         flags.report()
@@ -287,7 +287,7 @@ def test_second_run_waits_for_the_flag_and_deploys_with_no_traffic(engine, flags
     moves = [argument if hook == "set" else hook for hook, argument, _ in flags.calls("deploy", "set")]
     assert moves == ["deploy", "5", "100", "0", "deploy", "5", "100"]
     with pytest.raises(Conflict, match=engine.task().id):
-        roll_back(engine.backend, first, "oncall", "The wrong one.")
+        roll_back(engine.ctx, first, "oncall", "The wrong one.")
     assert flags.percent == 100
 
 
@@ -305,7 +305,7 @@ def test_run_wide_rollback_sends_back_the_task_at_fault_only(engine, flags):
 
 def test_run_wide_rollback_with_no_task_to_name_asks_a_person(engine, flags):
     engine.start(flags.project(("a", "b"), scope="run")).settle().approve(None).settle()
-    roll_back(engine.backend, engine.run.id, "oncall", "Something is off.")
+    roll_back(engine.ctx, engine.run.id, "oncall", "Something is off.")
     engine.settle()
     assert (flags.percent, engine.review(None).subject.trouble) == (0, "rolled_back")
 
@@ -322,11 +322,11 @@ def test_hook_that_hangs_is_stopped(engine, flags, monkeypatch):
 
 def test_worker_is_not_idle_while_samples_are_coming_in(engine):
     engine.start(built_in(steps=[100]))
-    with running_worker(engine.backend) as worker:
+    with running_worker(engine.ctx) as worker:
         wait_for(lambda: engine.statuses() and messages(engine, "rollout_step"))
         for number in range(10):
             assert not worker.is_idle()
-            observe(engine.backend, "main", str(number), [Observation(variant="new")])
+            observe(engine.ctx, "main", str(number), [Observation(variant="new")])
             time.sleep(0.1)
         wait_for(worker.is_idle)
     assert engine.status() == "done"

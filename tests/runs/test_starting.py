@@ -30,10 +30,10 @@ def test_bad_input_is_refused_before_anything_is_stored(engine, files, request_f
 
 
 @pytest.mark.parametrize("name", ["missing", "plain"])
-def test_folder_that_is_no_repository_is_refused(backend, tmp_path, name):
+def test_folder_that_is_no_repository_is_refused(ctx, tmp_path, name):
     (tmp_path / "plain").mkdir()
     with pytest.raises(BadInput, match="repository"):
-        start_run(backend, StartRequest(repo=str(tmp_path / name)), "starter")
+        start_run(ctx, StartRequest(repo=str(tmp_path / name)), "starter")
 
 
 def test_callers_may_name_only_allowed_repositories(engine, tmp_path):
@@ -43,17 +43,17 @@ def test_callers_may_name_only_allowed_repositories(engine, tmp_path):
     engine.configure(repos=[str(tmp_path / "allowed")])
     for repo in (str(outside), f"{tmp_path}/allowed/../allowed-not", f"{tmp_path}/allowed/link", outside.as_uri()):
         with pytest.raises(Forbidden, match="LIKEWISE_REPOS"):
-            start_run(engine.backend, StartRequest(repo=repo), "starter")
+            start_run(engine.ctx, StartRequest(repo=repo), "starter")
 
 
-def test_idempotency_key_gives_the_same_run_even_after_the_branch_has_moved(backend, tmp_path):
+def test_idempotency_key_gives_the_same_run_even_after_the_branch_has_moved(ctx, tmp_path):
     request = StartRequest(repo=str(make_repo(tmp_path / "repo", project(**NO_MODEL))))
-    first = start_run(backend, request, "starter", idempotency_key="k")
+    first = start_run(ctx, request, "starter", idempotency_key="k")
     commit(request.repo)
 
-    assert start_run(backend, request, "starter", idempotency_key="k").id == first.id
+    assert start_run(ctx, request, "starter", idempotency_key="k").id == first.id
     with pytest.raises(Conflict):
-        start_run(backend, request.model_copy(update={"ref": "main"}), "starter", idempotency_key="k")
+        start_run(ctx, request.model_copy(update={"ref": "main"}), "starter", idempotency_key="k")
 
 
 def test_project_below_the_top_of_its_repository_lands_in_its_own_folder(engine):

@@ -32,12 +32,12 @@ SUBTLY_WRONG = "run = lambda n: 0 if n == 100 else 3 * n if n < 10 else 2 * n + 
 
 
 class Api:
-    def __init__(self, backend):
-        self.backend = backend
-        self._transport = InProcess(backend, None)
+    def __init__(self, ctx):
+        self.ctx = ctx
+        self._transport = InProcess(ctx, None)
 
     def token(self, name, *roles, lifetime=None):
-        return create_token(self.backend, name, roles or ["approver"], "test", lifetime)[1]
+        return create_token(self.ctx, name, roles or ["approver"], "test", lifetime)[1]
 
     def client(self, token=None):
         headers = {"Authorization": f"Bearer {token}"} if token else {}
@@ -50,16 +50,16 @@ class Api:
 class Scene:
     """One run, started by `starter`, that no worker touches. Other keywords are keys of likewise.toml."""
 
-    def __init__(self, backend, folder, names=("main",), on_behalf_of=None, files=None, **config):
-        self.backend = backend
+    def __init__(self, ctx, folder, names=("main",), on_behalf_of=None, files=None, **config):
+        self.ctx = ctx
         self.repo = make_repo(folder / "repo", project(names, files, **{**NO_MODEL, **config}))
-        self.run = start_run(backend, StartRequest(repo=str(self.repo), on_behalf_of=on_behalf_of), "starter")
-        self.base = Mirror(backend.settings.cache, str(self.repo)).tree(self.run.base_commit)
+        self.run = start_run(ctx, StartRequest(repo=str(self.repo), on_behalf_of=on_behalf_of), "starter")
+        self.base = Mirror(ctx.settings.cache, str(self.repo)).tree(self.run.base_commit)
         self.tasks = {task.name: task.id for task in self.read(tasks.of_run, self.run.id)}
         self._turns = itertools.count(1)
 
     def read(self, function, *arguments, **options):
-        with self.backend.db.transaction() as tx:
+        with self.ctx.db.transaction() as tx:
             return function(tx, *arguments, **options)
 
     def rows(self, query, *values):
@@ -106,7 +106,7 @@ class Scene:
         """A trial from start to finish."""
         started = client.post(f"/v1/reviews/{review.id}/trials", json={"input": given})
         assert started.status_code == 202, started.text
-        run_trial_job(self.backend.db, self.backend.settings, started.json()["id"])
+        run_trial_job(self.ctx.db, self.ctx.settings, started.json()["id"])
         return client.get(started.headers["Location"]).json()
 
 

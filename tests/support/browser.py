@@ -17,9 +17,9 @@ needs_chromium = pytest.mark.skipif(CHROMIUM is None, reason="needs Chromium on 
 
 
 @contextmanager
-def serving(backend):
+def serving(ctx):
     with socket.create_server(("127.0.0.1", 0)) as listener:
-        server = uvicorn.Server(uvicorn.Config(build_app(backend), log_config=None, ws="none"))
+        server = uvicorn.Server(uvicorn.Config(build_app(ctx), log_config=None, ws="none"))
         thread = threading.Thread(target=server.run, args=([listener],))
         thread.start()
         try:

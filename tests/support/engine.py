@@ -11,7 +11,7 @@ import tomlkit
 from likewise.infra.postgres import checkpoints
 from likewise.reviews import deciding, reviews
 from likewise.reviews.answering import answer
-from likewise.reviews.review import Reply
+from likewise.reviews.review import ReviewAnswer
 from likewise.runs import runs, tasks
 from likewise.runs.starting import StartRequest, start_run
 from likewise.threads import events, threads
@@ -141,28 +141,28 @@ def wait_for(condition, seconds=120):
 class Engine:
     """Drives one run at a time, in this process. `run` is the latest that was started."""
 
-    def __init__(self, backend, folder):
-        self.backend = backend
+    def __init__(self, ctx, folder):
+        self.ctx = ctx
         self.repo = folder / "repo"
         self.run = None
 
     def configure(self, **settings):
-        self.backend = replace(self.backend, settings=self.backend.settings.model_copy(update=settings))
+        self.ctx = replace(self.ctx, settings=self.ctx.settings.model_copy(update=settings))
 
     def start(self, files=None, **request):
         if files:
             make_repo(self.repo, files)
-        self.run = start_run(self.backend, StartRequest(repo=str(self.repo), **request), "starter")
+        self.run = start_run(self.ctx, StartRequest(repo=str(self.repo), **request), "starter")
         return self
 
     def settle(self, concurrency=4, seconds=120):
         """Work until only people, or a long wait, can move anything."""
-        with running_worker(self.backend, concurrency) as worker:
+        with running_worker(self.ctx, concurrency) as worker:
             wait_for(worker.is_idle, seconds)
         return self
 
     def read(self, function, *arguments, **options):
-        with self.backend.db.read() as tx:
+        with self.ctx.db.read() as tx:
             return function(tx, *arguments, **options)
 
     def task(self, name="main"):
@@ -192,17 +192,17 @@ class Engine:
 
     def approve(self, name="main", reason="Checked.", actor="approver"):
         review = self.review(name)
-        deciding.approve(self.backend, review.id, actor, review.digest, reason)
+        deciding.approve(self.ctx, review.id, actor, review.digest, reason)
         return self
 
     def reject(self, name="main", reason="Not like this.", target="code"):
         review = self.review(name)
-        deciding.reject(self.backend, review.id, "approver", review.digest, reason, target)
+        deciding.reject(self.ctx, review.id, "approver", review.digest, reason, target)
         return self
 
     def answer(self, name="main", **reply):
         review = self.review(name)
-        answer(self.backend, review.id, "approver", review.digest, Reply(**reply))
+        answer(self.ctx, review.id, "approver", review.digest, ReviewAnswer(**reply))
         return self
 
     def landed(self, path):

@@ -16,7 +16,7 @@ from likewise.compare.comparison import compare_answers
 from likewise.compare.evidence import Case
 from likewise.compare.holdout import held_out
 from likewise.verifier.harness.cases import CaseSet, append_cases, parse_cases
-from likewise.verifier.harness.disk import Unreadable
+from likewise.verifier.harness.disk import UnreadableFile
 from likewise.verifier.harness.protocol import Flooded, Listener, request_lines
 from likewise.verifier.junit import Report, parse_report, regressions
 
@@ -134,12 +134,12 @@ def test_a_broken_answer_is_not_blamed_on_an_id_inside_its_output():
 @seeded
 @given(mangled(b'<testsuite><testcase classname="a" name="b"><failure/></testcase><testcase name="c"/></testsuite>'))
 def test_any_report_is_read_or_refused(data):
-    with contextlib.suppress(Unreadable):
+    with contextlib.suppress(UnreadableFile):
         assert all(clean(line) == line for line in regressions(Report(), parse_report(data)))
 
 
 def test_a_report_may_not_define_entities():
-    with pytest.raises(Unreadable, match="document type"):
+    with pytest.raises(UnreadableFile, match="document type"):
         parse_report(b'<!DOCTYPE a [<!ENTITY b "c">]><testsuite>&b;</testsuite>')
 
 

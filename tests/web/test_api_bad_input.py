@@ -30,13 +30,13 @@ NASTY_IN_AN_ADDRESS = ["%00", "%ED%A0%80%FF%0D%0A%25s", "9" * 18, "9" * 5000, "N
 
 
 @pytest.fixture
-def root(backend):
-    return Api(backend).person("root", *ROLES)
+def root(ctx):
+    return Api(ctx).person("root", *ROLES)
 
 
 @pytest.fixture
-def scene(backend, tmp_path):
-    return Scene(backend, tmp_path)
+def scene(ctx, tmp_path):
+    return Scene(ctx, tmp_path)
 
 
 @pytest.fixture

@@ -24,8 +24,8 @@ STREAM = {"Accept": "text/event-stream"}
 
 
 @pytest.fixture
-def api(backend):
-    return Api(backend)
+def api(ctx):
+    return Api(ctx)
 
 
 @pytest.fixture
@@ -34,8 +34,8 @@ def bot(api):
 
 
 @pytest.fixture
-def scene(backend, tmp_path):
-    return Scene(backend, tmp_path, ["main", "other", "third"])
+def scene(ctx, tmp_path):
+    return Scene(ctx, tmp_path, ["main", "other", "third"])
 
 
 def every_page(client, path, **query):
@@ -85,10 +85,10 @@ def test_cursors_give_each_task_and_event_once_and_in_order(bot, scene):
     assert (started["kind"], started["task"], rest) == ("run_started", None, of_task)
 
 
-def test_inbox_is_by_tier_then_age_and_each_filter_narrows_it(api, backend, bot, scene, tmp_path):
+def test_inbox_is_by_tier_then_age_and_each_filter_narrows_it(api, ctx, bot, scene, tmp_path):
     tiers = ["low", "medium", "high", "medium", "high"]
     made = [scene.review("spec" if place == 3 else "release", tier).id for place, tier in enumerate(tiers)]
-    elsewhere = Scene(backend, tmp_path / "second").review("spec", "medium")
+    elsewhere = Scene(ctx, tmp_path / "second").review("spec", "medium")
     api.person("ada").post(f"/v1/reviews/{elsewhere.id}/approve", json={"digest": elsewhere.digest})
 
     def listed(**query):
@@ -145,10 +145,10 @@ def test_a_password_in_the_repositorys_address_is_not_shown(bot, scene):
         assert bot.get(path).json()["repo"] == "https://git.invalid/a.git"
 
 
-def test_without_its_database_the_api_answers_503_and_stays_alive(backend, tmp_path):
+def test_without_its_database_the_api_answers_503_and_stays_alive(ctx, tmp_path):
     down = open_database(f"host={tmp_path}", name="test", size=1, wait_s=0.2)
     try:
-        client = Api(replace(backend, db=down)).client("lw_any")
+        client = Api(replace(ctx, db=down)).client("lw_any")
         assert refusal(client.get("/v1/runs")) == refusal(client.get("/readyz")) == (503, "unavailable")
         assert client.get("/healthz").status_code == 200
     finally:
@@ -156,8 +156,8 @@ def test_without_its_database_the_api_answers_503_and_stays_alive(backend, tmp_p
 
 
 @contextmanager
-def served(backend, token):
-    config = uvicorn.Config(build_app(backend), log_config=None, ws="none", timeout_graceful_shutdown=1)
+def served(ctx, token):
+    config = uvicorn.Config(build_app(ctx), log_config=None, ws="none", timeout_graceful_shutdown=1)
     server = uvicorn.Server(config)
     with socket.create_server(("127.0.0.1", 0)) as listener:
         address = f"http://127.0.0.1:{listener.getsockname()[1]}"
@@ -177,11 +177,11 @@ def streamed(response):
     return (json.loads(line.removeprefix("data: ")) for line in response.iter_lines() if line.startswith("data: "))
 
 
-def test_events_stream_live_resume_from_the_last_id_and_end_with_the_task(api, backend, scene):
+def test_events_stream_live_resume_from_the_last_id_and_end_with_the_task(api, ctx, scene):
     task = scene.tasks["main"]
     path = f"/v1/tasks/{task}/events"
     scene.read(events.record, task, "note", "one\n\ndata: forged")
-    with served(backend, api.token("ada")) as client:
+    with served(ctx, api.token("ada")) as client:
         with client.stream("GET", path, headers=STREAM) as response:
             live = streamed(response)
             first = next(live)
@@ -194,15 +194,15 @@ def test_events_stream_live_resume_from_the_last_id_and_end_with_the_task(api, b
         assert client.get(path, headers={**STREAM, "Last-Event-ID": str(second["id"])}).status_code == 204
 
 
-def test_more_waiting_streams_than_connections_or_threads_starve_nobody_and_end_with_their_token(api, backend, scene):
+def test_more_waiting_streams_than_connections_or_threads_starve_nobody_and_end_with_their_token(api, ctx, scene):
     task = scene.tasks["main"]
-    with served(backend, api.token("ada")) as client, ExitStack() as stack:
+    with served(ctx, api.token("ada")) as client, ExitStack() as stack:
         streams = [
             stack.enter_context(client.stream("GET", f"/v1/tasks/{task}/events", headers=STREAM)) for _ in range(45)
         ]
         time.sleep(0.3)
         assert client.get("/v1/runs").status_code == 200
 
-        revoke_tokens(backend, "ada", "test")
+        revoke_tokens(ctx, "ada", "test")
         scene.read(events.record, task, "note", "not for a revoked token")
         assert [event for response in streams for event in streamed(response)] == []

@@ -8,7 +8,7 @@ from likewise.access.people import READERS, Caller, Unauthenticated, check_name
 from likewise.access.tokens import authenticate, holder_of
 from likewise.base.errors import LikewiseError
 from likewise.base.values import digest
-from likewise.infra.app_context import Backend
+from likewise.infra.app_context import AppContext
 from likewise.infra.postgres.database import Tx
 from likewise.threads import audit
 
@@ -57,49 +57,49 @@ class TooManyAttempts(LikewiseError):
     code = "too_many_attempts"
 
 
-def one_time_code(backend: Backend, name: str, actor: str) -> str:
+def one_time_code(ctx: AppContext, name: str, actor: str) -> str:
     """For someone who has the database, and so could make any token."""
     code = secrets.token_urlsafe(24)
     caller = Caller(name=check_name(name), roles=["approver", "oncall"])
-    with backend.db.transaction() as tx:
+    with ctx.db.transaction() as tx:
         add(tx, digest(code), "link", caller, LINK_LIFETIME)
         audit.record(tx, actor, "link.created", detail={"name": caller.name})
     return code
 
 
-def sign_in(backend: Backend, address: str, *, token: str = "", code: str = "") -> str:
+def sign_in(ctx: AppContext, address: str, *, token: str = "", code: str = "") -> str:
     """Give the secret for the session's cookie."""
-    with backend.db.read() as tx:
+    with ctx.db.read() as tx:
         if recent_failures(tx, address) >= FAILURES_A_MINUTE:
             raise TooManyAttempts("Too many attempts to sign in have failed. Wait a minute, then try again.")
     try:
-        caller = _redeem(backend, code) if code else authenticate(backend, token.strip()).require(*READERS)
+        caller = _redeem(ctx, code) if code else authenticate(ctx, token.strip()).require(*READERS)
     except Unauthenticated:
-        with backend.db.transaction() as tx:
+        with ctx.db.transaction() as tx:
             note_failure(tx, address)
         raise
     secret = secrets.token_urlsafe(32)
-    with backend.db.transaction() as tx:
+    with ctx.db.transaction() as tx:
         add(tx, digest(secret), "cookie", caller, SESSION_LIFETIME)
     return secret
 
 
-def _redeem(backend: Backend, code: str) -> Caller:
-    with backend.db.transaction() as tx:
+def _redeem(ctx: AppContext, code: str) -> Caller:
+    with ctx.db.transaction() as tx:
         caller = remove(tx, digest(code), "link")
     if caller is None:
         raise Unauthenticated("This link has been used, or has expired. `likewise console` prints a new one.")
     return caller
 
 
-def signed_in(backend: Backend, secret: str) -> Caller:
-    with backend.db.read() as tx:
+def signed_in(ctx: AppContext, secret: str) -> Caller:
+    with ctx.db.read() as tx:
         caller = find(tx, digest(secret))
     if caller is None:
         raise Unauthenticated("Your session has ended. Sign in again.")
-    return holder_of(backend, caller.token_id) if caller.token_id else caller
+    return holder_of(ctx, caller.token_id) if caller.token_id else caller
 
 
-def sign_out(backend: Backend, secret: str) -> None:
-    with backend.db.transaction() as tx:
+def sign_out(ctx: AppContext, secret: str) -> None:
+    with ctx.db.transaction() as tx:
         remove(tx, digest(secret), "cookie")

@@ -10,7 +10,7 @@ from likewise.access.people import ROLES, Caller, Role, Unauthenticated, check_n
 from likewise.base.errors import BadInput, NotFound
 from likewise.base.text import clean
 from likewise.base.values import Value
-from likewise.infra.app_context import Backend
+from likewise.infra.app_context import AppContext
 from likewise.infra.postgres.database import Tx, new_id
 from likewise.threads import audit
 
@@ -60,7 +60,7 @@ def revoke(tx: Tx, token_id: str) -> Token | None:
 
 
 def create_token(
-    backend: Backend, name: str, roles: Sequence[Role], actor: str, lifetime: timedelta | None = None
+    ctx: AppContext, name: str, roles: Sequence[Role], actor: str, lifetime: timedelta | None = None
 ) -> tuple[Token, str]:
     """The token's record, and its secret, which is never shown again."""
     name = check_name(name)
@@ -69,31 +69,31 @@ def create_token(
     if not roles:
         raise BadInput(f"A token needs at least one role: {', '.join(ROLES)}.")
     secret = f"lw_{secrets.token_urlsafe(32)}"
-    with backend.db.transaction() as tx:
+    with ctx.db.transaction() as tx:
         token = add(tx, name, list(dict.fromkeys(roles)), _hashed(secret), lifetime)
         audit.record(tx, actor, "token.created", detail={"token": token.id, "name": name, "roles": token.roles})
     return token, secret
 
 
-def authenticate(backend: Backend, secret: str) -> Caller:
-    with backend.db.read() as tx:
+def authenticate(ctx: AppContext, secret: str) -> Caller:
+    with ctx.db.read() as tx:
         return _holder(by_hash(tx, _hashed(secret)))
 
 
-def holder_of(backend: Backend, token_id: str) -> Caller:
+def holder_of(ctx: AppContext, token_id: str) -> Caller:
     """For a session or a stream that began with this token, and must end with it."""
-    with backend.db.read() as tx:
+    with ctx.db.read() as tx:
         return _holder(find(tx, token_id))
 
 
-def list_tokens(backend: Backend) -> list[Token]:
-    with backend.db.read() as tx:
+def list_tokens(ctx: AppContext) -> list[Token]:
+    with ctx.db.read() as tx:
         return every(tx)
 
 
-def revoke_tokens(backend: Backend, id_or_name: str, actor: str) -> list[Token]:
+def revoke_tokens(ctx: AppContext, id_or_name: str, actor: str) -> list[Token]:
     """Revoke one token, or all of one person's. Gives those that were not revoked before."""
-    with backend.db.transaction() as tx:
+    with ctx.db.transaction() as tx:
         named = [token for token in every(tx) if token.id == id_or_name or same_person(token.name, id_or_name)]
         if not named:
             raise NotFound(f"No token has the id or name {id_or_name!r}. `likewise token list` shows them.")

@@ -13,7 +13,7 @@ from likewise.base.toml_files import parse_toml
 from likewise.infra.git.command import git
 from likewise.infra.postgres.fitness import describe_database
 from likewise.infra.sandbox import sandbox_problem
-from likewise.llm.chat import Model, Overflow, Request, Role, Signature, Step
+from likewise.llm.chat import Model, ModelRequest, Overflow, Role, Signature, Step
 from likewise.llm.model import check_model_settings, open_model
 from likewise.project.config import CONFIG_NAME, Config, command_words
 from likewise.verifier.working_tree import WorkingTree
@@ -135,7 +135,7 @@ def _model(settings: Settings, config: Config | None) -> Found:
 
 def _greet(model: Model, role: Role, settings: Settings) -> Found:
     name = model.name(role)
-    request = Request(
+    request = ModelRequest(
         Step("doctor", role, 1, 1), "This is a test.", [_FINISH], "Call `finish`.", [], settings.reply_tokens
     )
     try:

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     import httpx
 
     from likewise.base.settings import Settings
-    from likewise.infra.app_context import Backend
+    from likewise.infra.app_context import AppContext
 
 Document = dict[str, Any]
 
@@ -26,7 +26,7 @@ _TIMEOUT_S = 120
 _ERRORS = {400: BadInput, 403: Forbidden, 404: NotFound, 409: Conflict, 413: BadInput, 422: BadInput, 503: Unavailable}
 
 
-class Refused(LikewiseError):
+class ApiRefused(LikewiseError):
     """An approval that lacks something. `problem` is the whole problem document."""
 
     def __init__(self, problem: Document) -> None:
@@ -37,7 +37,7 @@ class Refused(LikewiseError):
 @dataclass(frozen=True)
 class Client:
     http: "httpx.Client"
-    backend: "Backend | None" = None  # when the API runs in this process
+    ctx: "AppContext | None" = None  # when the API runs in this process
 
     def get(self, path: str, **query: object) -> Document:
         return self._document(self.send("GET", path, query=query))
@@ -83,10 +83,10 @@ class Client:
         """Known only in process. A server is taken to have its workers."""
         from likewise.threads import jobs
 
-        if self.backend is None:
+        if self.ctx is None:
             return False
-        with self.backend.db.read() as tx:
-            return jobs.live_workers(tx, self.backend.settings.lease_s) == 0
+        with self.ctx.db.read() as tx:
+            return jobs.live_workers(tx, self.ctx.settings.lease_s) == 0
 
     def say_if_no_worker(self) -> None:
         if self.lacks_worker():
@@ -113,7 +113,7 @@ class Client:
         if not {"code", "detail"} <= problem.keys():
             return self._not_ours(response)
         if problem.get("missing"):
-            return Refused(problem)
+            return ApiRefused(problem)
         return _ERRORS.get(response.status_code, LikewiseError)(output.safe(problem["detail"]), code=problem["code"])
 
     def _not_ours(self, response: "httpx.Response") -> Unavailable:
@@ -170,10 +170,10 @@ def open_client(settings: "Settings | None" = None) -> Iterator[Client]:
     from likewise.cli.in_process import InProcess
     from likewise.wiring import connect
 
-    with connect(settings) as backend:
-        transport = InProcess(backend, None if settings.token else local_account())
+    with connect(settings) as ctx:
+        transport = InProcess(ctx, None if settings.token else local_account())
         with httpx.Client(base_url="http://likewise", headers=_authorization(settings), transport=transport) as http:
-            yield Client(http, backend)
+            yield Client(http, ctx)
 
 
 def _authorization(settings: "Settings") -> dict[str, str]:

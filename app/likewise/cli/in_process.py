@@ -6,15 +6,15 @@ import httpx
 from starlette.types import Receive, Scope, Send
 
 from likewise.access.people import ROLES, Caller
-from likewise.infra.app_context import Backend
+from likewise.infra.app_context import AppContext
 from likewise.web.gate import CALLER
 from likewise.wiring import build_app
 
 
 class InProcess(httpx.BaseTransport):
-    def __init__(self, backend: Backend, account: str | None) -> None:
+    def __init__(self, ctx: AppContext, account: str | None) -> None:
         """`account` calls with every role and no token: whoever has the database could make any token anyway."""
-        self._app = build_app(backend)
+        self._app = build_app(ctx)
         self._caller = {CALLER: Caller(name=account, roles=list(ROLES))} if account else {}
 
     def handle_request(self, request: httpx.Request) -> httpx.Response:

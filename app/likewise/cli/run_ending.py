@@ -7,7 +7,7 @@ from likewise.access.people import Caller
 from likewise.cli import output
 from likewise.cli.commands.status_commands import task_counts
 from likewise.cli.review_hints import print_commands
-from likewise.infra.app_context import Backend
+from likewise.infra.app_context import AppContext
 from likewise.operations import overviews
 from likewise.operations.browsing import RunView, run_view
 from likewise.operations.stall_listing import stall_groups
@@ -21,10 +21,10 @@ _RESUME = "likewise worker --until-idle"
 _WAITS_ON_REVIEWS = ("review", "escalated", "budget", "dependency", "no_worker")
 
 
-def report_ending(backend: Backend, run_id: str, caller: Caller, *, interrupted: bool, as_json: bool) -> int:
-    run = run_view(backend, run_id)
+def report_ending(ctx: AppContext, run_id: str, caller: Caller, *, interrupted: bool, as_json: bool) -> int:
+    run = run_view(ctx, run_id)
     say, command = partial(output.say, err=as_json), partial(_command, err=as_json)
-    with backend.db.read() as tx:
+    with ctx.db.read() as tx:
         otherwise = overviews.held_up_otherwise(tx, run_id)
     ended = run.status in ("done", "partial", "cancelled")
     status = "not finished" if run.status == "running" or (interrupted and not ended) else run.status
@@ -35,8 +35,8 @@ def report_ending(backend: Backend, run_id: str, caller: Caller, *, interrupted:
         say("Nothing is lost. To resume it:")
         command(_RESUME)
     else:
-        _show_reviews(backend, run, caller, as_json)
-        _show_stalls(backend, run, as_json)
+        _show_reviews(ctx, run, caller, as_json)
+        _show_stalls(ctx, run, as_json)
         if run.status == "running":
             say("\nA rollout is under way, and needs a worker for as long as it lasts:")
             command("likewise serve")
@@ -63,18 +63,18 @@ def _show_result(run: RunView, err: bool) -> None:
         _command(f"likewise status {run.id}", err=err)
 
 
-def _show_reviews(backend: Backend, run: RunView, caller: Caller, err: bool) -> None:
-    for review in list_reviews(backend, Filters(status="open", run=run.id), limit=_REVIEWS_SHOWN).items:
+def _show_reviews(ctx: AppContext, run: RunView, caller: Caller, err: bool) -> None:
+    for review in list_reviews(ctx, Filters(status="open", run=run.id), limit=_REVIEWS_SHOWN).items:
         output.say("\n", (review.title, "bold"), " (", output.coloured(review.tier), " risk)", err=err)
         _command(f"likewise show {review.id}", err=err)
-        print_commands(review_page(backend, review.id, caller).model_dump(), err=err)
+        print_commands(review_page(ctx, review.id, caller).model_dump(), err=err)
     if run.open_reviews > _REVIEWS_SHOWN:
         output.say(f"\nFor all {run.open_reviews:,} open reviews:", err=err)
         _command(f"likewise reviews --run {run.id}", err=err)
 
 
-def _show_stalls(backend: Backend, run: RunView, err: bool) -> None:
-    for group in stall_groups(backend, run.id):
+def _show_stalls(ctx: AppContext, run: RunView, err: bool) -> None:
+    for group in stall_groups(ctx, run.id):
         if group.cause not in _WAITS_ON_REVIEWS:
             output.say("\n", (group.summary, "bold"), f" ({group.count:,}). {group.advice}", err=err)
             _command(group.next_action, err=err)

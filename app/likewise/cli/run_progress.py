@@ -11,7 +11,7 @@ from rich.live import Live
 from rich.spinner import Spinner
 
 from likewise.cli import output
-from likewise.infra.app_context import Backend
+from likewise.infra.app_context import AppContext
 from likewise.operations import overviews
 from likewise.operations.overviews import Note
 from likewise.runs import tasks
@@ -28,9 +28,9 @@ _STYLES = {
 _WIDEST_NAME = 24
 
 
-class Progress:
-    def __init__(self, backend: Backend, run_id: str, *, err: bool) -> None:
-        self._backend = backend
+class ProgressDisplay:
+    def __init__(self, ctx: AppContext, run_id: str, *, err: bool) -> None:
+        self._ctx = ctx
         self._run_id = run_id
         self._err = err
         self._marks = deque([0], maxlen=_LOOKS_BACK)
@@ -56,7 +56,7 @@ class Progress:
 
     def catch_up(self) -> None:
         notes = []
-        with suppress(psycopg.OperationalError), self._backend.db.read() as tx:  # the worker reports an outage
+        with suppress(psycopg.OperationalError), self._ctx.db.read() as tx:  # the worker reports an outage
             notes = overviews.notes(tx, self._run_id, self._marks[0], _NEVER_SHOWN)
             notes = [note for note in notes if note.id not in self._seen]
             if notes:

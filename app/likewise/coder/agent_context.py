@@ -17,7 +17,7 @@ from likewise.spec.claims import Spec
 
 
 @dataclass(frozen=True)
-class Desk:
+class AgentContext:
     db: Database  # fenced by the thread's lease
     settings: Settings
     model: Model

@@ -6,7 +6,7 @@ from functools import partial
 
 from likewise.base.errors import BadInput, Fault
 from likewise.base.text import clean, shorten
-from likewise.coder.agent_context import Desk
+from likewise.coder.agent_context import AgentContext
 from likewise.coder.files import Files
 from likewise.coder.tool import Arguments, Tool, tool
 from likewise.infra.git.command import GitFailed
@@ -26,20 +26,20 @@ class Input(Arguments):
     input: str = ""
 
 
-def run_coder(desk: Desk, brief: Brief, start: Tree, command: str) -> tuple[Tree, str, str | None]:
+def run_coder(ctx: AgentContext, brief: Brief, start: Tree, command: str) -> tuple[Tree, str, str | None]:
     """The tree that `command` leaves, the end of what it printed, and why the attempt fails, if it does."""
-    coder = desk.project.config.coder
-    passed = _passed(desk, coder.env)
+    coder = ctx.project.config.coder
+    passed = _passed(ctx, coder.env)
     env = passed | {"LIKEWISE_TASK": brief.task.name, "LIKEWISE_ATTEMPT": str(brief.attempt + 1)}
     argv = config.command_words(command, task=brief.task.name)
     text = clean(render_brief(brief))
-    shown = start.without_matching(desk.project.hidden)
-    with desk.workspace(shown) as workspace:
+    shown = start.without_matching(ctx.project.hidden)
+    with ctx.workspace(shown) as workspace:
         kept = [f"/{path}" for path in workspace.mounts]
         # What `setup` made is not the coder's doing.
-        before = shown.capture(workspace.folder, kept) if desk.project.config.setup else shown
+        before = shown.capture(workspace.folder, kept) if ctx.project.config.setup else shown
         launch = Launch(argv, workspace.folder, env, coder.network, workspace.mounts)
-        finished = desk.sandbox.run(launch, timeout_s=coder.timeout_s, stdin=text.encode())
+        finished = ctx.sandbox.run(launch, timeout_s=coder.timeout_s, stdin=text.encode())
         _require_started(finished, "`coder.command`")
         output, problem = _hidden(finished.output, passed), _problem(finished, coder.timeout_s)
         try:
@@ -48,36 +48,36 @@ def run_coder(desk: Desk, brief: Brief, start: Tree, command: str) -> tuple[Tree
             if error.cause == "disk_fault" or not workspace.folder.exists():
                 raise
             changes, problem = {}, f"The coder left files that git cannot take ({error})."
-    with desk.db.transaction() as tx:
+    with ctx.db.transaction() as tx:
         data = {"brief": text, "output": output, "exit_code": finished.exit_code}
-        events.record(tx, desk.thread_id, "coder.command", problem or f"The coder's command ran: {argv[0]}", data)
+        events.record(tx, ctx.thread_id, "coder.command", problem or f"The coder's command ran: {argv[0]}", data)
     summary = output.strip()[-1000:] or f"Ran `{command}`."
     return start.with_entries(changes), summary, problem and f"{problem}\n{shorten(output, 4000)}".strip()
 
 
-def project_tools(desk: Desk, brief: Brief, files: Files) -> list[Tool]:
-    declared = desk.project.config.coder.tools
-    return [tool(one.name, Input, partial(_run_tool, desk, brief, files, one), about=one.about) for one in declared]
+def project_tools(ctx: AgentContext, brief: Brief, files: Files) -> list[Tool]:
+    declared = ctx.project.config.coder.tools
+    return [tool(one.name, Input, partial(_run_tool, ctx, brief, files, one), about=one.about) for one in declared]
 
 
-def _run_tool(desk: Desk, brief: Brief, files: Files, declared: config.Tool, asked: Input) -> str:
+def _run_tool(ctx: AgentContext, brief: Brief, files: Files, declared: config.ProjectTool, asked: Input) -> str:
     """It sees the coder's work so far. What it changes is thrown away."""
-    passed = _passed(desk, declared.env)
+    passed = _passed(ctx, declared.env)
     # An argument cannot be as long as a reply. The whole is on stdin.
     argv = config.command_words(declared.run, task=brief.task.name, input=asked.input[:30_000])
-    with desk.workspace(files.tree().without_matching(desk.project.hidden)) as workspace:
+    with ctx.workspace(files.tree().without_matching(ctx.project.hidden)) as workspace:
         env = passed | {"LIKEWISE_TASK": brief.task.name}
         launch = Launch(argv, workspace.folder, env, declared.network, workspace.mounts)
-        finished = desk.sandbox.run(launch, timeout_s=TOOL_TIMEOUT_S, stdin=asked.input.encode())
+        finished = ctx.sandbox.run(launch, timeout_s=TOOL_TIMEOUT_S, stdin=asked.input.encode())
     if "{input}" not in config.command_words(declared.run)[0]:
         _require_started(finished, f"The tool `{declared.name}`")
     ending = f"Killed after {TOOL_TIMEOUT_S} s" if finished.exit_code is None else f"Exit code {finished.exit_code}"
     return f"{ending}\n{_hidden(finished.output, passed)}"
 
 
-def _passed(desk: Desk, names: Sequence[str]) -> dict[str, str]:
+def _passed(ctx: AgentContext, names: Sequence[str]) -> dict[str, str]:
     try:
-        return desk.settings.passed_env(names)
+        return ctx.settings.passed_env(names)
     except BadInput as error:
         raise Fault("harness_fault", f"{error} Then run `likewise retry`.") from None
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from likewise.base.globs import matches
 from likewise.base.rewriting import plain_text, rewritten
 from likewise.coder.secrets import Vault
-from likewise.coder.tool import Refused
+from likewise.coder.tool import ToolRefused
 from likewise.infra.git.tree import LINK_MODE, Tree
 from likewise.project.plan import Project, TaskPlan
 
@@ -62,9 +62,11 @@ class Files:
         old, new = (self.unmasked(part.replace("\r\n", "\n"), path) for part in (old, new))
         at = text.find(old)
         if at < 0:
-            raise Refused(f"`old` is not in {path}. Copy it exactly, with its indentation and without line numbers.")
+            raise ToolRefused(
+                f"`old` is not in {path}. Copy it exactly, with its indentation and without line numbers."
+            )
         if text.find(old, at + 1) >= 0:
-            raise Refused(f"`old` is in {path} more than once. Add the lines around it.")
+            raise ToolRefused(f"`old` is in {path} more than once. Add the lines around it.")
         self._store(path, text[:at] + new + text[at + len(old) :])
 
     def delete(self, path: str) -> None:
@@ -79,7 +81,7 @@ class Files:
         if self._vault.unknown(text):
             self._learn(self.paths(), text)
         if unknown := self._vault.unknown(text):
-            raise Refused(f"{unknown[0]} stands for no secret in the repository. Copy placeholders exactly.")
+            raise ToolRefused(f"{unknown[0]} stands for no secret in the repository. Copy placeholders exactly.")
         return self._vault.unmask(text)
 
     def _learn(self, paths: list[str], wanted: str) -> None:
@@ -95,13 +97,13 @@ class Files:
         if path in self._changes:
             return self._changes[path] or b""
         if self._start.files()[path].mode == LINK_MODE:
-            raise Refused(f"{path} is a link to {self._start.read(path).decode(errors='replace')}.")
+            raise ToolRefused(f"{path} is a link to {self._start.read(path).decode(errors='replace')}.")
         return self._start.read(path)
 
     def _plain(self, path: str) -> str:
         data = self._bytes(path)
         if len(data) > MAX_FILE_BYTES or "\0" in (text := plain_text(data)):
-            raise Refused(f"{path} is not text, or is larger than {MAX_FILE_BYTES // 2**20} MB.")
+            raise ToolRefused(f"{path} is not text, or is larger than {MAX_FILE_BYTES // 2**20} MB.")
         return text
 
     def _store(self, path: str, text: str) -> None:
@@ -109,26 +111,28 @@ class Files:
             self._changes[path] = rewritten(self._bytes(path) if self._exists(path) else b"", text)
         except UnicodeEncodeError as error:
             letter = error.object[error.start]
-            raise Refused(f"{path} is in {error.encoding}, which has no {letter!r}. Write it as an escape.") from None
+            raise ToolRefused(
+                f"{path} is in {error.encoding}, which has no {letter!r}. Write it as an escape."
+            ) from None
         self._shown.pop(path, None)
 
     def _readable(self, path: str) -> str:
         path = _inside(path)
         if matches(self._project.hidden, path):
-            raise Refused(f"{path} holds cases, which you may not read.")
+            raise ToolRefused(f"{path} holds cases, which you may not read.")
         if not self._exists(path):
-            raise Refused(f"There is no file {path}. Use `list` to see what there is.")
+            raise ToolRefused(f"There is no file {path}. Use `list` to see what there is.")
         return path
 
     def _writable(self, path: str) -> str:
         path = _inside(path)
         if not self._project.may_write(self._task, path):
             why = "is protected" if matches(self._task.write, path) else f"is outside {', '.join(self._task.write)}"
-            raise Refused(f"{path} {why}, so you may not change it.")
+            raise ToolRefused(f"{path} {why}, so you may not change it.")
         # Git would make room by dropping the file or folder in the way, which may be protected.
         for other in () if self._exists(path) else (*self._start.files(), *self._changes):
             if (other.startswith(f"{path}/") or path.startswith(f"{other}/")) and self._exists(other):
-                raise Refused(f"{path} cannot be a file, since a file and a folder would share a name.")
+                raise ToolRefused(f"{path} cannot be a file, since a file and a folder would share a name.")
         return path
 
 
@@ -137,7 +141,7 @@ def _inside(path: str) -> str:
     parts = normal.split("/")
     reserved = any(part.lower().rstrip(". ") in ("", ".git", "git~1") or len(part.encode()) > 255 for part in parts)
     if reserved or not normal.isprintable() or "\\" in normal or len(normal) > 1024:
-        raise Refused(f"{path[:200]!r} is no path inside the project. Give one like those that `list` shows.")
+        raise ToolRefused(f"{path[:200]!r} is no path inside the project. Give one like those that `list` shows.")
     return normal
 
 

@@ -6,9 +6,9 @@ from likewise.base.errors import ModelStuck
 from likewise.base.rewriting import plain_text
 from likewise.base.values import Tier, highest
 from likewise.coder import prompting
-from likewise.coder.agent_context import Desk
+from likewise.coder.agent_context import AgentContext
 from likewise.coder.loop import Loop
-from likewise.coder.prompting import Section
+from likewise.coder.prompting import PromptSection
 from likewise.coder.reading import ask_old_tool, compare_tool
 from likewise.coder.specifier import Quote
 from likewise.coder.tool import Arguments, tool
@@ -20,7 +20,7 @@ from likewise.spec.claims import Citation, Claim, Spec
 _KINDS = "`empty` and `both_error` cases agree, but on an empty result or on a refusal, so they show less."
 
 
-class Finish(Arguments):
+class FinishJudgement(Arguments):
     """Give your finding."""
 
     finding: Literal["no_objection", "veto", "spec_wrong"]
@@ -30,31 +30,31 @@ class Finish(Arguments):
 
 
 def judge(
-    desk: Desk, brief: Brief, patch: bytes, evidence: Evidence, round: int, candidate: Tree | None = None
+    ctx: AgentContext, brief: Brief, patch: bytes, evidence: Evidence, round: int, candidate: Tree | None = None
 ) -> Judgement:
     """`candidate` is the tree with the patch, which is not the base commit once other tasks have landed."""
-    patched = candidate or _patched(desk.base, patch)
-    loop = Loop[Judgement](desk, brief, "judge", round, patched)
+    patched = candidate or _patched(ctx.base, patch)
+    loop = Loop[Judgement](ctx, brief, "judge", round, patched)
 
-    def finish(asked: Finish) -> str:
-        trees = [desk.base] if asked.finding == "spec_wrong" else [patched, desk.base]
+    def finish(asked: FinishJudgement) -> str:
+        trees = [ctx.base] if asked.finding == "spec_wrong" else [patched, ctx.base]
         cited = asked.citation.citation() if asked.citation else None
         readable = cited and (loop.files.has(cited.path) or loop.old.has(cited.path))
-        loop.outcome = _weighed(asked, _found(desk, cited, trees) if cited and readable else None)
+        loop.outcome = _weighed(asked, _found(ctx, cited, trees) if cited and readable else None)
         return f"Finding: {loop.outcome.finding}, tier {loop.outcome.tier}."
 
-    def sections() -> list[Section]:
+    def sections() -> list[PromptSection]:
         return [
-            *prompting.background(desk, brief, loop.old),
+            *prompting.background(ctx, brief, loop.old),
             *prompting.old_code(brief, loop.old),
-            prompting.examples(desk),
-            Section("patch", "The patch", plain_text(patch)),
-            Section("evidence", "What verification found", _findings(evidence)),
+            prompting.examples(ctx),
+            PromptSection("patch", "The patch", plain_text(patch)),
+            PromptSection("evidence", "What verification found", _findings(evidence)),
         ]
 
     try:
-        tools = [ask_old_tool(desk, loop.old), compare_tool(desk, loop.files)]
-        return loop.run([*tools, tool("finish", Finish, finish, builds=True)], sections)
+        tools = [ask_old_tool(ctx, loop.old), compare_tool(ctx, loop.files)]
+        return loop.run([*tools, tool("finish", FinishJudgement, finish, builds=True)], sections)
     except ModelStuck as stuck:
         return Judgement(reason=f"The patch was not judged. {stuck}", tier="medium")
 
@@ -66,13 +66,13 @@ def _patched(base: Tree, patch: bytes) -> Tree:
         return base
 
 
-def _found(desk: Desk, citation: Citation, trees: list[Tree]) -> Citation | None:
+def _found(ctx: AgentContext, citation: Citation, trees: list[Tree]) -> Citation | None:
     spec = Spec(claims=[Claim(id="finding", text="", citations=[citation])])
-    placed = (desk.ground(spec, tree).claims[0].citations[0] for tree in trees)
+    placed = (ctx.ground(spec, tree).claims[0].citations[0] for tree in trees)
     return next((one for one in placed if one.first is not None), None)
 
 
-def _weighed(asked: Finish, citation: Citation | None) -> Judgement:
+def _weighed(asked: FinishJudgement, citation: Citation | None) -> Judgement:
     if asked.finding != "no_objection" and citation is None:
         reason = f"The judge objected, but quoted no code that could be found: {asked.reason}"
         return Judgement(reason=reason, tier=highest(asked.tier, "medium"))

@@ -11,12 +11,12 @@ from typing import Generic, TypeVar
 from likewise.base.errors import ModelStuck, Suspend
 from likewise.base.text import clean, shorten
 from likewise.coder import model_calls, model_contexts
-from likewise.coder.agent_context import Desk
+from likewise.coder.agent_context import AgentContext
 from likewise.coder.files import Files
 from likewise.coder.meter import buy_reply
 from likewise.coder.model_calls import Turn
 from likewise.coder.progress import Progress
-from likewise.coder.prompting import Section
+from likewise.coder.prompting import PromptSection
 from likewise.coder.reading import reading_tools
 from likewise.coder.secrets import Vault
 from likewise.coder.tool import Tool, by_name, run_call, tool
@@ -35,31 +35,31 @@ Outcome = TypeVar("Outcome")
 class Loop(Generic[Outcome]):
     """A role gives it tools, one of which sets `outcome`. `files` starts as `tree`; `old` is the base commit."""
 
-    def __init__(self, desk: Desk, brief: Brief, role: Role, round: int, tree: Tree | None = None) -> None:
-        self._desk = desk
+    def __init__(self, ctx: AgentContext, brief: Brief, role: Role, round: int, tree: Tree | None = None) -> None:
+        self._ctx = ctx
         self._brief = brief
         self._first = Step(brief.task.name, role, round, 1)
-        self._vault = Vault(desk.run_id)
-        self.old = Files(desk.base, desk.project, brief.task, self._vault)
-        self.files = Files(tree, desk.project, brief.task, self._vault) if tree else self.old
+        self._vault = Vault(ctx.run_id)
+        self.old = Files(ctx.base, ctx.project, brief.task, self._vault)
+        self.files = Files(tree, ctx.project, brief.task, self._vault) if tree else self.old
         self.mask = self._vault.mask
         self.outcome: Outcome | None = None
 
-    def run(self, own_tools: Sequence[Tool], sections: Callable[[], list[Section]]) -> Outcome:
+    def run(self, own_tools: Sequence[Tool], sections: Callable[[], list[PromptSection]]) -> Outcome:
         """Raises ModelStuck, and whatever `buy_reply` does."""
-        desk = self._desk
+        ctx = self._ctx
         shared = [
             *reading_tools(self.files, self.old, lambda: transcript.window.results),
             tool("recall", Recall, lambda asked: transcript.recall(asked)),
         ]
         tools = by_name([*shared, *own_tools])
         signatures = [one.signature for one in tools.values()]
-        transcript: Transcript = Transcript(desk, self._brief, self._first, self._vault, signatures, sections)
-        limit = desk.project.config.limits.steps + self._reading_steps(transcript.window.results)
-        with desk.db.read() as tx:
-            stored = model_calls.turns(tx, desk.thread_id, self._first.role, self._first.round)
-            now = model_contexts.stint(tx, desk.thread_id)
-            transcript.resume(model_contexts.find(tx, desk.thread_id), now)
+        transcript: Transcript = Transcript(ctx, self._brief, self._first, self._vault, signatures, sections)
+        limit = ctx.project.config.limits.steps + self._reading_steps(transcript.window.results)
+        with ctx.db.read() as tx:
+            stored = model_calls.turns(tx, ctx.thread_id, self._first.role, self._first.round)
+            now = model_contexts.stint(tx, ctx.thread_id)
+            transcript.resume(model_contexts.find(tx, ctx.thread_id), now)
         progress: dict[int, Progress] = {}
         number = 0
         while True:
@@ -79,8 +79,8 @@ class Loop(Generic[Outcome]):
 
     def last_finish(self, round: int) -> str:
         """The arguments with which this role ended an earlier round."""
-        with self._desk.db.read() as tx:
-            turns = model_calls.turns(tx, self._desk.thread_id, self._first.role, round)
+        with self._ctx.db.read() as tx:
+            turns = model_calls.turns(tx, self._ctx.thread_id, self._first.role, round)
         return "".join([call.arguments for turn in turns for call in turn.reply.calls if call.tool == "finish"][-1:])
 
     def _reading_steps(self, page_tokens: int) -> int:
@@ -90,12 +90,12 @@ class Loop(Generic[Outcome]):
         return 2 * math.floor(1.3 * tokens / max(page_tokens, 1000))
 
     def _ask(self, transcript: Transcript, stint: int) -> Turn:
-        if self._desk.draining.is_set():
+        if self._ctx.draining.is_set():
             raise Suspend(0)  # another worker goes on from the stored steps, and no call is cut off midway
         while True:
             request = transcript.request(stint)
             try:
-                return buy_reply(self._desk, request, stint)
+                return buy_reply(self._ctx, request, stint)
             except Overflow as overflow:
                 transcript.shrink(request, overflow)
 
@@ -118,11 +118,11 @@ class Loop(Generic[Outcome]):
     def _store(self, step: Step, place: int, call: ToolCall, result: ToolResult) -> None:
         data = {"role": step.role, "round": step.round, "step": step.number, "place": place, "tool": call.tool}
         gist = result.text.partition("\n")[0][:200]
-        with self._desk.db.transaction() as tx:
-            model_calls.add_result(tx, self._desk.thread_id, step, place, result)
-            events.record(tx, self._desk.thread_id, "tool.result", f"{call.tool}: {gist}", data | result.model_dump())
+        with self._ctx.db.transaction() as tx:
+            model_calls.add_result(tx, self._ctx.thread_id, step, place, result)
+            events.record(tx, self._ctx.thread_id, "tool.result", f"{call.tool}: {gist}", data | result.model_dump())
             if self.outcome is not None:
-                model_contexts.drop(tx, self._desk.thread_id)
+                model_contexts.drop(tx, self._ctx.thread_id)
 
 
 def _skipped(call: ToolCall, earlier: list[ToolResult]) -> ToolResult | None:

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 from likewise.infra.postgres.database import Tx, as_json
 from likewise.llm.budget import Spend
-from likewise.llm.chat import ReplayLabel, Reply, Role, Step, ToolResult
+from likewise.llm.chat import ModelReply, ReplayLabel, Role, Step, ToolResult
 from likewise.llm.replay import render_replay
 
 _TOTALS = """count(*) AS calls, count(replayed) AS replayed_calls, sum(usd) AS usd,
@@ -17,7 +17,7 @@ class Turn:
     """A reply, and the results of those of its calls that have run."""
 
     stint: int
-    reply: Reply
+    reply: ModelReply
     results: list[ToolResult] = field(default_factory=list)
 
 
@@ -55,16 +55,24 @@ def turns(tx: Tx, thread_id: str, role: Role, round: int) -> list[Turn]:
         (thread_id, role, round),
     )
     return [
-        Turn(row["stint"], Reply.model_validate(row["reply"]), [ToolResult.model_validate(r) for r in row["results"]])
+        Turn(
+            row["stint"],
+            ModelReply.model_validate(row["reply"]),
+            [ToolResult.model_validate(r) for r in row["results"]],
+        )
         for row in rows
     ]
 
 
-def replies_of_run(tx: Tx, run_id: str) -> list[tuple[Step, Reply, ReplayLabel | None]]:
+def replies_of_run(tx: Tx, run_id: str) -> list[tuple[Step, ModelReply, ReplayLabel | None]]:
     """Each task's replies together, in the order in which they came."""
     rows = tx.execute("SELECT * FROM model_calls WHERE run_id = %s ORDER BY task, created_at, step", (run_id,))
     return [
-        (Step(row["task"], row["role"], row["round"], row["step"]), Reply.model_validate(row["reply"]), row["replayed"])
+        (
+            Step(row["task"], row["role"], row["round"], row["step"]),
+            ModelReply.model_validate(row["reply"]),
+            row["replayed"],
+        )
         for row in rows
     ]
 

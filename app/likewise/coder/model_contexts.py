@@ -5,7 +5,7 @@ from likewise.infra.postgres.database import Tx, as_json
 from likewise.llm.chat import Role
 
 
-class Context(Value):
+class LoopOpening(Value):
     role: Role
     round: int
     stint: int
@@ -14,12 +14,12 @@ class Context(Value):
     first_step: int  # earlier steps are only summed up, in the opening
 
 
-def find(tx: Tx, thread_id: str) -> Context | None:
+def find(tx: Tx, thread_id: str) -> LoopOpening | None:
     row = tx.execute("SELECT context FROM model_contexts WHERE thread_id = %s", (thread_id,)).fetchone()
-    return Context.model_validate(row["context"]) if row else None
+    return LoopOpening.model_validate(row["context"]) if row else None
 
 
-def put(tx: Tx, thread_id: str, context: Context) -> None:
+def put(tx: Tx, thread_id: str, context: LoopOpening) -> None:
     tx.execute(
         "INSERT INTO model_contexts (thread_id, context) VALUES (%s, %s)"
         " ON CONFLICT (thread_id) DO UPDATE SET context = excluded.context",

@@ -7,9 +7,9 @@ from pydantic import Field
 from likewise.base.rewriting import plain_text, split_lines
 from likewise.base.text import shorten
 from likewise.coder import prompting
-from likewise.coder.agent_context import Desk
+from likewise.coder.agent_context import AgentContext
 from likewise.coder.loop import Loop
-from likewise.coder.prompting import Section
+from likewise.coder.prompting import PromptSection
 from likewise.coder.tool import Arguments, tool
 from likewise.project.plan import Span, TaskPlan
 from likewise.spec.brief import Brief
@@ -32,43 +32,45 @@ class _Task(Arguments):
     writes_state: list[str] = []
 
 
-class Finish(Arguments):
+class FinishPlan(Arguments):
     """Hand in the whole plan."""
 
     tasks: list[_Task] = Field(min_length=1)
 
 
-def split_source(desk: Desk, brief: Brief, case_ids: list[str], problems: list[str], round: int) -> list[TaskPlan]:
+def split_source(
+    ctx: AgentContext, brief: Brief, case_ids: list[str], problems: list[str], round: int
+) -> list[TaskPlan]:
     """`brief.task` is the whole, and `problems` is what was wrong with the last round's plan. Raises ModelStuck."""
-    loop = Loop[list[TaskPlan]](desk, brief, "planner", round)
-    verify = desk.project.config.verify
+    loop = Loop[list[TaskPlan]](ctx, brief, "planner", round)
+    verify = ctx.project.config.verify
 
-    def finish(asked: Finish) -> str:
+    def finish(asked: FinishPlan) -> str:
         loop.outcome = [_task(brief.task, task, case_ids) for task in asked.tasks]
         return f"Tasks: {len(loop.outcome)}."
 
-    def sections() -> list[Section]:
+    def sections() -> list[PromptSection]:
         return [
-            *prompting.background(desk, brief, loop.old),
+            *prompting.background(ctx, brief, loop.old),
             *prompting.old_code(brief, loop.old),
             *prompting.related_files(brief, loop.old, [verify.old, verify.new]),
-            prompting.examples(desk),
-            Section("cases", f"All {len(case_ids)} cases", _cases(desk, brief.task)),
-            Section("plan", "Your last plan", loop.last_finish(round - 1)),
+            prompting.examples(ctx),
+            PromptSection("cases", f"All {len(case_ids)} cases", _cases(ctx, brief.task)),
+            PromptSection("plan", "Your last plan", loop.last_finish(round - 1)),
             *prompting.setbacks(brief),
-            Section(
+            PromptSection(
                 "problems",
                 "What checks and people have said of your plans",
                 "\n".join(f"- {problem}" for problem in problems),
             ),
         ]
 
-    return loop.run([tool("finish", Finish, finish, builds=True)], sections)
+    return loop.run([tool("finish", FinishPlan, finish, builds=True)], sections)
 
 
-def _cases(desk: Desk, whole: TaskPlan) -> str:
+def _cases(ctx: AgentContext, whole: TaskPlan) -> str:
     """The planner writes no code and must place every case, so it alone sees the held-out inputs."""
-    lines = split_lines(plain_text(desk.base.read(whole.cases)))
+    lines = split_lines(plain_text(ctx.base.read(whole.cases)))
     return "\n".join(shorten(line, 400) for line in lines if line.strip())
 
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from likewise.base.values import digest
-from likewise.llm.chat import Reply, ToolResult
+from likewise.llm.chat import ModelReply, ToolResult
 
 REPAIRS = 3
 _LONGEST_CYCLE = 4
@@ -22,7 +22,7 @@ class Progress:
     marks: list[str] = field(default_factory=list)
     flaws: list[str] = field(default_factory=list)  # of the latest replies, since the last usable one
 
-    def see(self, reply: Reply, results: Sequence[ToolResult]) -> None:
+    def see(self, reply: ModelReply, results: Sequence[ToolResult]) -> None:
         self.marks.append(digest([(call.tool, call.arguments) for call in reply.calls], list(results)))
         if reply.ended != "complete":
             self.flaws.append(reply.ended)

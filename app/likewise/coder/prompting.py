@@ -9,10 +9,10 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from likewise.base.globs import escape, matches
 from likewise.base.rewriting import split_lines
 from likewise.base.text import shorten
-from likewise.coder.agent_context import Desk
+from likewise.coder.agent_context import AgentContext
 from likewise.coder.files import Files
 from likewise.coder.reading import numbered
-from likewise.coder.tool import Refused
+from likewise.coder.tool import ToolRefused
 from likewise.coder.window import cut, shares
 from likewise.llm.chat import count_tokens
 from likewise.project.config import command_words
@@ -29,7 +29,7 @@ _BACKGROUND_SHARE = 0.15
 
 
 @dataclass(frozen=True)
-class Section:
+class PromptSection:
     """Vital ones share the room first. Background is cut to a small share, and a file is shown whole or not at all."""
 
     name: str  # for `recall`
@@ -42,14 +42,14 @@ def render(template: str, **values: object) -> str:
     return _PROMPTS.get_template(f"{template}.md.j2").render(values).strip()
 
 
-def notes(desk: Desk, brief: Brief, *, own: bool) -> str:
+def notes(ctx: AgentContext, brief: Brief, *, own: bool) -> str:
     """The notes that only this task has, or else those of the whole run, which alone may go in the instructions."""
-    patterns = [pattern for pattern in desk.project.config.notes if "{task}" in pattern]
+    patterns = [pattern for pattern in ctx.project.config.notes if "{task}" in pattern]
     patterns = [pattern.replace("{task}", escape(brief.task.name)) for pattern in patterns]
     return brief_text.notes({path: text for path, text in brief.notes.items() if matches(patterns, path) == own})
 
 
-def assemble(sections: Sequence[Section], tokens: int, scrub: Callable[[str], str]) -> str:
+def assemble(sections: Sequence[PromptSection], tokens: int, scrub: Callable[[str], str]) -> str:
     hopeful = [one for one in sections if one.text and (one.need != "file" or count_tokens(one.text) < tokens)]
     texts = {section: scrub(section.text) for section in hopeful}
     cap = {"vital": tokens, "background": int(tokens * _BACKGROUND_SHARE)}
@@ -65,60 +65,60 @@ def assemble(sections: Sequence[Section], tokens: int, scrub: Callable[[str], st
     return "\n\n".join(f"# {section.title}\n{shown[section]}" for section in texts if section in shown)
 
 
-def background(desk: Desk, brief: Brief, old: Files) -> list[Section]:
+def background(ctx: AgentContext, brief: Brief, old: Files) -> list[PromptSection]:
     """What every role is told first, from the most widely shared to the task's own."""
     sizes = [f"- {path}: {len(split_lines(text))} lines" for path, text in _texts(old, brief.task.source[:_MOST_FILES])]
     task = [
         brief_text.task(brief.task),
-        f"Harness for the old code: `{desk.project.config.verify.old}`",
-        f"Harness for the new code: `{desk.project.config.verify.new}`",
+        f"Harness for the old code: `{ctx.project.config.verify.old}`",
+        f"Harness for the new code: `{ctx.project.config.verify.new}`",
         "Sizes of the source files. Use `read` for any that is not shown below.",
         *sizes,
     ]
     return [
-        Section("decisions", "Settled by people for the whole run", brief_text.answers(brief)),
-        Section("dependencies", "What finished dependencies established", brief_text.conclusions(brief), "background"),
-        Section("task", "This task", "\n".join(task)),
-        Section("task-notes", "Notes on this task", notes(desk, brief, own=True)),
-        Section("spec", f"Spec, version {brief.spec_version}", brief_text.spec(brief)),
-        Section("rulings", "Settled by people for this task", brief_text.rulings(brief)),
+        PromptSection("decisions", "Settled by people for the whole run", brief_text.answers(brief)),
+        PromptSection(
+            "dependencies", "What finished dependencies established", brief_text.conclusions(brief), "background"
+        ),
+        PromptSection("task", "This task", "\n".join(task)),
+        PromptSection("task-notes", "Notes on this task", notes(ctx, brief, own=True)),
+        PromptSection("spec", f"Spec, version {brief.spec_version}", brief_text.spec(brief)),
+        PromptSection("rulings", "Settled by people for this task", brief_text.rulings(brief)),
     ]
 
 
-def old_code(brief: Brief, old: Files) -> list[Section]:
+def old_code(brief: Brief, old: Files) -> list[PromptSection]:
     sections = []
     for path, text in _texts(old, brief.task.source[:_MOST_FILES]):
         lines = split_lines(text)
         spans = [(span.first, span.last) for span in brief.task.lines if span.path == path]
         for first, last in spans if brief.task.lines else [(1, len(lines))]:
             title = f"Old code: {path}, lines {first}-{min(last, len(lines))} of {len(lines)}"
-            sections.append(Section(path, title, numbered(lines[first - 1 : last], first), "file"))
+            sections.append(PromptSection(path, title, numbered(lines[first - 1 : last], first), "file"))
     return sections
 
 
-def related_files(brief: Brief, files: Files, commands: Sequence[str], more: Sequence[str] = ()) -> list[Section]:
+def related_files(brief: Brief, files: Files, commands: Sequence[str], more: Sequence[str] = ()) -> list[PromptSection]:
     """The scripts that `commands` run, the paths in `more`, and the task's `read` files."""
     named = [word.removeprefix("./") for command in commands for word in command_words(command, task=brief.task.name)]
     wanted = [*named, *more, *(files.paths(brief.task.read) if brief.task.read else [])]
     paths = [path for path in dict.fromkeys(wanted) if files.has(path) and path not in brief.notes]
     paths = [path for path in paths if path in more or path not in brief.task.source]
     return [
-        Section(path, f"File: {path}", numbered(split_lines(text), 1), "file")
+        PromptSection(path, f"File: {path}", numbered(split_lines(text), 1), "file")
         for path, text in _texts(files, paths[:_MOST_FILES])
     ]
 
 
-def examples(desk: Desk) -> Section:
-    shown = [
-        f"{case.id}: {shorten(case.input, 1500)} -> {shorten(old, 1500)}" for case, old in desk.examples(_EXAMPLES)
-    ]
-    return Section("examples", "Examples: an input, and the old code's answer", "\n".join(shown), "background")
+def examples(ctx: AgentContext) -> PromptSection:
+    shown = [f"{case.id}: {shorten(case.input, 1500)} -> {shorten(old, 1500)}" for case, old in ctx.examples(_EXAMPLES)]
+    return PromptSection("examples", "Examples: an input, and the old code's answer", "\n".join(shown), "background")
 
 
-def setbacks(brief: Brief) -> list[Section]:
+def setbacks(brief: Brief) -> list[PromptSection]:
     return [
-        Section("history", "Earlier setbacks", brief_text.earlier_setbacks(brief)),
-        Section("failure", "Why this came back to you", brief_text.last_setback(brief)),
+        PromptSection("history", "Earlier setbacks", brief_text.earlier_setbacks(brief)),
+        PromptSection("failure", "Why this came back to you", brief_text.last_setback(brief)),
     ]
 
 
@@ -126,5 +126,5 @@ def _texts(files: Files, paths: Sequence[str]) -> Iterator[tuple[str, str]]:
     for path in paths:
         try:
             yield path, files.text(path)
-        except Refused:  # a link, a binary file or a cases file
+        except ToolRefused:  # a link, a binary file or a cases file
             continue

@@ -5,9 +5,9 @@ from pydantic import Field
 from likewise.base.errors import ModelStuck
 from likewise.base.values import JsonText
 from likewise.coder import prompting
-from likewise.coder.agent_context import Desk
+from likewise.coder.agent_context import AgentContext
 from likewise.coder.loop import Loop
-from likewise.coder.prompting import Section
+from likewise.coder.prompting import PromptSection
 from likewise.coder.reading import InputText, ask_old_tool, valid_inputs
 from likewise.coder.tool import Arguments, tool
 from likewise.compare.evidence import Mutant
@@ -16,27 +16,27 @@ from likewise.spec.brief import Brief
 MAX_PROPOSED = 200
 
 
-class Finish(Arguments):
+class FinishProposal(Arguments):
     """Hand in your inputs."""
 
     inputs: list[InputText] = Field(max_length=MAX_PROPOSED, description="Each a JSON document, as text")
 
 
-def propose_inputs(desk: Desk, brief: Brief, survivors: list[Mutant], round: int) -> list[JsonText]:
+def propose_inputs(ctx: AgentContext, brief: Brief, survivors: list[Mutant], round: int) -> list[JsonText]:
     """Empty if the model is stuck: the survivors then stay in the evidence, and raise the tier."""
-    loop = Loop[list[JsonText]](desk, brief, "proposer", round)
+    loop = Loop[list[JsonText]](ctx, brief, "proposer", round)
 
-    def finish(asked: Finish) -> str:
+    def finish(asked: FinishProposal) -> str:
         loop.outcome = list(dict.fromkeys(valid_inputs(loop.old, asked.inputs)))
         return f"Inputs taken: {len(loop.outcome)}."
 
-    def sections() -> list[Section]:
+    def sections() -> list[PromptSection]:
         return [
-            *prompting.background(desk, brief, loop.old),
+            *prompting.background(ctx, brief, loop.old),
             *prompting.old_code(brief, loop.old),
-            *prompting.related_files(brief, loop.old, [desk.project.config.verify.old]),
-            prompting.examples(desk),
-            Section("faults", "The faults that no case notices", "\n".join(map(describe, survivors))),
+            *prompting.related_files(brief, loop.old, [ctx.project.config.verify.old]),
+            prompting.examples(ctx),
+            PromptSection("faults", "The faults that no case notices", "\n".join(map(describe, survivors))),
         ]
 
     def describe(mutant: Mutant) -> str:
@@ -46,6 +46,6 @@ def propose_inputs(desk: Desk, brief: Brief, survivors: list[Mutant], round: int
         return f"- {mutant.path}:{mutant.line}: `{mutant.before}` becomes `{mutant.after}` in: {mutant.code.strip()}"
 
     try:
-        return loop.run([ask_old_tool(desk, loop.old), tool("finish", Finish, finish, builds=True)], sections)
+        return loop.run([ask_old_tool(ctx, loop.old), tool("finish", FinishProposal, finish, builds=True)], sections)
     except ModelStuck:
         return []

@@ -14,9 +14,9 @@ from likewise.base.json_text import canonical_json
 from likewise.base.rewriting import split_lines
 from likewise.base.text import clean, shorten
 from likewise.base.values import JsonText
-from likewise.coder.agent_context import Desk
+from likewise.coder.agent_context import AgentContext
 from likewise.coder.files import Files
-from likewise.coder.tool import Arguments, Refused, Tool, tool
+from likewise.coder.tool import Arguments, Tool, ToolRefused, tool
 from likewise.compare.evidence import Case
 from likewise.llm.chat import count_tokens
 
@@ -80,19 +80,19 @@ def reading_tools(files: Files, old: Files, page_tokens: Callable[[], int]) -> l
     ]
 
 
-def ask_old_tool(desk: Desk, files: Files) -> Tool:
+def ask_old_tool(ctx: AgentContext, files: Files) -> Tool:
     def ask(asked: AskOld) -> str:
-        answers = desk.ask_old(valid_inputs(files, asked.inputs))
+        answers = ctx.ask_old(valid_inputs(files, asked.inputs))
         return "\n".join(f"{given} -> {answer}" for given, answer in zip(asked.inputs, answers, strict=True))
 
     return tool("ask_old", AskOld, ask)
 
 
-def compare_tool(desk: Desk, files: Files) -> Tool:
+def compare_tool(ctx: AgentContext, files: Files) -> Tool:
     def compare(asked: Compare) -> str:
         tree, lines = files.tree(), []
         for given, valid in zip(asked.inputs, valid_inputs(files, asked.inputs), strict=True):
-            tried = desk.compare(tree, Case(id="compare", input=valid))
+            tried = ctx.compare(tree, Case(id="compare", input=valid))
             answers = f"DIFFER: old {tried.old}, new {tried.new}" if tried.differences else f"agree: {tried.old}"
             lines.append(f"{given} -> {answers}")
         return "\n".join(lines)
@@ -106,7 +106,7 @@ def valid_inputs(files: Files, inputs: list[str]) -> list[JsonText]:
         try:
             valid.append(canonical_json(files.unmasked(text)))
         except BadInput as error:
-            raise Refused(f"Input {place}: {error}") from None
+            raise ToolRefused(f"Input {place}: {error}") from None
     return valid
 
 
@@ -116,7 +116,7 @@ def _under(files: Files, pattern: str) -> list[str]:
     try:
         return files.paths(None if pattern.strip() in ("", ".", "./", "/") else [pattern])
     except ValueError:
-        raise Refused(f"{pattern!r} is no glob.") from None
+        raise ToolRefused(f"{pattern!r} is no glob.") from None
 
 
 def _list(files: Files, asked: List) -> str:
@@ -130,11 +130,11 @@ def _search(files: Files, asked: Search) -> str:
         pattern = regex.compile(asked.pattern, regex.MULTILINE)
         hits = list(islice(_hits(files, pattern, _under(files, asked.path)), MAX_HITS + 1))
     except (regex.error, RecursionError, OverflowError) as error:
-        raise Refused(
+        raise ToolRefused(
             f"That is no regular expression: {error}. Put a backslash before signs such as ( and $."
         ) from None
     except TimeoutError:
-        raise Refused("The search took too long. Give a simpler pattern or a narrower path.") from None
+        raise ToolRefused("The search took too long. Give a simpler pattern or a narrower path.") from None
     count = f"more than {MAX_HITS}; narrow the search" if len(hits) > MAX_HITS else len(hits)
     return "\n".join([f"Matching lines: {count}", *hits[:MAX_HITS]])
 
@@ -158,7 +158,7 @@ def _read(files: Files, asked: Read, page_tokens: int) -> str:
     if not lines:
         return f"{asked.path} is empty."
     if first > last:
-        raise Refused(f"{asked.path} has lines 1 to {len(lines)}.")
+        raise ToolRefused(f"{asked.path} has lines 1 to {len(lines)}.")
     end, room = first, page_tokens - _HEADER_TOKENS - count_tokens(lines[first - 1])
     while end < last and (room := room - count_tokens(f"{end + 1}|{lines[end]}\n")) > 0:
         end += 1

@@ -3,12 +3,12 @@
 from pydantic import Field
 
 from likewise.coder import prompting
-from likewise.coder.agent_context import Desk
+from likewise.coder.agent_context import AgentContext
 from likewise.coder.loop import Loop
-from likewise.coder.prompting import Section
+from likewise.coder.prompting import PromptSection
 from likewise.coder.reading import ask_old_tool
 from likewise.coder.secrets import PLACEHOLDER
-from likewise.coder.tool import Arguments, Refused, tool
+from likewise.coder.tool import Arguments, ToolRefused, tool
 from likewise.spec.amending import amend, open_questions, respecting
 from likewise.spec.brief import Brief
 from likewise.spec.claims import Citation, Claim, ClaimKind, Question, Spec
@@ -25,7 +25,7 @@ class Quote(Arguments):
         return Citation(path=self.path.removeprefix("./"), quote=max(PLACEHOLDER.split(self.quote), key=len))
 
 
-class _Claim(Arguments):
+class _ClaimArguments(Arguments):
     id: str = Field(min_length=1, max_length=100, description="Short and lasting, such as late-fee-cap")
     kind: ClaimKind = "logic"
     text: str = Field(min_length=1)
@@ -36,7 +36,7 @@ class _Claim(Arguments):
     kept_bug: bool = False
 
 
-class _Question(Arguments):
+class _QuestionArguments(Arguments):
     id: str = Field(min_length=1, max_length=100)
     text: str = Field(min_length=1)
     options: list[str] = []
@@ -47,50 +47,50 @@ class _Question(Arguments):
 class Record(Arguments):
     """Add claims and questions to the spec. One with an id that is in use replaces the earlier one."""
 
-    claims: list[_Claim] = []
-    questions: list[_Question] = []
+    claims: list[_ClaimArguments] = []
+    questions: list[_QuestionArguments] = []
     drop: list[str] = Field(default=[], description="Ids of claims or questions to remove")
 
 
-class Finish(Record):
+class FinishSpec(Record):
     """Hand the spec in, with any claims and questions that are not recorded yet."""
 
     summary: str = Field(description="What the old code does, in a few sentences")
 
 
-def build_spec(desk: Desk, brief: Brief, round: int) -> Spec:
+def build_spec(ctx: AgentContext, brief: Brief, round: int) -> Spec:
     """Amends `brief.spec`, if there is one. Raises ModelStuck."""
-    return _Specifier(desk, brief, round).run()
+    return _Specifier(ctx, brief, round).run()
 
 
 class _Specifier:
-    def __init__(self, desk: Desk, brief: Brief, round: int) -> None:
-        self._desk = desk
+    def __init__(self, ctx: AgentContext, brief: Brief, round: int) -> None:
+        self._ctx = ctx
         self._brief = brief
-        self._loop = Loop[Spec](desk, brief, "spec", round)
+        self._loop = Loop[Spec](ctx, brief, "spec", round)
         self._spec = respecting(Spec(summary=brief.spec.summary, claims=brief.spec.claims), brief.rulings)
         self._written: set[str] = set()
         self._sent_back = False
 
     def run(self) -> Spec:
         tools = [
-            ask_old_tool(self._desk, self._loop.old),
+            ask_old_tool(self._ctx, self._loop.old),
             tool("record", Record, self._record, builds=True),
-            tool("finish", Finish, self._finish, builds=True),
+            tool("finish", FinishSpec, self._finish, builds=True),
         ]
         return self._loop.run(tools, self._sections)
 
-    def _sections(self) -> list[Section]:
-        desk, brief, old = self._desk, self._brief, self._loop.old
+    def _sections(self) -> list[PromptSection]:
+        ctx, brief, old = self._ctx, self._brief, self._loop.old
         recorded = [f"- [{claim.id}] {claim.text}" for claim in self._spec.claims if claim.id in self._written]
         recorded += [f"- Question [{question.id}]: {question.text}" for question in self._spec.questions]
         return [
-            *prompting.background(desk, brief, old),
+            *prompting.background(ctx, brief, old),
             *prompting.old_code(brief, old),
-            *prompting.related_files(brief, old, [desk.project.config.verify.old]),
-            prompting.examples(desk),
-            Section("job", "Your job", prompting.render("spec_job", amending=brief.spec_version > 0)),
-            Section("recorded", "What you have recorded so far", "\n".join(recorded)),
+            *prompting.related_files(brief, old, [ctx.project.config.verify.old]),
+            prompting.examples(ctx),
+            PromptSection("job", "Your job", prompting.render("spec_job", amending=brief.spec_version > 0)),
+            PromptSection("recorded", "What you have recorded so far", "\n".join(recorded)),
             *prompting.setbacks(brief),
         ]
 
@@ -114,14 +114,14 @@ class _Specifier:
             ]
         )
 
-    def _finish(self, asked: Finish) -> str:
+    def _finish(self, asked: FinishSpec) -> str:
         said = self._record(asked)
         if not self._spec.claims:
-            raise Refused("The spec has no claim. Say what the old code does, with quotes.")
+            raise ToolRefused("The spec has no claim. Say what the old code does, with quotes.")
         problems = self._bad_quotes([claim for claim in self._spec.claims if claim.id in self._written])
         if problems and not self._sent_back:
             self._sent_back = True
-            raise Refused("\n".join(["All is recorded. Send only these claims again, and finish.", *problems]))
+            raise ToolRefused("\n".join(["All is recorded. Send only these claims again, and finish.", *problems]))
         self._loop.outcome = self._spec.model_copy(update={"summary": asked.summary or self._spec.summary})
         return said
 
@@ -136,7 +136,7 @@ class _Specifier:
         return [
             f"Claim {claim.id}: {citation.quote[:80]!r} is not in {citation.path}, or is too common there. "
             "Copy whole lines exactly."
-            for claim in self._desk.ground(Spec(claims=doubtful), self._desk.base).claims
+            for claim in self._ctx.ground(Spec(claims=doubtful), self._ctx.base).claims
             for citation in claim.citations
             if citation.first is None and not stands(citation)
         ]
@@ -144,5 +144,5 @@ class _Specifier:
     def _squeezed(self, path: str) -> str:
         try:
             return "".join(self._loop.old.text(path).split())
-        except Refused:
+        except ToolRefused:
             return ""

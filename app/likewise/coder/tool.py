@@ -21,7 +21,7 @@ class Arguments(BaseModel):
 A = TypeVar("A", bound=Arguments)
 
 
-class Refused(Exception):
+class ToolRefused(Exception):
     """A tool will not do what it was asked. The message goes to the model."""
 
 
@@ -71,7 +71,7 @@ def run_call(tools: Mapping[str, Tool], call: ToolCall) -> ToolResult:
         return ToolResult(text=f"The arguments are not valid JSON: {error}.", status="invalid")
     try:
         return ToolResult(text=chosen.run(arguments))
-    except Refused as refusal:
+    except ToolRefused as refusal:
         return ToolResult(text=f"Refused. {refusal}", status="failed")
 
 

@@ -7,10 +7,10 @@ from pydantic import Field
 
 from likewise.base.errors import ModelStuck
 from likewise.coder import prompting
-from likewise.coder.agent_context import Desk
+from likewise.coder.agent_context import AgentContext
 from likewise.coder.commands import project_tools, run_coder
 from likewise.coder.loop import Loop
-from likewise.coder.prompting import Section
+from likewise.coder.prompting import PromptSection
 from likewise.coder.reading import ask_old_tool, compare_tool
 from likewise.coder.tool import Arguments, tool
 from likewise.infra.git.tree import Tree
@@ -26,7 +26,7 @@ class Written:
     problem: str | None = None  # the attempt fails with this
 
 
-class Plan(Arguments):
+class PlanArguments(Arguments):
     """Note your plan in a few lines. It stays in view when old steps are taken out."""
 
     text: str = Field(max_length=4000)
@@ -53,11 +53,11 @@ class Delete(Arguments):
     path: str
 
 
-class Check(Arguments):
+class CheckArguments(Arguments):
     """Run the project's checks and the visible cases on your code, against the old code's answers."""
 
 
-class Finish(Arguments):
+class FinishCode(Arguments):
     """Hand your code in for verification."""
 
     summary: str = Field(description="Your approach, in a few sentences")
@@ -71,57 +71,59 @@ class AskPerson(Arguments):
     question: str = Field(min_length=1, max_length=4000)
 
 
-def write_code(desk: Desk, brief: Brief, start: Tree, round: int, try_out: Callable[[Tree], str]) -> Written:
-    if command := desk.project.config.coder.command:
-        tree, summary, problem = run_coder(desk, brief, start, command)
+def write_code(ctx: AgentContext, brief: Brief, start: Tree, round: int, try_out: Callable[[Tree], str]) -> Written:
+    if command := ctx.project.config.coder.command:
+        tree, summary, problem = run_coder(ctx, brief, start, command)
         return Written(tree, summary, problem=problem)
-    return _Agent(desk, brief, start, round, try_out).run()
+    return _Agent(ctx, brief, start, round, try_out).run()
 
 
 class _Agent:
-    def __init__(self, desk: Desk, brief: Brief, start: Tree, round: int, try_out: Callable[[Tree], str]) -> None:
-        self._desk = desk
+    def __init__(
+        self, ctx: AgentContext, brief: Brief, start: Tree, round: int, try_out: Callable[[Tree], str]
+    ) -> None:
+        self._ctx = ctx
         self._brief = brief
         self._try_out = try_out
-        self._loop = Loop[Written](desk, brief, "coder", round, start)
+        self._loop = Loop[Written](ctx, brief, "coder", round, start)
         self._files = self._loop.files
         self._plan = ""
 
     def run(self) -> Written:
         tools = [
-            ask_old_tool(self._desk, self._files),
-            tool("plan", Plan, self._note_plan, builds=True),
+            ask_old_tool(self._ctx, self._files),
+            tool("plan", PlanArguments, self._note_plan, builds=True),
             tool("write", Write, self._write, builds=True),
             tool("edit", Edit, self._edit, builds=True),
             tool("delete", Delete, self._delete, builds=True),
-            tool("check", Check, lambda _: self._try_out(self._files.tree())),
-            compare_tool(self._desk, self._files),
-            tool("finish", Finish, self._finish, builds=True),
+            tool("check", CheckArguments, lambda _: self._try_out(self._files.tree())),
+            compare_tool(self._ctx, self._files),
+            tool("finish", FinishCode, self._finish, builds=True),
             tool("ask_person", AskPerson, self._ask_person, builds=True),
-            *project_tools(self._desk, self._brief, self._files),
+            *project_tools(self._ctx, self._brief, self._files),
         ]
         try:
             return self._loop.run(tools, self._sections)
         except ModelStuck as stuck:
             return Written(self._files.tree(), self._plan, problem=str(stuck))
 
-    def _sections(self) -> list[Section]:
-        desk, brief, config = self._desk, self._brief, self._desk.project.config
+    def _sections(self) -> list[PromptSection]:
+        ctx, brief, config = self._ctx, self._brief, self._ctx.project.config
         own = list(dict.fromkeys([*self._files.changed, *brief.files]))
         landed = [path for done in brief.conclusions for path in done.files]
         rules = [rule.model_dump_json(exclude_defaults=True) for rule in config.rules_for(brief.task.name)]
         job = prompting.render("coder_job", checks=[check.run for check in config.checks], rules=rules, own=own)
         return [
-            *prompting.background(desk, brief, self._loop.old),
+            *prompting.background(ctx, brief, self._loop.old),
             *prompting.old_code(brief, self._loop.old),
             *prompting.related_files(brief, self._files, [config.verify.new, config.verify.old], [*own, *landed]),
-            prompting.examples(desk),
-            Section("job", "Your job", job),
-            Section("plan", "Your plan", self._plan),
+            prompting.examples(ctx),
+            PromptSection("job", "Your job", job),
+            PromptSection("plan", "Your plan", self._plan),
             *prompting.setbacks(brief),
         ]
 
-    def _note_plan(self, asked: Plan) -> str:
+    def _note_plan(self, asked: PlanArguments) -> str:
         self._plan = asked.text
         return "Noted."
 
@@ -137,7 +139,7 @@ class _Agent:
         self._files.delete(asked.path)
         return f"Deleted {asked.path}."
 
-    def _finish(self, asked: Finish) -> str:
+    def _finish(self, asked: FinishCode) -> str:
         self._loop.outcome = Written(self._files.tree(), asked.summary)
         return "Handed in for verification."
 

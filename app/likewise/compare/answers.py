@@ -11,7 +11,7 @@ from likewise.compare.rules import Scope, spelled_number
 Substance = Literal["fault", "error", "empty", "zero", "full"]
 
 
-class Reply(NamedTuple):
+class HarnessAnswer(NamedTuple):
     kind: Literal["output", "error", "fault"]
     value: Json  # the output, the error's kind, or what went wrong
 
@@ -20,7 +20,7 @@ def fault_text(message: str) -> JsonText:
     return f'{{"fault":{dump_string(clean(shorten(message, 2000)))}}}'
 
 
-def read_reply(text: JsonText) -> Reply:
+def read_reply(text: JsonText) -> HarnessAnswer:
     """Whatever does not follow the protocol is a fault, so that it can never match."""
     try:
         line = parse_json(text)
@@ -29,26 +29,30 @@ def read_reply(text: JsonText) -> Reply:
     if not isinstance(line, dict):
         return _unusable("it is not an object")
     if len(line) == 1 and "output" in line:
-        return Reply("output", line["output"])
+        return HarnessAnswer("output", line["output"])
     if (fault := line.get("fault")) is not None:
-        return Reply("fault", fault if isinstance(fault, str) else text)
+        return HarnessAnswer("fault", fault if isinstance(fault, str) else text)
     if unknown := line.keys() - {"output", "error", "fault", "task"}:
         return _unusable(f"`{min(unknown)}` would not be compared, and belongs inside `output`")
     error = line.get("error")
     if error is None:
-        return Reply("output", line["output"]) if "output" in line else _unusable("it has no output, error or fault")
+        return (
+            HarnessAnswer("output", line["output"])
+            if "output" in line
+            else _unusable("it has no output, error or fault")
+        )
     if line.get("output") is not None:
         return _unusable("it has both an output and an error")
     if not isinstance(error, dict) or not isinstance(error.get("kind"), str):
         return _unusable('an error must be {"kind": "...", "message": "..."}')
-    return Reply("error", error["kind"])
+    return HarnessAnswer("error", error["kind"])
 
 
-def _unusable(why: str) -> Reply:
-    return Reply("fault", f"The answer cannot be used: {why}.")
+def _unusable(why: str) -> HarnessAnswer:
+    return HarnessAnswer("fault", f"The answer cannot be used: {why}.")
 
 
-def presentable(text: JsonText, reply: Reply | None = None) -> JsonText:
+def presentable(text: JsonText, reply: HarnessAnswer | None = None) -> JsonText:
     """`text`, unless it breaks the protocol; then a fault that says how."""
     reply = reply or read_reply(text)
     return fault_text(str(reply.value)) if reply.kind == "fault" else text
@@ -66,7 +70,7 @@ def abridged(text: JsonText, limit: int) -> JsonText:
     return dump_json({"output": cut} if reply.kind == "output" else {"error": {"kind": kind, "message": cut}})
 
 
-def substance(reply: Reply, scope: Scope) -> Substance:
+def substance(reply: HarnessAnswer, scope: Scope) -> Substance:
     return _weigh(reply.value, scope) if reply.kind == "output" else reply.kind
 
 

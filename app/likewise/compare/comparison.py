@@ -8,7 +8,7 @@ from typing import Literal
 from likewise.base.json_text import Json, canonical_json, dump_json, excerpt, parse_json
 from likewise.base.text import shorten
 from likewise.base.values import JsonText
-from likewise.compare.answers import Reply, presentable, read_reply, substance
+from likewise.compare.answers import HarnessAnswer, presentable, read_reply, substance
 from likewise.compare.differences import ABSENT, Absent, Difference, differences, identical
 from likewise.compare.evidence import Mismatch, Waiver
 from likewise.compare.rules import Scope, covers, parse_path, scope_of, show_path
@@ -50,11 +50,11 @@ def compare_replies(old: JsonText, new: JsonText, scope: Scope, waived: Sequence
     return "mismatch", [Difference((), parse_json(presentable(old, before)), parse_json(presentable(new, after)))]
 
 
-def _agreed(kind: Kind, reply: Reply, scope: Scope) -> Outcome:
+def _agreed(kind: Kind, reply: HarnessAnswer, scope: Scope) -> Outcome:
     return "empty" if substance(reply, scope) == "empty" else kind, ()
 
 
-def _outputs(before: Reply, after: Reply, scope: Scope, waived: Sequence[str]) -> Outcome:
+def _outputs(before: HarnessAnswer, after: HarnessAnswer, scope: Scope, waived: Sequence[str]) -> Outcome:
     found: Iterable[Difference] = differences(before.value, after.value, scope)
     if waived:
         patterns = [parse_path(path) for path in waived]

@@ -10,7 +10,7 @@ Edges = Mapping[str, Mapping[str, str]]  # node -> outcome -> next node
 
 
 @dataclass(frozen=True)
-class Backend:
+class AppContext:
     db: Database
     settings: Settings
     edges: Callable[[str], Edges]  # of the "task" or the "run" graph, for drawing it

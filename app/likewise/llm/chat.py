@@ -35,7 +35,7 @@ class Usage(Value):
     estimated: bool = False  # the provider gave no figures
 
 
-class Reply(Value):
+class ModelReply(Value):
     text: str = ""
     calls: list[ToolCall] = []
     ended: Ending = "complete"
@@ -61,13 +61,13 @@ class Signature:
 class Exchange:
     """An earlier reply, and what the model is shown in return."""
 
-    reply: Reply
+    reply: ModelReply
     results: list[str]  # one for each call
     note: str = ""
 
 
 @dataclass(frozen=True)
-class Request:
+class ModelRequest:
     step: Step
     system: str
     tools: list[Signature]
@@ -90,7 +90,7 @@ class Model(Protocol):
 
     def name(self, role: Role) -> str: ...
 
-    def complete(self, request: Request) -> Reply:
+    def complete(self, request: ModelRequest) -> ModelReply:
         """Ask once. Raises Fault or Overflow."""
         ...
 

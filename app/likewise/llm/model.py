@@ -3,7 +3,7 @@
 from likewise.base.errors import BadInput, Fault
 from likewise.base.settings import Settings
 from likewise.llm.budget import parse_prices
-from likewise.llm.chat import Model, ReplayLabel, Reply, Request, Role
+from likewise.llm.chat import Model, ModelReply, ModelRequest, ReplayLabel, Role
 from likewise.llm.replay import Replay
 from likewise.project.config import Config
 
@@ -49,7 +49,7 @@ class LiveModel:
             raise Fault("provider_refused", _NO_MODEL)
         return name
 
-    def complete(self, request: Request) -> Reply:
+    def complete(self, request: ModelRequest) -> ModelReply:
         # The client takes seconds to import, which a worker that calls no model should not pay.
         from likewise.llm.model_client import complete
 

@@ -15,7 +15,7 @@ from likewise.base.errors import Fault
 from likewise.base.settings import Settings
 from likewise.base.text import clean, shorten
 from likewise.llm import wire
-from likewise.llm.chat import Ending, Reply, Request, ToolCall, Usage
+from likewise.llm.chat import Ending, ModelReply, ModelRequest, ToolCall, Usage
 from likewise.llm.model_errors import read_error
 
 _OPENAI = "https://api.openai.com/v1"
@@ -69,7 +69,7 @@ def _chat(model: str, url: str, key: str, timeout_s: float) -> _Chat:
     )
 
 
-def complete(settings: Settings, model: str, request: Request) -> Reply:
+def complete(settings: Settings, model: str, request: ModelRequest) -> ModelReply:
     url = settings.openai_base_url or _OPENAI
     key = settings.openai_api_key.get_secret_value().strip() if settings.openai_api_key else ""
     host = _host(url, key)
@@ -81,7 +81,7 @@ def complete(settings: Settings, model: str, request: Request) -> Reply:
         found = read_error(
             error.status_code, said.replace(key, "***") if len(key) > 7 else said, error.response.headers
         )
-        if isinstance(found, Reply):
+        if isinstance(found, ModelReply):
             return found
         raise found from None
     except openai.APITimeoutError:
@@ -112,7 +112,7 @@ def _host(url: str, key: str) -> str:
     return host
 
 
-def _send(chat: _Chat, host: str, request: Request, output: wire.Output) -> object:
+def _send(chat: _Chat, host: str, request: ModelRequest, output: wire.Output) -> object:
     # As `extra_body` it is sent as it is. The client would otherwise walk all of it against its types, slowly.
     body: dict[str, Any] = {"messages": wire.messages(request, output)}
     payload = {"extra_body": body, "extra_headers": {"X-Likewise-Step": urlencode(request.step._asdict())}}
@@ -132,7 +132,7 @@ def _send(chat: _Chat, host: str, request: Request, output: wire.Output) -> obje
     return post("max_completion_tokens")
 
 
-def _reply(body: object, request: Request, output: wire.Output, host: str) -> Reply:
+def _reply(body: object, request: ModelRequest, output: wire.Output, host: str) -> ModelReply:
     try:
         completion = _Completion.model_validate(body)
     except ValueError:
@@ -147,7 +147,7 @@ def _reply(body: object, request: Request, output: wire.Output, host: str) -> Re
     if not calls and output == "json":
         text, calls = wire.calls_in_text(clean(text), prefix)
     ended = "refused" if message.refusal else _ENDINGS.get(reason, "complete" if calls else "malformed")
-    return Reply(
+    return ModelReply(
         text=clean(text),
         calls=calls,
         ended=ended,

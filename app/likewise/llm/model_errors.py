@@ -8,7 +8,7 @@ from email.utils import parsedate_to_datetime
 
 from likewise.base.errors import Fault
 from likewise.base.text import clean, shorten
-from likewise.llm.chat import Overflow, Reply
+from likewise.llm.chat import ModelReply, Overflow
 
 _LONGEST_WAIT_S = 6 * 3600
 _OVERFLOW = re.compile(
@@ -27,7 +27,7 @@ _CURES = {
 }
 
 
-def read_error(status: int, body: str, headers: Mapping[str, str]) -> Fault | Overflow | Reply:
+def read_error(status: int, body: str, headers: Mapping[str, str]) -> Fault | Overflow | ModelReply:
     """`body` has the error's message, code and type. A Reply stands for one that the provider withheld."""
     said = shorten(clean(" ".join(body.split())), 500)
     if status == 402 or _NO_QUOTA.search(body):
@@ -38,9 +38,9 @@ def read_error(status: int, body: str, headers: Mapping[str, str]) -> Fault | Ov
         named = _NAMED_WINDOW.search(body)
         return Overflow(said, int(named[1]) if named else None)
     if _FILTERED.search(body):
-        return Reply(text=said, ended="refused")
+        return ModelReply(text=said, ended="refused")
     if _UNPARSED.search(body):
-        return Reply(ended="malformed")
+        return ModelReply(ended="malformed")
     if (status in (408, 409, 425, 429) or status >= 500) and "--jinja" not in body:
         what = "is limiting the rate of calls" if status == 429 else "failed"
         message = f"The model provider {what} (HTTP {status}: {said}). The call is tried again later."

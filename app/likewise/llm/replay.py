@@ -13,8 +13,8 @@ from likewise.base.errors import BadInput, Fault
 from likewise.base.text import clean, shorten
 from likewise.base.toml_files import parse_toml
 from likewise.llm import wire
-from likewise.llm.chat import Ending, ReplayLabel, Reply, Request, Role, Step, ToolCall, Usage
-from likewise.project.config import Section
+from likewise.llm.chat import Ending, ModelReply, ModelRequest, ReplayLabel, Role, Step, ToolCall, Usage
+from likewise.project.config import ConfigTable
 
 MAX_REPLAY_BYTES = 256 * 2**20
 _NOT_LITERAL = re.compile(r"'''|'\Z|[\x00-\x08\x0b-\x1f\x7f]")
@@ -32,7 +32,7 @@ class _Call(BaseModel):
     arguments: str | None = None
 
 
-class _Entry(Section):
+class _Entry(ConfigTable):
     task: str
     role: Role
     round: Count | Literal["*"] = 1
@@ -42,7 +42,7 @@ class _Entry(Section):
     call: list[_Call] = []
 
 
-class _File(Section):
+class _File(ConfigTable):
     version: Literal[1]
     label: ReplayLabel
     about: str = ""
@@ -73,7 +73,7 @@ class Replay:
     def name(self, role: Role) -> str:
         return "replay"
 
-    def complete(self, request: Request) -> Reply:
+    def complete(self, request: ModelRequest) -> ModelReply:
         task, role, round_, number = request.step
         keys = [(name, role, which) for name in (task, "*") for which in (round_, "*")]
         entry = next((self._loops[key] for key in keys if key in self._loops), {}).get(number)
@@ -84,9 +84,9 @@ class Replay:
             for place, call in enumerate(entry.call, 1)
         ]
         ended = entry.ended or ("complete" if calls else "malformed")
-        return Reply(text=clean(entry.text), calls=calls, ended=ended, usage=Usage(estimated=True))
+        return ModelReply(text=clean(entry.text), calls=calls, ended=ended, usage=Usage(estimated=True))
 
-    def _missing(self, request: Request) -> str:
+    def _missing(self, request: ModelRequest) -> str:
         task, role, round_, number = request.step
         message = (
             f"{self._name} has no reply for task `{task}`, role {role}, round {round_}, step {number}. "
@@ -96,12 +96,12 @@ class Replay:
         return "\n".join([message, "The last step gave:", *results]) if results else message
 
 
-def render_replay(replies: Iterable[tuple[Step, Reply]], label: ReplayLabel, about: str) -> str:
+def render_replay(replies: Iterable[tuple[Step, ModelReply]], label: ReplayLabel, about: str) -> str:
     entries = [_entry(step, reply) for step, reply in replies]
     return tomlkit.dumps({"version": 1, "label": label, "about": about, "reply": entries})
 
 
-def _entry(step: Step, reply: Reply) -> dict[str, Any]:
+def _entry(step: Step, reply: ModelReply) -> dict[str, Any]:
     entry: dict[str, Any] = {"task": step.task, "role": step.role, "round": step.round, "step": step.number}
     if reply.ended != "complete":
         entry["ended"] = reply.ended

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import Any, Literal
 
 from likewise.base.text import clean
-from likewise.llm.chat import Exchange, Reply, Request, Signature, ToolCall, count_tokens
+from likewise.llm.chat import Exchange, ModelReply, ModelRequest, Signature, ToolCall, count_tokens
 
 Output = Literal["tools", "json"]
 Message = dict[str, Any]
@@ -25,7 +25,7 @@ The tools, each with the JSON Schema of its arguments:
 """
 
 
-def messages(request: Request, output: Output) -> list[Message]:
+def messages(request: ModelRequest, output: Output) -> list[Message]:
     system = request.system
     if output == "json":
         system += _JSON_RULES + "".join(
@@ -46,18 +46,18 @@ def functions(tools: list[Signature]) -> list[dict[str, Any]]:
     ]
 
 
-def prompt_tokens(request: Request, output: Output) -> int:
+def prompt_tokens(request: ModelRequest, output: Output) -> int:
     """The likely size of the prompt, for fitting it into the window."""
     return _TEMPLATE_TOKENS + sum(count_tokens(text) + _MESSAGE_TOKENS for text in _texts(request, output))
 
 
-def most_prompt_tokens(request: Request, output: Output) -> int:
+def most_prompt_tokens(request: ModelRequest, output: Output) -> int:
     """A bound on the size of the prompt, for budgets: no token is shorter than a byte."""
     sizes = (len(text.encode(errors="replace")) for text in _texts(request, output))
     return _TEMPLATE_TOKENS + sum(size + _MESSAGE_TOKENS for size in sizes)
 
 
-def reply_tokens(reply: Reply) -> int:
+def reply_tokens(reply: ModelReply) -> int:
     return count_tokens(reply.text + (reply.reasoning or "") + "".join(call.arguments for call in reply.calls))
 
 
@@ -103,7 +103,7 @@ def _plain_call(call: dict[str, Any], call_id: str) -> ToolCall:
     return tool_call(call_id, call["tool"], arguments)
 
 
-def _texts(request: Request, output: Output) -> Iterator[str]:
+def _texts(request: ModelRequest, output: Output) -> Iterator[str]:
     if output == "tools":
         yield json.dumps(functions(request.tools), ensure_ascii=False)
     for message in messages(request, output):

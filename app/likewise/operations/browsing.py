@@ -10,7 +10,7 @@ from pydantic import Field
 from likewise.base.paging import DEFAULT_LIMIT, Page, page_of, position
 from likewise.base.values import Tier, Value
 from likewise.coder import model_calls
-from likewise.infra.app_context import Backend
+from likewise.infra.app_context import AppContext
 from likewise.infra.postgres import checkpoints
 from likewise.infra.postgres.checkpoints import Checkpoint
 from likewise.infra.postgres.database import Tx
@@ -83,25 +83,25 @@ class EventView(Value):
     at: datetime
 
 
-def run_view(backend: Backend, run_id: str) -> RunView:
-    with backend.db.read() as tx:
+def run_view(ctx: AppContext, run_id: str) -> RunView:
+    with ctx.db.read() as tx:
         return _run_view(tx, runs.get(tx, run_id))
 
 
-def list_runs(backend: Backend, after: str | None = None, limit: int = DEFAULT_LIMIT) -> Page[RunView]:
+def list_runs(ctx: AppContext, after: str | None = None, limit: int = DEFAULT_LIMIT) -> Page[RunView]:
     """Newest first."""
-    with backend.db.read() as tx:
+    with ctx.db.read() as tx:
         page = page_of(runs.page(tx, before=position(after), limit=limit + 1), limit, lambda run: run.seq)
         return Page(items=[_run_view(tx, run) for run in page.items], next=page.next)
 
 
-def task_view(backend: Backend, task_id: str) -> TaskView:
-    with backend.db.read() as tx:
+def task_view(ctx: AppContext, task_id: str) -> TaskView:
+    with ctx.db.read() as tx:
         return _task_views(tx, [tasks.get(tx, task_id)])[0]
 
 
-def task_detail(backend: Backend, task_id: str) -> TaskDetail:
-    with backend.db.read() as tx:
+def task_detail(ctx: AppContext, task_id: str) -> TaskDetail:
+    with ctx.db.read() as tx:
         task = tasks.get(tx, task_id)
         return TaskDetail(
             **dict(_task_views(tx, [task])[0]),
@@ -112,42 +112,40 @@ def task_detail(backend: Backend, task_id: str) -> TaskDetail:
 
 
 def list_tasks(
-    backend: Backend,
+    ctx: AppContext,
     run_id: str,
     status: TaskStatus | None = None,
     after: str | None = None,
     limit: int = DEFAULT_LIMIT,
 ) -> Page[TaskView]:
     """In the order that they start."""
-    with backend.db.read() as tx:
+    with ctx.db.read() as tx:
         found = tasks.of_run(tx, runs.get(tx, run_id).id, after=position(after), limit=limit + 1, status=status)
         page = page_of(found, limit, lambda task: task.seq)
         return Page(items=_task_views(tx, page.items), next=page.next)
 
 
-def task_events(
-    backend: Backend, task_id: str, after: str | None = None, limit: int = DEFAULT_LIMIT
-) -> Page[EventView]:
-    with backend.db.read() as tx:
+def task_events(ctx: AppContext, task_id: str, after: str | None = None, limit: int = DEFAULT_LIMIT) -> Page[EventView]:
+    with ctx.db.read() as tx:
         found = events.of_thread(tx, tasks.get(tx, task_id).id, after=position(after), limit=limit + 1)
     return page_of([_event_view(event) for event in found], limit, lambda event: event.id)
 
 
-def run_events(backend: Backend, run_id: str, after: str | None = None, limit: int = DEFAULT_LIMIT) -> Page[EventView]:
-    with backend.db.read() as tx:
+def run_events(ctx: AppContext, run_id: str, after: str | None = None, limit: int = DEFAULT_LIMIT) -> Page[EventView]:
+    with ctx.db.read() as tx:
         found = events.of_run(tx, runs.get(tx, run_id).id, after=position(after), limit=limit + 1)
     return page_of([_event_view(event) for event in found], limit, lambda event: event.id)
 
 
-def news(backend: Backend, task_id: str, after: int) -> tuple[list[EventView], bool]:
+def news(ctx: AppContext, task_id: str, after: int) -> tuple[list[EventView], bool]:
     """A task's next events, and whether its thread had ended before they were read."""
-    with backend.db.read() as tx:
+    with ctx.db.read() as tx:
         ended = threads.get(tx, tasks.get(tx, task_id).id).finished
         return [_event_view(event) for event in events.of_thread(tx, task_id, after=after, limit=DEFAULT_LIMIT)], ended
 
 
-def history(backend: Backend, task_id: str, after: str | None = None, limit: int = DEFAULT_LIMIT) -> Page[Checkpoint]:
-    with backend.db.read() as tx:
+def history(ctx: AppContext, task_id: str, after: str | None = None, limit: int = DEFAULT_LIMIT) -> Page[Checkpoint]:
+    with ctx.db.read() as tx:
         found = checkpoints.history(tx, tasks.get(tx, task_id).id, after=after or "", limit=limit + 1)
     return page_of(found, limit, lambda checkpoint: checkpoint.id)
 

@@ -10,7 +10,7 @@ from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metri
 from prometheus_client.registry import Collector
 
 from likewise.base.values import Value
-from likewise.infra.app_context import Backend
+from likewise.infra.app_context import AppContext
 from likewise.infra.postgres.database import Tx
 from likewise.operations.stall_causes import MOST_COUNTED, REMEDIES
 from likewise.operations.stall_listing import stall_groups
@@ -48,18 +48,18 @@ def read_gauges(tx: Tx, lease_s: float) -> Gauges:
     return Gauges(**row, workers=jobs.live_workers(tx, lease_s), tasks={r["status"]: r["count"] for r in tasks})
 
 
-def metrics_text(backend: Backend) -> bytes:
-    return generate_latest(_Metrics(backend))
+def metrics_text(ctx: AppContext) -> bytes:
+    return generate_latest(_Metrics(ctx))
 
 
 @dataclass(frozen=True)
 class _Metrics(Collector):
-    backend: Backend
+    ctx: AppContext
 
     def collect(self) -> Iterator[Metric]:
         yield from self._stalls()
-        with self.backend.db.read() as tx:
-            read = read_gauges(tx, self.backend.settings.lease_s)
+        with self.ctx.db.read() as tx:
+            read = read_gauges(tx, self.ctx.settings.lease_s)
         tasks = dict.fromkeys(get_args(TaskStatus), 0) | read.tasks
         yield _labelled("likewise_tasks", "Tasks of unfinished runs.", "status", tasks)
         for name, about, value in (
@@ -74,7 +74,7 @@ class _Metrics(Collector):
         yield CounterMetricFamily("likewise_model_usd", "What the models with a price have cost.", read.usd)
 
     def _stalls(self) -> Iterator[Metric]:
-        groups, now = stall_groups(self.backend), datetime.now(UTC)
+        groups, now = stall_groups(self.ctx), datetime.now(UTC)
         none: dict[str, float] = dict.fromkeys(REMEDIES, 0)
         counts = none | {group.cause: group.count for group in groups}
         ages = none | {group.cause: max(0, (now - group.since).total_seconds()) for group in groups}

@@ -12,7 +12,7 @@ from pathlib import Path
 
 from likewise.base.errors import Unavailable
 from likewise.base.values import Value
-from likewise.infra.app_context import Backend
+from likewise.infra.app_context import AppContext
 from likewise.infra.git.mirror import Mirror
 from likewise.infra.postgres.database import Tx
 from likewise.threads import audit
@@ -28,29 +28,29 @@ class Pruned(Value):
     cache_bytes: int
 
 
-def prune(backend: Backend, actor: str, *, older_than: timedelta, dry_run: bool = False) -> Pruned:
+def prune(ctx: AppContext, actor: str, *, older_than: timedelta, dry_run: bool = False) -> Pruned:
     now = datetime.now(UTC)
-    rows = _prune_rows(backend, now - older_than, dry_run)
+    rows = _prune_rows(ctx, now - older_than, dry_run)
     if any(rows.values()) and not dry_run:
-        with backend.db.transaction() as tx:
+        with ctx.db.transaction() as tx:
             audit.record(tx, actor, "pruned", detail={"before": (now - older_than).isoformat(), "rows": rows})
-    sizes = _prune_caches(backend, now - max(older_than, _CACHE_KEPT), dry_run)
+    sizes = _prune_caches(ctx, now - max(older_than, _CACHE_KEPT), dry_run)
     return Pruned(dry_run=dry_run, rows=rows, cache_entries=len(sizes), cache_bytes=sum(sizes))
 
 
-def _prune_rows(backend: Backend, before: datetime, dry_run: bool) -> dict[str, int]:
+def _prune_rows(ctx: AppContext, before: datetime, dry_run: bool) -> dict[str, int]:
     rows, after = Counter(dict.fromkeys(KINDS, 0)), ""
     while True:
-        with backend.db.transaction() as tx:
+        with ctx.db.transaction() as tx:
             if not (threads := _lock_finished(tx, before, after)):
                 return dict(rows)
             rows.update(_remove_rows(tx, threads, dry_run=dry_run))
         after = threads[-1]
 
 
-def _prune_caches(backend: Backend, before: datetime, dry_run: bool) -> list[int]:
-    cache, sizes = backend.settings.cache, []
-    with backend.db.read() as tx:
+def _prune_caches(ctx: AppContext, before: datetime, dry_run: bool) -> list[int]:
+    cache, sizes = ctx.settings.cache, []
+    with ctx.db.read() as tx:
         in_use = {Mirror(cache, repo).folder for repo in _repos_in_use(tx)}
     try:
         for entry in _stale_entries(cache, before.timestamp(), in_use):

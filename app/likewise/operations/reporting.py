@@ -12,7 +12,7 @@ from likewise.base.paging import DEFAULT_LIMIT, MAX_LIMIT, Page, page_of, positi
 from likewise.base.spreadsheet import csv_line
 from likewise.base.values import Value
 from likewise.coder.model_calls import replay_of_run
-from likewise.infra.app_context import Backend
+from likewise.infra.app_context import AppContext
 from likewise.operations.browsing import shown_repo
 from likewise.operations.figures import run_figures
 from likewise.operations.report import Figures
@@ -33,24 +33,24 @@ class AuditView(Value):
     detail: dict[str, Any]
 
 
-def report(backend: Backend, run_id: str) -> Figures:
-    with backend.db.read() as tx, tx.transaction():
+def report(ctx: AppContext, run_id: str) -> Figures:
+    with ctx.db.read() as tx, tx.transaction():
         # One snapshot, so that the figures of a live run agree with each other.
         tx.execute("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ READ ONLY")
         return run_figures(tx, run_id)
 
 
 def audit_page(
-    backend: Backend, *, run_id: str | None = None, after: str | None = None, limit: int = DEFAULT_LIMIT
+    ctx: AppContext, *, run_id: str | None = None, after: str | None = None, limit: int = DEFAULT_LIMIT
 ) -> Page[AuditView]:
     """Oldest first."""
-    with backend.db.read() as tx:
+    with ctx.db.read() as tx:
         run_id = runs.get(tx, run_id).id if run_id else None
         entries = audit.page(tx, run_id=run_id, after=position(after), limit=limit + 1)
     return page_of([_view(entry) for entry in entries], limit, lambda entry: entry.id)
 
 
-def audit_csv(backend: Backend, *, run_id: str | None = None, after: str | None = None) -> Iterator[str]:
+def audit_csv(ctx: AppContext, *, run_id: str | None = None, after: str | None = None) -> Iterator[str]:
     """All that follows `after`. A wrong run or cursor is refused here, before the first line is asked for."""
 
     def lines(page: Page[AuditView]) -> Iterator[str]:
@@ -59,9 +59,9 @@ def audit_csv(backend: Backend, *, run_id: str | None = None, after: str | None 
             yield "".join(csv_line(entry.model_dump(mode="json").values()) for entry in page.items)
             if not page.next:
                 return
-            page = audit_page(backend, run_id=run_id, after=page.next, limit=MAX_LIMIT)
+            page = audit_page(ctx, run_id=run_id, after=page.next, limit=MAX_LIMIT)
 
-    return lines(audit_page(backend, run_id=run_id, after=after, limit=MAX_LIMIT))
+    return lines(audit_page(ctx, run_id=run_id, after=after, limit=MAX_LIMIT))
 
 
 def _view(entry: audit.AuditEntry) -> AuditView:
@@ -82,9 +82,9 @@ class Patch(Value):
     base64: str = Field(description="The patch for `git apply`, byte for byte.")
 
 
-def patch_of(backend: Backend, task_id: str, number: int | None = None) -> Patch:
+def patch_of(ctx: AppContext, task_id: str, number: int | None = None) -> Patch:
     """The last attempt's, unless one is named."""
-    with backend.db.read() as tx:
+    with ctx.db.read() as tx:
         task = tasks.get(tx, task_id)
         run, attempt = runs.get(tx, task.run_id), attempts.find(tx, task.id, number)
     if number and attempt is None:
@@ -100,14 +100,14 @@ def patch_of(backend: Backend, task_id: str, number: int | None = None) -> Patch
     )
 
 
-def attachment(backend: Backend, sha256: str) -> tuple[bytes, str]:
+def attachment(ctx: AppContext, sha256: str) -> tuple[bytes, str]:
     """The bytes and their media type. New code made them, so only a plain image is ever called anything but bytes."""
-    with backend.db.read() as tx:
+    with ctx.db.read() as tx:
         content = attachments.get(tx, sha256)
     kinds = (kind for mark, kind in _IMAGES.items() if content.startswith(mark))
     return content, next(kinds, "application/octet-stream")
 
 
-def replay_file(backend: Backend, run_id: str) -> str:
-    with backend.db.read() as tx:
+def replay_file(ctx: AppContext, run_id: str) -> str:
+    with ctx.db.read() as tx:
         return replay_of_run(tx, runs.get(tx, run_id).id)

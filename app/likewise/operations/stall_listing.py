@@ -6,7 +6,7 @@ from itertools import islice
 from re import fullmatch
 
 from likewise.base.paging import bad_cursor
-from likewise.infra.app_context import Backend
+from likewise.infra.app_context import AppContext
 from likewise.infra.postgres.database import Tx
 from likewise.operations import blocked, stalls
 from likewise.operations.stall_causes import MOST_COUNTED, REMEDIES, Cause, Stall, StallGroup, StallPage, group
@@ -18,7 +18,7 @@ _ORDER = list(REMEDIES)
 
 
 def stalled(
-    backend: Backend,
+    ctx: AppContext,
     *,
     run_id: str | None = None,
     cause: Cause | None = None,
@@ -26,8 +26,8 @@ def stalled(
     limit: int = 100,
 ) -> StallPage:
     """One group for each cause, and a page of threads: the most urgent cause first, and the oldest within it."""
-    lease_s = backend.settings.lease_s
-    with backend.db.read() as tx:
+    lease_s = ctx.settings.lease_s
+    with ctx.db.read() as tx:
         run_id = runs.get(tx, run_id).id if run_id else None
         groups = [each for each in _groups(tx, run_id, lease_s) if cause in (None, each.cause)]
         found = list(islice(_walk(tx, [each.cause for each in groups], run_id, lease_s, after, limit + 1), limit + 1))
@@ -38,17 +38,17 @@ def stalled(
     )
 
 
-def stall_groups(backend: Backend, run_id: str | None = None) -> list[StallGroup]:
-    with backend.db.read() as tx:
-        return _groups(tx, runs.get(tx, run_id).id if run_id else None, backend.settings.lease_s)
+def stall_groups(ctx: AppContext, run_id: str | None = None) -> list[StallGroup]:
+    with ctx.db.read() as tx:
+        return _groups(tx, runs.get(tx, run_id).id if run_id else None, ctx.settings.lease_s)
 
 
-def stalls_of(backend: Backend, thread_id: str) -> list[Stall]:
+def stalls_of(ctx: AppContext, thread_id: str) -> list[Stall]:
     """All that holds up one task, or a run's own thread. Empty if it is moving or finished."""
-    with backend.db.read() as tx:
+    with ctx.db.read() as tx:
         task = None if thread_id.startswith("run_") else tasks.get(tx, thread_id)
         run_id = task.run_id if task else runs.get(tx, thread_id).id
-        found = stalls.of_thread(tx, thread_id, run_id, backend.settings.lease_s)
+        found = stalls.of_thread(tx, thread_id, run_id, ctx.settings.lease_s)
         if task and task.finished_at:
             return [stall for stall in found if stall.cause != "run_paused"]
         return found + [stall for _, stall in blocked.tasks(tx, task_id=thread_id)]

@@ -3,7 +3,7 @@
 from typing import Literal
 
 from likewise.base.errors import BadInput, Conflict
-from likewise.infra.app_context import Backend
+from likewise.infra.app_context import AppContext
 from likewise.infra.git.command import GitFailed
 from likewise.infra.git.mirror import Mirror
 from likewise.infra.postgres.database import Tx
@@ -12,12 +12,12 @@ from likewise.runs import runs, schedule, tasks
 from likewise.runs.runs import Run
 from likewise.runs.tasks import Task
 from likewise.threads import audit, events, threads
-from likewise.threads.order import Steering
+from likewise.threads.order import Order
 
 
-def retry_task(backend: Backend, thread_id: str, actor: str, reason: str) -> None:
+def retry_task(ctx: AppContext, thread_id: str, actor: str, reason: str) -> None:
     """Run a thread again where it stands. A run's id names the run's own thread."""
-    with backend.db.transaction() as tx:
+    with ctx.db.transaction() as tx:
         run_id = runs.get(tx, thread_id).id if thread_id.startswith("run_") else tasks.get(tx, thread_id).run_id
         thread = threads.get(tx, thread_id)
         if thread.finished or (thread.node is None and thread.fault_cause is None and thread.wake_at is None):
@@ -26,8 +26,8 @@ def retry_task(backend: Backend, thread_id: str, actor: str, reason: str) -> Non
         _retry(tx, run_id, thread_id, actor, reason)
 
 
-def retry_cause(backend: Backend, cause: str, actor: str, reason: str, run_id: str | None = None) -> int:
-    with backend.db.transaction() as tx:
+def retry_cause(ctx: AppContext, cause: str, actor: str, reason: str, run_id: str | None = None) -> int:
+    with ctx.db.transaction() as tx:
         found = threads.troubled(tx, cause, run_id and runs.get(tx, run_id).id)
         for thread_id in found:
             _retry(tx, threads.get(tx, thread_id).run_id, thread_id, actor, reason)
@@ -40,8 +40,8 @@ def _retry(tx: Tx, run_id: str, thread_id: str, actor: str, reason: str) -> None
     events.record(tx, thread_id, "steered", f"{actor} asked for a retry: {reason}")
 
 
-def cancel_task(backend: Backend, task_id: str, actor: str, reason: str) -> None:
-    with backend.db.transaction() as tx:
+def cancel_task(ctx: AppContext, task_id: str, actor: str, reason: str) -> None:
+    with ctx.db.transaction() as tx:
         task = tasks.get(tx, task_id)
         if task.status == "cancelled":
             return
@@ -49,13 +49,13 @@ def cancel_task(backend: Backend, task_id: str, actor: str, reason: str) -> None
             raise Conflict(
                 f"{task.name} is done. To take its traffic back, use `likewise rollback`.", code="task_finished"
             )
-        orders.cancel_task(tx, runs.get(tx, task.run_id), task.id, Steering(action="cancel", by=actor, reason=reason))
+        orders.cancel_task(tx, runs.get(tx, task.run_id), task.id, Order(action="cancel", by=actor, reason=reason))
         audit.record(tx, actor, "task.cancelled", run_id=task.run_id, thread_id=task.id, reason=reason)
 
 
-def cancel_run(backend: Backend, run_id: str, actor: str, reason: str) -> None:
-    order = Steering(action="cancel", by=actor, reason=reason)
-    with backend.db.transaction() as tx:
+def cancel_run(ctx: AppContext, run_id: str, actor: str, reason: str) -> None:
+    order = Order(action="cancel", by=actor, reason=reason)
+    with ctx.db.transaction() as tx:
         run = runs.get(tx, run_id)
         if run.outcome == "cancelled":
             return
@@ -64,20 +64,20 @@ def cancel_run(backend: Backend, run_id: str, actor: str, reason: str) -> None:
         runs.set_outcome(tx, run.id, "cancelled")
         audit.record(tx, actor, "run.cancelled", run_id=run.id, reason=reason)
     # The run's own thread does this too, should this process die first.
-    orders.cancel_tasks(backend.db, run, order)
+    orders.cancel_tasks(ctx.db, run, order)
 
 
-def restart_task(backend: Backend, task_id: str, actor: str, reason: str, start: Literal["spec", "generate"]) -> None:
-    order = Steering(action="restart_spec" if start == "spec" else "restart_code", by=actor, reason=reason)
-    with backend.db.transaction() as tx:
+def restart_task(ctx: AppContext, task_id: str, actor: str, reason: str, start: Literal["spec", "generate"]) -> None:
+    order = Order(action="restart_spec" if start == "spec" else "restart_code", by=actor, reason=reason)
+    with ctx.db.transaction() as tx:
         _redirect(tx, tasks.get(tx, task_id), order, "task.restarted")
 
 
-def hand_in(backend: Backend, task_id: str, actor: str, commit: str, reason: str) -> None:
+def hand_in(ctx: AppContext, task_id: str, actor: str, commit: str, reason: str) -> None:
     """Make a person's commit the task's next attempt."""
-    with backend.db.read() as tx:
+    with ctx.db.read() as tx:
         run = runs.get(tx, tasks.get(tx, task_id).run_id)
-    mirror = Mirror(backend.settings.cache, run.repo)
+    mirror = Mirror(ctx.settings.cache, run.repo)
     try:
         commit = mirror.resolve(commit)
         related = mirror.merge_base(commit, run.head)
@@ -85,16 +85,16 @@ def hand_in(backend: Backend, task_id: str, actor: str, commit: str, reason: str
         raise BadInput(f"That commit cannot be fetched from {run.repo}. Push it there first. ({error})") from None
     if related is None:
         raise BadInput(f"Commit {commit[:10]} shares no history with {run.branch}. Start from `likewise checkout`.")
-    with backend.db.transaction() as tx:
+    with ctx.db.transaction() as tx:
         _redirect(
             tx,
             tasks.get(tx, task_id),
-            Steering(action="hand_in", by=actor, reason=reason, commit=commit),
+            Order(action="hand_in", by=actor, reason=reason, commit=commit),
             "task.handed_in",
         )
 
 
-def _redirect(tx: Tx, task: Task, order: Steering, action: str) -> None:
+def _redirect(tx: Tx, task: Task, order: Order, action: str) -> None:
     last = threads.get(tx, task.id).steering
     if (
         task.status == "cancelled"
@@ -113,9 +113,9 @@ def _redirect(tx: Tx, task: Task, order: Steering, action: str) -> None:
     audit.record(tx, order.by, action, run_id=task.run_id, thread_id=task.id, reason=order.reason, detail=dict(order))
 
 
-def pause_run(backend: Backend, run_id: str, actor: str, reason: str) -> None:
+def pause_run(ctx: AppContext, run_id: str, actor: str, reason: str) -> None:
     """Tasks stop before their next step. Reviews stay open, and canaries are still watched."""
-    with backend.db.transaction() as tx:
+    with ctx.db.transaction() as tx:
         run = runs.get(tx, run_id)
         _check_unfinished(run)
         why = f"Paused by {actor}: {reason}"
@@ -124,8 +124,8 @@ def pause_run(backend: Backend, run_id: str, actor: str, reason: str) -> None:
         events.record(tx, run.id, "run_paused", why)
 
 
-def resume_run(backend: Backend, run_id: str, actor: str, reason: str) -> None:
-    with backend.db.transaction() as tx:
+def resume_run(ctx: AppContext, run_id: str, actor: str, reason: str) -> None:
+    with ctx.db.transaction() as tx:
         run = runs.get(tx, run_id)
         if not run.held:
             raise Conflict(f"Nobody paused {run.id}. `likewise stalled` says what it waits for.", code="run_not_paused")

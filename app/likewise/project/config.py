@@ -56,22 +56,22 @@ Tokens = Annotated[int, Field(ge=1, le=10**15)]
 Amount = Annotated[float, Field(ge=0)]
 
 
-class Section(BaseModel):
+class ConfigTable(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, strict=True, allow_inf_nan=False)
 
 
-class Setup(Section):
+class Setup(ConfigTable):
     run: Command
     cache_on: Globs = []
     keep: list[Location] = []
 
 
-class Check(Section):
+class Check(ConfigTable):
     run: Command
     junit: Location | None = None
 
 
-class Rule(Section):
+class Rule(ConfigTable):
     path: str
     task: str | None = None
     unordered: bool = False
@@ -87,7 +87,7 @@ class Rule(Section):
         return self
 
 
-class Verify(Section):
+class Verify(ConfigTable):
     old: Command
     new: Command
     cases: Location
@@ -99,7 +99,7 @@ class Verify(Section):
     rules: list[Rule] = []
 
 
-class Tool(Section):
+class ProjectTool(ConfigTable):
     """A command that the built-in coder may call. `{input}` is the model's text."""
 
     name: str = Field(pattern=r"^[a-z][a-z0-9_]{0,40}$")
@@ -109,22 +109,22 @@ class Tool(Section):
     env: list[str] = []
 
 
-class Coder(Section):
+class Coder(ConfigTable):
     command: Command | None = None
     network: bool = False
     env: list[str] = []
     timeout_s: float = Field(default=1800, gt=0)
-    tools: list[Tool] = []
+    tools: list[ProjectTool] = []
 
 
-class Plan(Section):
+class PlanConfig(ConfigTable):
     each: Annotated[str, AfterValidator(_pattern)] | None = None
     table: Location | None = None
     by_model: bool = False
     pilot: Count = 0
 
 
-class TaskEntry(Section):
+class TaskEntry(ConfigTable):
     name: str
     after: list[str] = []
     goal: str | None = None
@@ -136,7 +136,7 @@ class TaskEntry(Section):
     notes: str = ""
 
 
-class Limits(Section):
+class Limits(ConfigTable):
     retries: Count = 3
     replans: Count = 2
     steps: int = Field(default=40, ge=1, le=_MAX_COUNT)
@@ -146,7 +146,7 @@ class Limits(Section):
     run_usd: float | None = Field(default=None, gt=0)
 
 
-class Approvals(Section):
+class Approvals(ConfigTable):
     low: Count = 0
     medium: Count = 1
     high: int = Field(default=1, ge=1, le=_MAX_COUNT)
@@ -155,7 +155,7 @@ class Approvals(Section):
         return {"low": self.low, "medium": self.medium, "high": self.high}[tier]
 
 
-class ReviewPolicy(Section):
+class ReviewPolicy(ConfigTable):
     high: Globs = []
     medium: Globs = []
     approvals: Approvals = Approvals()
@@ -163,7 +163,7 @@ class ReviewPolicy(Section):
     manual: list[str] = []
 
 
-class Rollout(Section):
+class RolloutPolicy(ConfigTable):
     scope: Literal["task", "run"] = "task"
     flag: str = Field(default="{task}", min_length=1, max_length=200)
     deploy: Command | None = None
@@ -190,7 +190,7 @@ class Rollout(Section):
         return self
 
 
-class Config(Section):
+class Config(ConfigTable):
     goal: str = Field(min_length=1)
     source: Globs = Field(min_length=1)
     write: Globs = Field(min_length=1)
@@ -202,11 +202,11 @@ class Config(Section):
     checks: list[Check] = []
     verify: Verify
     coder: Coder = Coder()
-    plan: Plan = Plan()
+    plan: PlanConfig = PlanConfig()
     task: list[TaskEntry] = []
     limits: Limits = Limits()
     review: ReviewPolicy = ReviewPolicy()
-    rollout: Rollout | None = None
+    rollout: RolloutPolicy | None = None
 
     @property
     def needs_model(self) -> bool:
@@ -216,7 +216,7 @@ class Config(Section):
         return [rule for rule in self.verify.rules if rule.task in (None, task)]
 
     def commands(self) -> list[str]:
-        hooks = self.rollout or Rollout()
+        hooks = self.rollout or RolloutPolicy()
         named = [
             self.verify.old,
             self.verify.new,
@@ -226,5 +226,5 @@ class Config(Section):
             hooks.get,
             hooks.health,
         ]
-        steps: list[Setup | Check | Tool] = [*self.setup, *self.checks, *self.coder.tools]
+        steps: list[Setup | Check | ProjectTool] = [*self.setup, *self.checks, *self.coder.tools]
         return [command for command in named if command] + [step.run for step in steps]

@@ -2,13 +2,13 @@
 
 from likewise.coder import budgets
 from likewise.compare.evidence import Waiver
-from likewise.infra.app_context import Backend
+from likewise.infra.app_context import AppContext
 from likewise.infra.postgres.database import Tx
 from likewise.reviews import inbox, policy, review_context, reviews
 from likewise.reviews.deciding import record
 from likewise.reviews.inbox import ReviewSummary
 from likewise.reviews.replies import checked_reply
-from likewise.reviews.review import Decision, NewBudget, Reply, Review
+from likewise.reviews.review import Decision, NewBudget, Review, ReviewAnswer
 from likewise.reviews.review_code import tree_of
 from likewise.runs import added_cases, findings, runs, specs, tasks
 from likewise.spec.amending import answer_to
@@ -16,10 +16,12 @@ from likewise.spec.claims import Answer, Ruling
 from likewise.verifier.harness.cases import read_cases
 
 
-def answer(backend: Backend, review_id: str, actor: str, digest: str, reply: Reply, reason: str = "") -> ReviewSummary:
+def answer(
+    ctx: AppContext, review_id: str, actor: str, digest: str, reply: ReviewAnswer, reason: str = ""
+) -> ReviewSummary:
     """Only confirming claims leaves the review open. Anything else ends it, and the thread comes back with more."""
-    case_ids = _case_ids(backend, review_id, reply)
-    with backend.db.transaction() as tx:
+    case_ids = _case_ids(ctx, review_id, reply)
+    with ctx.db.transaction() as tx:
         review_context.lock_answers(tx, review_id)
         situation = review_context.load(tx, review_context.lock_review(tx, review_id))
         review = situation.review
@@ -34,30 +36,30 @@ def answer(backend: Backend, review_id: str, actor: str, digest: str, reply: Rep
     return inbox.summary(review, situation.task_name, situation.approvers)
 
 
-def _case_ids(backend: Backend, review_id: str, reply: Reply) -> set[str]:
+def _case_ids(ctx: AppContext, review_id: str, reply: ReviewAnswer) -> set[str]:
     """Read before the review is locked, since it may take git."""
     named = {case_id for waiver in reply.waivers for case_id in waiver.cases}
     if not named:
         return set()
-    with backend.db.read() as tx:
+    with ctx.db.read() as tx:
         review = reviews.get(tx, review_id)
         if review.task_id is None:
             return set()
         run, task, entry = runs.get(tx, review.run_id), tasks.get(tx, review.task_id), specs.find(tx, review.task_id)
         known = {case.id for case in [*added_cases.of_task(tx, task.id), *(entry.strength.generated if entry else ())]}
     if named - known:
-        known |= {case.id for case in read_cases(tree_of(backend.settings, run, run.base_commit), task.plan)}
+        known |= {case.id for case in read_cases(tree_of(ctx.settings, run, run.base_commit), task.plan)}
     return known
 
 
-def _checked(tx: Tx, review: Review, actor: str, reply: Reply, case_ids: set[str]) -> Reply:
+def _checked(tx: Tx, review: Review, actor: str, reply: ReviewAnswer, case_ids: set[str]) -> ReviewAnswer:
     entry = specs.find(tx, review.thread_id, review.subject.spec_version) if reply.rulings else None
     limits = review_context.limits_in_force(tx, review) if reply.budget else NewBudget()
     claims = entry.spec.claims if entry else []
     return checked_reply(reply, review, actor, claims=claims, case_ids=case_ids, limits=limits)
 
 
-def _store(tx: Tx, review: Review, task_name: str, actor: str, reply: Reply) -> None:
+def _store(tx: Tx, review: Review, task_name: str, actor: str, reply: ReviewAnswer) -> None:
     answers = [
         Answer(question=question.text, answer=reply.answers[question.id], by=actor, task=task_name)
         for question in review.subject.questions
@@ -77,7 +79,7 @@ def _close_settled(tx: Tx, answered: Review, actor: str) -> None:
     for other in review_context.asking(tx, answered.run_id):
         found = {question.id: answer_to(question.text, known) for question in other.subject.questions}
         if all(found.values()) and review_context.lock_review(tx, other.id).status == "open":
-            reply = Reply(answers={name: each.answer for name, each in found.items() if each})
+            reply = ReviewAnswer(answers={name: each.answer for name, each in found.items() if each})
             reason = f"Settled by the answer to {answered.id}."
             decision = Decision(actor=actor, action="answer", digest=other.digest, reason=reason, reply=reply)
             record(tx, other, decision, "answered", {"settled_by": answered.id})

@@ -6,11 +6,11 @@ from typing import Literal
 
 from likewise.base.errors import LikewiseError
 from likewise.base.values import Value
-from likewise.infra.app_context import Backend
+from likewise.infra.app_context import AppContext
 from likewise.infra.postgres.database import Tx
 from likewise.reviews import decisions, inbox, policy, review_context, reviews
 from likewise.reviews.inbox import ReviewSummary
-from likewise.reviews.policy import Situation
+from likewise.reviews.policy import ReviewContext
 from likewise.reviews.review import Decision, Review, ReviewStatus
 from likewise.threads import audit
 
@@ -24,28 +24,28 @@ class BatchItem(Value):
 
 
 def approve(
-    backend: Backend, review_id: str, actor: str, digest: str, reason: str = "", confirmed: Sequence[str] = ()
+    ctx: AppContext, review_id: str, actor: str, digest: str, reason: str = "", confirmed: Sequence[str] = ()
 ) -> ReviewSummary:
     """`confirmed` repeats the text of each manual step that the approver has done."""
-    return _decide(backend, review_id, Decision(actor=actor, action="approve", digest=digest, reason=reason), confirmed)
+    return _decide(ctx, review_id, Decision(actor=actor, action="approve", digest=digest, reason=reason), confirmed)
 
 
 def reject(
-    backend: Backend, review_id: str, actor: str, digest: str, reason: str, target: Literal["code", "spec"] = "code"
+    ctx: AppContext, review_id: str, actor: str, digest: str, reason: str, target: Literal["code", "spec"] = "code"
 ) -> ReviewSummary:
     decision = Decision(actor=actor, action="reject", digest=digest, reason=reason, target=target)
-    return _decide(backend, review_id, decision)
+    return _decide(ctx, review_id, decision)
 
 
 def approve_batch(
-    backend: Backend, items: Sequence[BatchItem], actor: str, reason: str = ""
+    ctx: AppContext, items: Sequence[BatchItem], actor: str, reason: str = ""
 ) -> list[ReviewSummary | LikewiseError]:
     """Each review stands alone: one that is refused holds no other back."""
     results: list[ReviewSummary | LikewiseError] = []
     for item in items:
         decision = Decision(actor=actor, action="approve", digest=item.digest, reason=reason)
         try:
-            results.append(_decide(backend, item.id, decision, item.confirmed, in_batch=True))
+            results.append(_decide(ctx, item.id, decision, item.confirmed, in_batch=True))
         except LikewiseError as refusal:
             results.append(refusal)
     return results
@@ -78,9 +78,9 @@ def record(
 
 
 def _decide(
-    backend: Backend, review_id: str, decision: Decision, confirmed: Sequence[str] = (), *, in_batch: bool = False
+    ctx: AppContext, review_id: str, decision: Decision, confirmed: Sequence[str] = (), *, in_batch: bool = False
 ) -> ReviewSummary:
-    with backend.db.transaction() as tx:
+    with ctx.db.transaction() as tx:
         situation = review_context.load(tx, review_context.lock_review(tx, review_id))
         review, approvers = situation.review, situation.approvers
         if in_batch:
@@ -92,7 +92,7 @@ def _decide(
     return inbox.summary(review, situation.task_name, approvers)
 
 
-def _grounds(situation: Situation, decision: Decision, in_batch: bool) -> dict[str, object]:
+def _grounds(situation: ReviewContext, decision: Decision, in_batch: bool) -> dict[str, object]:
     if decision.action != "approve":
         return {}
     return {"confirmed": situation.manual_steps, "trials": [trial.id for trial in situation.trials], "batch": in_batch}

@@ -8,7 +8,7 @@ from pydantic import Field
 from likewise.base.paging import DEFAULT_LIMIT, Page, bad_cursor, page_of, position
 from likewise.base.text import clean
 from likewise.base.values import TIERS, Tier, Value
-from likewise.infra.app_context import Backend
+from likewise.infra.app_context import AppContext
 from likewise.infra.postgres.database import Tx
 from likewise.reviews.review import Review, ReviewKind, ReviewStatus
 
@@ -96,9 +96,9 @@ def _query(filters: Filters) -> str:
 
 
 def list_reviews(
-    backend: Backend, filters: Filters, after: str | None = None, limit: int = DEFAULT_LIMIT
+    ctx: AppContext, filters: Filters, after: str | None = None, limit: int = DEFAULT_LIMIT
 ) -> Page[ReviewSummary]:
-    with backend.db.read() as tx:
+    with ctx.db.read() as tx:
         found = page(tx, filters, _place(after or "high.0"), limit + 1)
     return page_of(found, limit, lambda review: f"{review.tier}.{review.seq}")
 

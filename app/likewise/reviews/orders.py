@@ -5,23 +5,23 @@ from likewise.reviews import reviews
 from likewise.runs import attempts, schedule, tasks
 from likewise.runs.runs import Run
 from likewise.threads import threads
-from likewise.threads.order import Steering
+from likewise.threads.order import Order
 
 
-def give(tx: Tx, thread_id: str, order: Steering) -> None:
+def give(tx: Tx, thread_id: str, order: Order) -> None:
     # Lease, thread, review: the order in which workers and approvers lock them.
     threads.steer(tx, thread_id, order)
     reviews.void_pending(tx, thread_id)
 
 
-def cancel_task(tx: Tx, run: Run, task_id: str, order: Steering) -> None:
+def cancel_task(tx: Tx, run: Run, task_id: str, order: Order) -> None:
     """A task that may have live traffic counts as cancelled only once a worker has taken that traffic back."""
     give(tx, task_id, order)
     if not (run.project.config.rollout and attempts.has_landed(tx, task_id)):
         schedule.cancel(tx, run.id, task_id)
 
 
-def cancel_tasks(db: Database, run: Run, order: Steering) -> None:
+def cancel_tasks(db: Database, run: Run, order: Order) -> None:
     with db.transaction() as tx:
         schedule.cancel_unstarted(tx, run.id)
         started = tasks.unfinished_ids(tx, run.id)

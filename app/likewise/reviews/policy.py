@@ -17,7 +17,7 @@ LackCode = Literal[
 ]
 
 
-class Lack(Value):
+class MissingRequirement(Value):
     """One thing that stands between a person and their approval."""
 
     code: LackCode
@@ -28,13 +28,13 @@ class Lack(Value):
 class NotReady(BadInput):
     code = "requirements_missing"
 
-    def __init__(self, missing: Sequence[Lack]) -> None:
+    def __init__(self, missing: Sequence[MissingRequirement]) -> None:
         super().__init__(" ".join(["This cannot be approved yet.", *(lack.message for lack in missing)]))
         self.missing = list(missing)
 
 
 @dataclass(frozen=True)
-class Situation:
+class ReviewContext:
     """All that a decision on one review depends on."""
 
     review: Review
@@ -56,7 +56,7 @@ class Situation:
         return self.policy.manual if self.review.kind == "release" else []
 
 
-def is_repeat(situation: Situation, decision: Decision) -> bool:
+def is_repeat(situation: ReviewContext, decision: Decision) -> bool:
     """Whether this person has said the same before, so that a resent request changes nothing and succeeds."""
 
     def said(one: Decision) -> object:
@@ -79,7 +79,7 @@ def check_current(review: Review, digest: str) -> None:
         raise Conflict("That digest is not this review's. Read the review again, and send its digest.", code="stale")
 
 
-def outcome(situation: Situation, decision: Decision, confirmed: Sequence[str] = ()) -> ReviewStatus:
+def outcome(situation: ReviewContext, decision: Decision, confirmed: Sequence[str] = ()) -> ReviewStatus:
     """The review's status once `decision` is recorded. Raises if it may not be."""
     check_current(situation.review, decision.digest)
     if decision.action == "answer":
@@ -95,7 +95,7 @@ def outcome(situation: Situation, decision: Decision, confirmed: Sequence[str] =
     return "approved" if len(situation.approvers) + 1 >= situation.review.needs else "open"
 
 
-def own_work(situation: Situation, person: str) -> Lack | None:
+def own_work(situation: ReviewContext, person: str) -> MissingRequirement | None:
     if situation.policy.allow_self:
         return None
     if same_person(person, situation.started_by):
@@ -107,26 +107,30 @@ def own_work(situation: Situation, person: str) -> Lack | None:
     else:
         return None
     cure = "Someone else must approve it; `allow_self = true` under [review] lifts this for later runs."
-    return Lack(code="own_work", message=f"{why}. {cure}")
+    return MissingRequirement(code="own_work", message=f"{why}. {cure}")
 
 
-def lacking(situation: Situation, person: str, reason: str = "", confirmed: Sequence[str] = ()) -> list[Lack]:
+def lacking(
+    situation: ReviewContext, person: str, reason: str = "", confirmed: Sequence[str] = ()
+) -> list[MissingRequirement]:
     """All that `person` has yet to do, in the order that they would do it."""
     review = situation.review
     high = review.tier == "high"
     found = []
     if asked := [question.id for question in review.subject.questions]:
-        found.append(Lack(code="questions", message=f"Answer the open questions: {_listed(asked)}.", items=asked))
+        found.append(
+            MissingRequirement(code="questions", message=f"Answer the open questions: {_listed(asked)}.", items=asked)
+        )
     if high and review.kind in ("spec", "release") and (claims := list(situation.unsettled)):
         message = f"Confirm, correct or drop each inferred claim: {_listed(claims)}."
-        found.append(Lack(code="inferred_claims", message=message, items=claims))
+        found.append(MissingRequirement(code="inferred_claims", message=message, items=claims))
     if review.kind == "release" and review.task_id:
         found += _trials_lacking(situation.trials, person, required=high)
     if steps := [step for step in situation.manual_steps if step not in confirmed]:
         message = f"Do and confirm each manual step: {'; '.join(step.rstrip('.') for step in steps)}."
-        found.append(Lack(code="manual", message=message, items=steps))
+        found.append(MissingRequirement(code="manual", message=message, items=steps))
     if high and is_blank(reason):
-        found.append(Lack(code="reason", message="Give a written reason, because the risk is high."))
+        found.append(MissingRequirement(code="reason", message="Give a written reason, because the risk is high."))
     return found
 
 
@@ -135,15 +139,19 @@ def check_batchable(review: Review) -> None:
         raise BadInput("A high-risk review cannot be approved in a batch. Approve it alone.", code="not_batchable")
 
 
-def _trials_lacking(trials: Sequence[TrialMark], person: str, *, required: bool) -> Iterator[Lack]:
+def _trials_lacking(trials: Sequence[TrialMark], person: str, *, required: bool) -> Iterator[MissingRequirement]:
     finished = (trial for trial in trials if trial.status == "done" and trial.result != "fault")
     if required and not any(same_person(person, trial.by) for trial in finished):
-        yield Lack(code="trial", message="Finish a trial of your own on this code, because the risk is high.")
+        yield MissingRequirement(
+            code="trial", message="Finish a trial of your own on this code, because the risk is high."
+        )
     if running := [trial.id for trial in trials if trial.status != "done"]:
-        yield Lack(code="trial_running", message=f"Wait for a worker to finish {_listed(running)}.", items=running)
+        yield MissingRequirement(
+            code="trial_running", message=f"Wait for a worker to finish {_listed(running)}.", items=running
+        )
     if cases := list(dict.fromkeys(trial.case for trial in trials if trial.result == "mismatch")):
         message = f"Old and new differ in a trial. Reject the code, or waive the difference for {_listed(cases)}."
-        yield Lack(code="trial_differs", message=message, items=cases)
+        yield MissingRequirement(code="trial_differs", message=message, items=cases)
 
 
 def _listed(names: Sequence[str], limit: int = 20) -> str:

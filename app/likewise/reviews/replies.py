@@ -6,7 +6,7 @@ from collections.abc import Collection, Sequence
 from likewise.base.errors import BadInput
 from likewise.base.text import shorten
 from likewise.compare.evidence import Waiver
-from likewise.reviews.review import NewBudget, Reply, Review
+from likewise.reviews.review import NewBudget, Review, ReviewAnswer
 from likewise.spec.claims import Claim, Ruling
 
 
@@ -25,8 +25,14 @@ def parts_taken(review: Review) -> list[str]:
 
 
 def checked_reply(
-    reply: Reply, review: Review, person: str, *, claims: Sequence[Claim], case_ids: Collection[str], limits: NewBudget
-) -> Reply:
+    reply: ReviewAnswer,
+    review: Review,
+    person: str,
+    *,
+    claims: Sequence[Claim],
+    case_ids: Collection[str],
+    limits: NewBudget,
+) -> ReviewAnswer:
     """The reply as it is to be stored, signed by `person`. `limits` are those in force."""
     reply = reply.model_copy(update={"guidance": "" if is_blank(reply.guidance) else reply.guidance.strip()})
     _check_parts(reply, review)
@@ -43,7 +49,7 @@ def checked_reply(
     return reply.model_copy(update={"rulings": rulings, "waivers": waivers})
 
 
-def gist(reply: Reply) -> Reply:
+def gist(reply: ReviewAnswer) -> ReviewAnswer:
     """Without what `checked_reply` fills in, so that a resent reply equals the stored one."""
     rulings = [
         Ruling(claim=each.claim, action=each.action, text=each.text.strip() if each.action == "correct" else "")
@@ -53,7 +59,7 @@ def gist(reply: Reply) -> Reply:
     return reply.model_copy(update={"rulings": rulings, "waivers": waivers, "guidance": reply.guidance.strip()})
 
 
-def _check_parts(reply: Reply, review: Review) -> None:
+def _check_parts(reply: ReviewAnswer, review: Review) -> None:
     taken = parts_taken(review)
     if not taken:
         raise BadInput("This review takes no answer. Approve it, or reject it with a reason.")

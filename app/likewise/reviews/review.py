@@ -54,7 +54,7 @@ class NewBudget(Value):
     run_usd: float | None = None
 
 
-class Reply(Value):
+class ReviewAnswer(Value):
     """What a person supplies in place of a yes or a no."""
 
     answers: dict[str, str] = {}  # by question id
@@ -80,5 +80,5 @@ class Decision(Value):
     digest: str
     reason: str = ""
     target: Literal["code", "spec"] | None = None
-    reply: Reply | None = None
+    reply: ReviewAnswer | None = None
     created_at: datetime | None = None

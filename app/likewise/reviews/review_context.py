@@ -5,7 +5,7 @@ from likewise.compare.comparison import compare_answers
 from likewise.infra.postgres.database import Tx
 from likewise.project.config import ReviewPolicy
 from likewise.reviews import reviews, trials
-from likewise.reviews.policy import Situation
+from likewise.reviews.policy import ReviewContext
 from likewise.reviews.review import Decision, NewBudget, Review
 from likewise.reviews.trial import Trial, TrialMark
 from likewise.runs import findings, runs, specs, tasks
@@ -73,7 +73,7 @@ def limits_in_force(tx: Tx, review: Review) -> NewBudget:
     return NewBudget(**limits)
 
 
-def load(tx: Tx, review: Review) -> Situation:
+def load(tx: Tx, review: Review) -> ReviewContext:
     """A statement of its own after the lock, so that it sees whatever the lock's last holder wrote."""
     names = {"review": review.id, "run": review.run_id, "task": review.task_id, "attempt": review.subject.attempt}
     row = tx.execute(_FACTS, names).fetchone()
@@ -81,7 +81,7 @@ def load(tx: Tx, review: Review) -> Situation:
     marks = [TrialMark.model_validate(mark) for mark in row["trials"]]
     differs = any(mark.result == "mismatch" for mark in marks)
     authors = row["authors"] if review.task_id else _authors_in_run(tx, review.run_id)
-    return Situation(
+    return ReviewContext(
         review=review,
         policy=ReviewPolicy.model_validate(row["policy"]),
         started_by=row["started_by"],

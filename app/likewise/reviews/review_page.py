@@ -20,13 +20,13 @@ from likewise.compare.evidence import (
     Verdict,
     Waiver,
 )
-from likewise.infra.app_context import Backend
+from likewise.infra.app_context import AppContext
 from likewise.infra.postgres.database import Tx
 from likewise.project.plan import TaskPlan
 from likewise.reviews import decisions, inbox, policy, review_context, reviews
 from likewise.reviews.inbox import ReviewSummary
 from likewise.reviews.page_parts import Changes, ClaimView, Code
-from likewise.reviews.policy import Lack, Situation
+from likewise.reviews.policy import MissingRequirement, ReviewContext
 from likewise.reviews.replies import parts_taken
 from likewise.reviews.review import Decision, Review, Trouble
 from likewise.reviews.review_code import Repository, diff_text
@@ -96,7 +96,9 @@ class ReviewPage(ReviewSummary):
 
     takes: list[str] = Field(description="The fields that an answer to this review may have.")
     takes_trials: bool
-    missing: list[Lack] = Field(description="What the caller has yet to do or give before their approval counts.")
+    missing: list[MissingRequirement] = Field(
+        description="What the caller has yet to do or give before their approval counts."
+    )
 
 
 @dataclass(frozen=True)
@@ -108,8 +110,8 @@ class _Work:
     attempt: Attempt | None
 
 
-def review_page(backend: Backend, review_id: str, caller: Caller) -> ReviewPage:
-    with backend.db.read() as tx:
+def review_page(ctx: AppContext, review_id: str, caller: Caller) -> ReviewPage:
+    with ctx.db.read() as tx:
         situation = review_context.load(tx, reviews.get(tx, review_id))
         review = situation.review
         run, work, earlier = runs.get(tx, review.run_id), _work(tx, review), _last_seen(tx, review, caller.name)
@@ -119,7 +121,7 @@ def review_page(backend: Backend, review_id: str, caller: Caller) -> ReviewPage:
             (each.kind, each.status, each.subject.spec_version) == ("spec", "approved", work.entry.version)
             for each in reviews.of_thread(tx, review.thread_id)
         )
-    repository = Repository(backend.settings, run)
+    repository = Repository(ctx.settings, run)
     claims = _claims(work, rulings, waivers, spec_approved, repository)
     rollout = run.project.config.rollout
     fields = {
@@ -241,13 +243,13 @@ def _evidence_fields(evidence: Evidence | None, problem: str | None) -> dict[str
     }
 
 
-def _caller_fields(situation: Situation, caller: Caller) -> dict[str, object]:
+def _caller_fields(situation: ReviewContext, caller: Caller) -> dict[str, object]:
     review = situation.review
     is_open = review.status == "open"
     if not is_open or any(same_person(caller.name, name) for name in situation.approvers):
         missing = []
     elif not caller.has("approver"):
-        missing = [Lack(code="role", message="Deciding needs a token with the role approver.")]
+        missing = [MissingRequirement(code="role", message="Deciding needs a token with the role approver.")]
     else:
         own = policy.own_work(situation, caller.name)
         missing = [*([own] if own else []), *policy.lacking(situation, caller.name)]

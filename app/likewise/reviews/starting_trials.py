@@ -3,7 +3,7 @@
 from likewise.base.errors import BadInput, Conflict
 from likewise.base.json_text import canonical_json
 from likewise.base.values import JsonText
-from likewise.infra.app_context import Backend
+from likewise.infra.app_context import AppContext
 from likewise.reviews import policy, review_context, trials
 from likewise.reviews.trial import Trial
 from likewise.runs import added_cases
@@ -13,11 +13,11 @@ MAX_TRIALS = 200  # on one attempt
 MAX_INPUT_CHARS = 1_000_000
 
 
-def start_trial(backend: Backend, review_id: str, actor: str, input: JsonText) -> Trial:
+def start_trial(ctx: AppContext, review_id: str, actor: str, input: JsonText) -> Trial:
     if len(input) > MAX_INPUT_CHARS:
         raise BadInput(f"A trial's input may hold {MAX_INPUT_CHARS:,} characters. Put a larger one in the cases file.")
     case = added_cases.case_for(canonical_json(input), "trial")
-    with backend.db.transaction() as tx:
+    with ctx.db.transaction() as tx:
         # Under the lock, an approval either sees this trial or has closed the review before it.
         review = review_context.lock_review(tx, review_id)
         policy.check_current(review, review.digest)
@@ -33,6 +33,6 @@ def start_trial(backend: Backend, review_id: str, actor: str, input: JsonText) -
     return trial
 
 
-def get_trial(backend: Backend, trial_id: str) -> Trial:
-    with backend.db.read() as tx:
+def get_trial(ctx: AppContext, trial_id: str) -> Trial:
+    with ctx.db.read() as tx:
         return trials.get(tx, trial_id)

@@ -5,7 +5,7 @@ from typing import Literal
 
 from likewise.base.text import counted
 from likewise.base.values import Value
-from likewise.project.config import Rollout
+from likewise.project.config import RolloutPolicy
 from likewise.rollouts.health import Tally
 from likewise.rollouts.sequential import evidence, median_interval, rate_interval
 
@@ -26,7 +26,7 @@ class CanaryDecision(Value):
     healthy: bool = False  # the evidence allows an advance, though the hold may not be over
 
 
-def decide(policy: Rollout, step: int, tally: Tally, earlier: Tally, held_s: float) -> CanaryDecision:
+def decide(policy: RolloutPolicy, step: int, tally: Tally, earlier: Tally, held_s: float) -> CanaryDecision:
     """`tally` is of this step, and `earlier` the sum of the steps before it. Time can only delay an advance."""
     whole = earlier + tally
     if alarm := _mismatched(tally) or _too_many_errors(policy, tally, whole) or _too_slow(policy, tally, whole):
@@ -52,7 +52,7 @@ def _mismatched(tally: Tally) -> str | None:
     return f"The new code answered differently from the old on {counted(tally.mismatches, 'live request')}."
 
 
-def _too_many_errors(policy: Rollout, tally: Tally, whole: Tally) -> str | None:
+def _too_many_errors(policy: RolloutPolicy, tally: Tally, whole: Tally) -> str | None:
     """Tested on this step alone, so that clean steps cannot hide a fault that shows only under more load."""
     if not tally.errors:
         return None
@@ -66,13 +66,13 @@ def _too_many_errors(policy: Rollout, tally: Tally, whole: Tally) -> str | None:
     return f"{_seen(tally)}: above {_limit(policy, whole)} by more than chance explains."
 
 
-def _too_few(policy: Rollout, tally: Tally) -> str | None:
+def _too_few(policy: RolloutPolicy, tally: Tally) -> str | None:
     if tally.samples >= policy.min_samples:
         return None
     return f"{tally.samples:,} of the {policy.min_samples:,} samples needed, with {counted(tally.errors, 'error')}."
 
 
-def _errors_in_doubt(policy: Rollout, step: int, tally: Tally, whole: Tally) -> str | None:
+def _errors_in_doubt(policy: RolloutPolicy, step: int, tally: Tally, whole: Tally) -> str | None:
     """Evidence adds up over the steps. Each asks for its share of what promotion needs."""
     if not whole.errors:
         return None  # for a spotless record, min_samples is the user's own measure of enough
@@ -86,14 +86,14 @@ def _errors_in_doubt(policy: Rollout, step: int, tally: Tally, whole: Tally) -> 
     return None
 
 
-def _too_slow(policy: Rollout, tally: Tally, whole: Tally) -> str | None:
+def _too_slow(policy: RolloutPolicy, tally: Tally, whole: Tally) -> str | None:
     if not (policy.max_slowdown and tally.timings and whole.old_timings):
         return None
     (least, new, _), (_, old, greatest) = median_interval(tally.timings), median_interval(whole.old_timings)
     return f"{_slowdown(policy, new, old)}." if least > policy.max_slowdown * greatest else None
 
 
-def _speed_in_doubt(policy: Rollout, tally: Tally, whole: Tally) -> str | None:
+def _speed_in_doubt(policy: RolloutPolicy, tally: Tally, whole: Tally) -> str | None:
     if not policy.max_slowdown:
         return None
     needed = min(_LEAST_TIMINGS, policy.min_samples)
@@ -104,7 +104,7 @@ def _speed_in_doubt(policy: Rollout, tally: Tally, whole: Tally) -> str | None:
     return f"{_slowdown(policy, new, old)}, but chance could explain it." if new > policy.max_slowdown * old else None
 
 
-def _old_rates(policy: Rollout, whole: Tally) -> tuple[float, float, float]:
+def _old_rates(policy: RolloutPolicy, whole: Tally) -> tuple[float, float, float]:
     """The old code's least, likeliest and greatest error rate, or zeros where it does not bear on the limit."""
     if not _old_fails_too(policy, whole):
         return 0, 0, 0
@@ -112,16 +112,16 @@ def _old_rates(policy: Rollout, whole: Tally) -> tuple[float, float, float]:
     return least, whole.old_errors / whole.old_samples, greatest
 
 
-def _old_fails_too(policy: Rollout, whole: Tally) -> bool:
+def _old_fails_too(policy: RolloutPolicy, whole: Tally) -> bool:
     return bool(policy.max_error_rate) and whole.old_errors > _GOOD * policy.max_error_rate * whole.old_samples
 
 
-def _rate(policy: Rollout, floor: float, times: float) -> float:
+def _rate(policy: RolloutPolicy, floor: float, times: float) -> float:
     """About `floor` plus `times` the limit, compounded so that it stays below 1."""
     return floor - (1 - floor) * math.expm1(times * math.log1p(-policy.max_error_rate))
 
 
-def _limit(policy: Rollout, whole: Tally) -> str:
+def _limit(policy: RolloutPolicy, whole: Tally) -> str:
     limit = f"the limit of {_percent(policy.max_error_rate)}"
     if _old_fails_too(policy, whole):
         return f"{limit} over the old code's {_percent(whole.old_errors / whole.old_samples)}"
@@ -133,7 +133,7 @@ def _seen(tally: Tally) -> str:
     return f"{counted(tally.errors, 'error')} in {counted(tally.samples, 'sample')}{share}"
 
 
-def _slowdown(policy: Rollout, new: float, old: float) -> str:
+def _slowdown(policy: RolloutPolicy, new: float, old: float) -> str:
     return f"A median of {new:,.1f} ms against the old code's {old:,.1f} ms: over {policy.max_slowdown:g} times as slow"
 
 

@@ -7,12 +7,12 @@ from pydantic import BaseModel, Field
 
 from likewise.base.errors import Conflict
 from likewise.base.paging import DEFAULT_LIMIT, Page, page_of
-from likewise.infra.app_context import Backend
+from likewise.infra.app_context import AppContext
 from likewise.infra.postgres.database import Tx
 from likewise.rollouts import freezes, observations, rollbacks, rollout_steps, rollouts
 from likewise.rollouts.canary import Action
 from likewise.rollouts.health import Failure
-from likewise.rollouts.rollout import Release, ReleaseStatus, Step, manual_rollback
+from likewise.rollouts.rollout import ReleaseStatus, Rollout, RolloutStep, manual_rollback
 from likewise.runs import runs, tasks
 from likewise.threads import audit, threads
 
@@ -59,28 +59,28 @@ class FreezeView(BaseModel):
 
 
 def list_rollouts(
-    backend: Backend,
+    ctx: AppContext,
     run_id: str | None = None,
     thread_id: str | None = None,
     after: int = 0,
     limit: int = DEFAULT_LIMIT,
 ) -> list[RolloutView]:
     """Oldest first."""
-    with backend.db.read() as tx:
+    with ctx.db.read() as tx:
         found = rollouts.page(tx, run_id=run_id, thread_id=thread_id, after=after, limit=limit)
         steps = rollout_steps.of_rollouts(tx, [release.id for release in found])
     return [_view(release, steps[release.id]) for release in found]
 
 
 def page_rollouts(
-    backend: Backend, run_id: str | None, task_id: str | None, after: int, limit: int
+    ctx: AppContext, run_id: str | None, task_id: str | None, after: int, limit: int
 ) -> Page[RolloutView]:
-    return page_of(list_rollouts(backend, run_id, task_id, after, limit + 1), limit, lambda view: view.seq)
+    return page_of(list_rollouts(ctx, run_id, task_id, after, limit + 1), limit, lambda view: view.seq)
 
 
-def roll_back(backend: Backend, thread_id: str, actor: str, reason: str) -> RolloutView:
+def roll_back(ctx: AppContext, thread_id: str, actor: str, reason: str) -> RolloutView:
     """`thread_id` is a task's or a run's. Asking again does no harm, and has a failing hook tried at once."""
-    with backend.db.transaction() as tx:
+    with ctx.db.transaction() as tx:
         release, blamed = _rollout_of(tx, thread_id)
         if release.taken_back and not release.confirmed:
             rollbacks.try_again(tx, release)
@@ -96,25 +96,25 @@ def roll_back(backend: Backend, thread_id: str, actor: str, reason: str) -> Roll
         return _view(release, rollout_steps.of_rollout(tx, release.id))
 
 
-def get_freeze(backend: Backend) -> FreezeView:
-    with backend.db.read() as tx:
+def get_freeze(ctx: AppContext) -> FreezeView:
+    with ctx.db.read() as tx:
         freeze = freezes.current(tx)
     return FreezeView(frozen=freeze is not None, **dict(freeze or {}))
 
 
-def set_freeze(backend: Backend, actor: str, reason: str, frozen: bool) -> FreezeView:
-    with backend.db.transaction() as tx:
+def set_freeze(ctx: AppContext, actor: str, reason: str, frozen: bool) -> FreezeView:
+    with ctx.db.transaction() as tx:
         changed = freezes.begin(tx, actor, reason) if frozen else freezes.lift(tx)
         if changed:
             audit.record(tx, actor, "rollout.frozen" if frozen else "rollout.unfrozen", reason=reason)
         waiting = rollouts.open_threads(tx) if changed and not frozen else []
     for thread_id in waiting:
-        with backend.db.transaction() as tx:
+        with ctx.db.transaction() as tx:
             threads.wake(tx, thread_id)
-    return get_freeze(backend)
+    return get_freeze(ctx)
 
 
-def _rollout_of(tx: Tx, thread_id: str) -> tuple[Release, str | None]:
+def _rollout_of(tx: Tx, thread_id: str) -> tuple[Rollout, str | None]:
     """Also the task that is blamed, where its traffic moves with the whole run's."""
     task = None if thread_id.startswith("run_") else tasks.get(tx, thread_id)
     run = runs.get(tx, task.run_id if task else thread_id)
@@ -136,11 +136,11 @@ def _rollout_of(tx: Tx, thread_id: str) -> tuple[Release, str | None]:
     return release, task.name if task and policy.scope == "run" else None
 
 
-def _successor(tx: Tx, release: Release) -> str:
+def _successor(tx: Tx, release: Rollout) -> str:
     return (rollouts.holder(tx, release.slot) or release).thread_id
 
 
-def _view(release: Release, steps: Sequence[Step]) -> RolloutView:
+def _view(release: Rollout, steps: Sequence[RolloutStep]) -> RolloutView:
     return RolloutView(
         **{name: value for name, value in release if name in RolloutView.model_fields},
         run=release.run_id,

@@ -46,7 +46,7 @@ class Failure(Value):
         return Failure(kind=self.kind, task=self.task)
 
 
-class Unreadable(Exception):
+class HookError(Exception):
     """A hook failed, or printed nonsense. The message is a sentence."""
 
 
@@ -62,7 +62,7 @@ def read_percent(output: str) -> int:
     except ValueError:
         percent = math.nan
     if not 0 <= percent <= 100:
-        raise Unreadable(f"`get` printed {_quoted(output)}. It must print one number from 0 to 100.")
+        raise HookError(f"`get` printed {_quoted(output)}. It must print one number from 0 to 100.")
     return math.ceil(round(percent, 6))
 
 
@@ -76,7 +76,7 @@ def read_health(output: str) -> tuple[Tally, list[Failure]]:
         )
     if tally := _sound(report, counts):
         return tally, _failures(report, "error") if tally.errors else []
-    raise Unreadable(
+    raise HookError(
         f'`health` printed {_quoted(output)}. It must print {{"samples": n, "errors": n, "mismatches": n}}, '
         "with no more errors than samples."
     )

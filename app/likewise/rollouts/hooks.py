@@ -19,8 +19,8 @@ from likewise.base.settings import host_env
 from likewise.base.text import clean, shorten
 from likewise.infra.git.mirror import Mirror
 from likewise.project.config import command_words
-from likewise.rollouts.health import Failure, Tally, Unreadable, read_health, read_percent
-from likewise.rollouts.rollout import Release
+from likewise.rollouts.health import Failure, HookError, Tally, read_health, read_percent
+from likewise.rollouts.rollout import Rollout
 
 TIMEOUT_S = 60
 DEPLOY_TIMEOUT_S = 1800
@@ -36,19 +36,19 @@ class Hooks:
     folder: str
     stop: threading.Event = field(default_factory=threading.Event)
 
-    def deploy(self, release: Release) -> None:
+    def deploy(self, release: Rollout) -> None:
         self._call("deploy", release, release.created_at, DEPLOY_TIMEOUT_S)
 
-    def set(self, release: Release) -> None:
+    def set(self, release: Rollout) -> None:
         self._call("set", release, release.changed_at, TIMEOUT_S)
 
-    def get(self, release: Release) -> int:
+    def get(self, release: Rollout) -> int:
         return read_percent(self._call("get", release, release.changed_at, TIMEOUT_S))
 
-    def health(self, release: Release, since: datetime) -> tuple[Tally, list[Failure]]:
+    def health(self, release: Rollout, since: datetime) -> tuple[Tally, list[Failure]]:
         return read_health(self._call("health", release, since, TIMEOUT_S))
 
-    def _call(self, hook: str, release: Release, since: datetime, timeout_s: float) -> str:
+    def _call(self, hook: str, release: Rollout, since: datetime, timeout_s: float) -> str:
         command = getattr(release.policy, hook)
         argv = command_words(command, percent=release.target, commit=release.commit, task=release.name)
         env = {
@@ -62,7 +62,7 @@ class Hooks:
             with tree.checkout("hooks") as folder, fault_point(f"hook.{hook}"):
                 return _run(hook, argv, folder, env, timeout_s, self.stop)
         except (OSError, LikewiseError) as error:
-            raise Unreadable(clean(f"`{hook}` could not be run: {error}.")) from None
+            raise HookError(clean(f"`{hook}` could not be run: {error}.")) from None
 
 
 def _run(
@@ -81,9 +81,9 @@ def _run(
                 if stop.is_set():
                     raise Superseded
                 if time.monotonic() > deadline:
-                    raise Unreadable(f"`{hook}` was stopped after {timeout_s:g} s.")
+                    raise HookError(f"`{hook}` was stopped after {timeout_s:g} s.")
                 if _size(out) + _size(err) > MAX_OUTPUT_BYTES:
-                    raise Unreadable(f"`{hook}` was stopped after printing {MAX_OUTPUT_BYTES // 2**20} MB.")
+                    raise HookError(f"`{hook}` was stopped after printing {MAX_OUTPUT_BYTES // 2**20} MB.")
         finally:
             if process.poll() is None:
                 with contextlib.suppress(ProcessLookupError, PermissionError):
@@ -91,7 +91,7 @@ def _run(
                 process.wait()
         if process.returncode:
             said = shorten(_end_of(err).strip() or _end_of(out).strip(), 600)
-            raise Unreadable(f"`{hook}` exited with {process.returncode}" + (f": {said}" if said else "."))
+            raise HookError(f"`{hook}` exited with {process.returncode}" + (f": {said}" if said else "."))
         return _end_of(out)
 
 

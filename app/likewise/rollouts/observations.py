@@ -7,7 +7,7 @@ from likewise.infra.postgres.database import Tx, as_json
 from likewise.rollouts import rollbacks, rollout_steps
 from likewise.rollouts.canary import CanaryDecision
 from likewise.rollouts.health import MAX_FAILURES, Failure, Tally
-from likewise.rollouts.rollout import Release, Step, assess
+from likewise.rollouts.rollout import Rollout, RolloutStep, assess
 from likewise.threads import audit
 
 KEPT_DAYS = 7
@@ -23,7 +23,7 @@ def first_sight(tx: Tx, flag: str, batch_id: str) -> bool:
 
 
 def weigh(
-    tx: Tx, release: Release, steps: Sequence[Step], tally: Tally, failures: Sequence[Failure], *, untold: bool
+    tx: Tx, release: Rollout, steps: Sequence[RolloutStep], tally: Tally, failures: Sequence[Failure], *, untold: bool
 ) -> CanaryDecision:
     """Store the last step's counts and the decision on them, and act on a bad one. The caller has locked `release`."""
     decision = assess(release, steps, tally)
@@ -74,7 +74,7 @@ def waived(tx: Tx, rollout_id: str, digests: Collection[str]) -> Waived:
     return {(row["task"], row["digest"]): row["paths"] for row in rows}
 
 
-def keep(tx: Tx, release: Release, found: Sequence[Failure]) -> None:
+def keep(tx: Tx, release: Rollout, found: Sequence[Failure]) -> None:
     for kind in ("mismatch", "error"):
         for failure in [each for each in found if each.kind == kind][:MAX_FAILURES]:
             kept = failure if release.policy.keep_inputs else failure.without_data()

@@ -8,13 +8,13 @@ from pydantic import BaseModel, Field
 from likewise.base.errors import BadInput
 from likewise.base.values import digest
 from likewise.compare.rules import Scope, scope_of
-from likewise.infra.app_context import Backend
+from likewise.infra.app_context import AppContext
 from likewise.infra.postgres.database import Tx
 from likewise.rollouts import observations, rollout_steps, rollouts
 from likewise.rollouts.flags import Flag
 from likewise.rollouts.health import Failure, Tally
 from likewise.rollouts.observation import Observation, summarise
-from likewise.rollouts.rollout import Release
+from likewise.rollouts.rollout import Rollout
 from likewise.runs import runs, tasks
 from likewise.threads import threads
 
@@ -25,21 +25,21 @@ class Receipt(BaseModel):
     mismatches: int = 0
 
 
-def read_flags(backend: Backend, key: str | None = None) -> list[Flag]:
-    with backend.db.read() as tx:
+def read_flags(ctx: AppContext, key: str | None = None) -> list[Flag]:
+    with ctx.db.read() as tx:
         return rollouts.flags(tx, key)
 
 
 def observe(
-    backend: Backend, flag: str, batch_id: str, batch: Sequence[Observation], rollout_id: str | None = None
+    ctx: AppContext, flag: str, batch_id: str, batch: Sequence[Observation], rollout_id: str | None = None
 ) -> Receipt:
     """`rollout_id` keeps a late batch about an earlier release from counting for this one."""
-    with backend.db.read() as tx:
+    with ctx.db.read() as tx:
         release = rollouts.observing(tx, flag)
         if release and (release.taken_back or not release.watched or rollout_id not in (None, release.id)):
             release = None
         tally, failures = _compared(tx, release, batch) if release else (Tally(), [])
-    with backend.db.transaction() as tx:
+    with ctx.db.transaction() as tx:
         # Noted even if it does not count, or sending it again would count it for the next release.
         if not observations.first_sight(tx, flag, batch_id):
             return Receipt(repeated=True)
@@ -50,12 +50,12 @@ def observe(
             return Receipt()
         decision = observations.weigh(tx, release, steps, steps[-1].tally + tally, failures, untold=True)
     if decision.action == "advance" and steps[-1].action != "advance":
-        with backend.db.transaction() as tx:
+        with ctx.db.transaction() as tx:
             threads.wake(tx, release.thread_id)
     return Receipt(counted=len(batch), mismatches=tally.mismatches)
 
 
-def _compared(tx: Tx, release: Release, batch: Sequence[Observation]) -> tuple[Tally, list[Failure]]:
+def _compared(tx: Tx, release: Rollout, batch: Sequence[Observation]) -> tuple[Tally, list[Failure]]:
     config = runs.get(tx, release.run_id).project.config
     waived = observations.waived(tx, release.id, {digest(seen.input) for seen in batch if seen.new and seen.input})
     fallback = release.name if release.attempt is not None else _task_of_run(tx, release, batch)
@@ -71,7 +71,7 @@ def _compared(tx: Tx, release: Release, batch: Sequence[Observation]) -> tuple[T
     return summarise(batch, terms)
 
 
-def _task_of_run(tx: Tx, release: Release, batch: Sequence[Observation]) -> str:
+def _task_of_run(tx: Tx, release: Rollout, batch: Sequence[Observation]) -> str:
     """Check the tasks that a run-wide batch names, and give the one meant where it names none ("": unknown)."""
     named = {seen.task for seen in batch if seen.task}
     if unknown := named - {task.name for task in tasks.named(tx, release.run_id, sorted(named))}:

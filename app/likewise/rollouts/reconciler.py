@@ -11,12 +11,12 @@ from likewise.base.settings import Settings
 from likewise.infra.postgres.database import Database
 from likewise.reviews import orders
 from likewise.rollouts import observations, rollbacks, rollout_steps, rollouts
-from likewise.rollouts.health import Unreadable
-from likewise.rollouts.rollout import Release, pace
+from likewise.rollouts.health import HookError
+from likewise.rollouts.rollout import Rollout, pace
 from likewise.rollouts.traffic import Traffic
 from likewise.runs import runs
 from likewise.threads import jobs, threads
-from likewise.threads.order import Steering
+from likewise.threads.order import Order
 
 _WATCH = "watch"
 _WATCH_FOR_S = 5  # then the job ends, so that a worker can drain
@@ -55,12 +55,12 @@ def _watch_all(db: Database, settings: Settings) -> None:
         _watch(_traffic(db, settings, due[0]), due[0])
 
 
-def _traffic(db: Database, settings: Settings, release: Release) -> Traffic:
+def _traffic(db: Database, settings: Settings, release: Rollout) -> Traffic:
     with db.read() as tx:
         return Traffic.of_run(db, settings, runs.get(tx, release.run_id))
 
 
-def _take_back(traffic: Traffic, release: Release) -> None:
+def _take_back(traffic: Traffic, release: Rollout) -> None:
     if not release.taken_back:
         return
     waiting = release.status == "rolling_back"
@@ -69,7 +69,7 @@ def _take_back(traffic: Traffic, release: Release) -> None:
         release = traffic.apply(release)
     if release.untold:
         with traffic.db.transaction() as tx:
-            order = Steering(action="rollback", by=release.rolled_back_by or "", reason=release.reason)
+            order = Order(action="rollback", by=release.rolled_back_by or "", reason=release.reason)
             orders.give(tx, release.thread_id, order)
             if not rollbacks.mark_told(tx, release.id):
                 raise psycopg.Rollback
@@ -78,11 +78,11 @@ def _take_back(traffic: Traffic, release: Release) -> None:
             threads.wake(tx, release.thread_id)
 
 
-def _is_due(release: Release) -> bool:
+def _is_due(release: Rollout) -> bool:
     return release.check_at is not None and release.check_at <= release.now
 
 
-def _watch(traffic: Traffic, release: Release) -> None:
+def _watch(traffic: Traffic, release: Rollout) -> None:
     with traffic.db.transaction() as tx:  # first, so that a check that fails is not tried again at once
         rollouts.check_in(tx, release, _next_check_s(release))
         steps = rollout_steps.of_rollout(tx, release.id)
@@ -98,12 +98,12 @@ def _watch(traffic: Traffic, release: Release) -> None:
             release = traffic.check_drift(release)
         elif release.step == steps[-1].number:
             release = traffic.apply(release)  # drift that is not yet put right; only the thread starts a step
-    except Unreadable as error:
+    except HookError as error:
         unreadable = str(error)
     traffic.look(release, unreadable)
 
 
-def _next_check_s(release: Release) -> float | None:
+def _next_check_s(release: Rollout) -> float | None:
     age = release.seconds_since(release.changed_at)
     if release.status == "live" and (release.policy.health or not release.built_in):
         return max(pace(age), _UNATTENDED_S)

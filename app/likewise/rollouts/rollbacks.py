@@ -3,7 +3,7 @@
 from likewise.base.text import clean
 from likewise.infra.postgres.database import Tx
 from likewise.rollouts import rollouts
-from likewise.rollouts.rollout import Release
+from likewise.rollouts.rollout import Rollout
 from likewise.threads import audit, jobs
 
 _WITHDRAWN = -1  # as settled_turn: no graph step is to learn from it
@@ -15,7 +15,7 @@ def request_rollback(tx: Tx, thread_id: str, by: str, reason: str) -> None:
         take_back(tx, release.id, by, reason, untold=False)
 
 
-def take_back(tx: Tx, rollout_id: str, by: str, reason: str, *, untold: bool, withdrawn: bool = False) -> Release:
+def take_back(tx: Tx, rollout_id: str, by: str, reason: str, *, untold: bool, withdrawn: bool = False) -> Rollout:
     """`untold` has a worker steer the thread to the rollback. The built-in flag is off once this commits."""
     release = rollouts.lock(tx, rollout_id)
     if release.status not in ("waiting", "live", "promoted"):
@@ -36,7 +36,7 @@ def take_back(tx: Tx, rollout_id: str, by: str, reason: str, *, untold: bool, wi
     return rollouts.get(tx, rollout_id)
 
 
-def try_again(tx: Tx, release: Release) -> None:
+def try_again(tx: Tx, release: Rollout) -> None:
     """Cut short the back-off of a rollback that is not confirmed."""
     rollouts.check_in(tx, release, 0)
     jobs.defer(tx, "reconcile", release.id)

@@ -6,7 +6,7 @@ from datetime import datetime
 from typing import Literal
 
 from likewise.base.values import Tier, Value
-from likewise.project.config import Rollout, command_words
+from likewise.project.config import RolloutPolicy, command_words
 from likewise.rollouts.canary import Action, CanaryDecision, decide
 from likewise.rollouts.health import Tally
 
@@ -21,7 +21,7 @@ RUN_WIDE = "run"  # the name of a rollout whose scope is the run
 _AFTERCARE_S = {"promoted": 3600, "rolled_back": 86_400}
 
 
-class NewRelease(Value):
+class NewRollout(Value):
     id: str
     run_id: str
     thread_id: str
@@ -31,10 +31,10 @@ class NewRelease(Value):
     commit: str
     attempt: int | None = None
     tier: Tier | None = None
-    policy: Rollout
+    policy: RolloutPolicy
 
 
-class Release(NewRelease):
+class Rollout(NewRollout):
     """The columns are explained in the migration."""
 
     seq: int
@@ -78,7 +78,7 @@ class Release(NewRelease):
         return max(0.0, (self.now - moment).total_seconds())
 
 
-class Step(Value):
+class RolloutStep(Value):
     number: int
     percent: int
     started_at: datetime
@@ -90,7 +90,7 @@ class Step(Value):
     reason: str
 
 
-def assess(release: Release, steps: Sequence[Step], tally: Tally) -> CanaryDecision:
+def assess(release: Rollout, steps: Sequence[RolloutStep], tally: Tally) -> CanaryDecision:
     """Decide on the last of `steps`, whose counts are now `tally`."""
     earlier = sum((step.tally for step in steps[:-1]), Tally())
     return decide(release.policy, steps[-1].number, tally, earlier, release.seconds_since(steps[-1].started_at))
@@ -101,7 +101,7 @@ def pace(waited_s: float, longest_s: float = 15) -> float:
     return min(max(waited_s / 4, 0.5), longest_s)
 
 
-def manual_rollback(release: Release) -> str | None:
+def manual_rollback(release: Rollout) -> str | None:
     """The user's own command that takes the traffic back. The built-in flag has none."""
     if release.policy.set is None:
         return None

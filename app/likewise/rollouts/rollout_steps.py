@@ -6,10 +6,10 @@ from likewise.base.text import clean
 from likewise.infra.postgres.database import Tx, as_json
 from likewise.rollouts.canary import CanaryDecision
 from likewise.rollouts.health import Tally
-from likewise.rollouts.rollout import Release, Step
+from likewise.rollouts.rollout import Rollout, RolloutStep
 
 
-def start(tx: Tx, release: Release) -> bool:
+def start(tx: Tx, release: Rollout) -> bool:
     """False if the step has started before."""
     added = tx.execute(
         "INSERT INTO rollout_steps (rollout_id, number, percent) VALUES (%s, %s, %s) ON CONFLICT DO NOTHING",
@@ -18,14 +18,14 @@ def start(tx: Tx, release: Release) -> bool:
     return added.rowcount > 0
 
 
-def of_rollout(tx: Tx, rollout_id: str) -> list[Step]:
+def of_rollout(tx: Tx, rollout_id: str) -> list[RolloutStep]:
     return of_rollouts(tx, [rollout_id])[rollout_id]
 
 
-def of_rollouts(tx: Tx, ids: Sequence[str]) -> dict[str, list[Step]]:
-    found: dict[str, list[Step]] = {rollout_id: [] for rollout_id in ids}
+def of_rollouts(tx: Tx, ids: Sequence[str]) -> dict[str, list[RolloutStep]]:
+    found: dict[str, list[RolloutStep]] = {rollout_id: [] for rollout_id in ids}
     for row in tx.execute("SELECT * FROM rollout_steps WHERE rollout_id = ANY(%s) ORDER BY number", (list(ids),)):
-        found[row["rollout_id"]].append(Step.model_validate(row))
+        found[row["rollout_id"]].append(RolloutStep.model_validate(row))
     return found
 
 
@@ -38,7 +38,7 @@ def record(tx: Tx, rollout_id: str, number: int, tally: Tally, decision: CanaryD
     )
 
 
-def wait_afresh(tx: Tx, release: Release) -> None:
+def wait_afresh(tx: Tx, release: Rollout) -> None:
     tx.execute(
         "UPDATE rollout_steps SET waiting_since = now() WHERE rollout_id = %s AND number = %s",
         (release.id, release.step),

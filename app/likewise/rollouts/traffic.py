@@ -11,9 +11,9 @@ from likewise.infra.git.mirror import Mirror
 from likewise.infra.postgres.database import Database
 from likewise.rollouts import observations, rollbacks, rollout_steps, rollouts
 from likewise.rollouts.canary import CanaryDecision
-from likewise.rollouts.health import Failure, Tally, Unreadable
+from likewise.rollouts.health import Failure, HookError, Tally
 from likewise.rollouts.hooks import Hooks
-from likewise.rollouts.rollout import Release, manual_rollback
+from likewise.rollouts.rollout import Rollout, manual_rollback
 from likewise.runs import runs
 from likewise.threads import audit
 
@@ -21,7 +21,7 @@ _LONGEST_RETRY_S = 30
 _OVERSHOOTS = 3  # tries that end above the target, after which the hooks are not trusted with a canary
 
 
-def retry_s(release: Release) -> float:
+def retry_s(release: Rollout) -> float:
     return min(0.5 * 2.0 ** min(release.failures, 10), _LONGEST_RETRY_S)
 
 
@@ -34,11 +34,11 @@ class Traffic:
     def of_run(cls, db: Database, settings: Settings, run: runs.Run, stop: threading.Event | None = None) -> "Traffic":
         return cls(db, Hooks(Mirror(settings.cache, run.repo), run.base_commit, run.folder, stop or threading.Event()))
 
-    def reload(self, release: Release) -> Release:
+    def reload(self, release: Rollout) -> Rollout:
         with self.db.read() as tx:
             return rollouts.get(tx, release.id)
 
-    def apply(self, release: Release) -> Release:
+    def apply(self, release: Rollout) -> Rollout:
         """One try at the target. Gives the row as it is afterwards."""
         read, problem = (release.target, None) if release.built_in else self._set_and_get(release)
         with self.db.transaction() as tx:
@@ -57,7 +57,7 @@ class Traffic:
                 rollbacks.take_back(tx, release.id, audit.SYSTEM, why, untold=self._for_another)
             return rollouts.get(tx, release.id)
 
-    def check_drift(self, release: Release) -> Release:
+    def check_drift(self, release: Rollout) -> Rollout:
         """Read a confirmed percentage again, and restore it if it has moved. Raises Unreadable."""
         if release.built_in or (read := self.hooks.get(release)) == release.target:
             return release
@@ -71,7 +71,7 @@ class Traffic:
             drifted = rollouts.drifted(tx, release, read)
         return self.apply(drifted) if drifted else release
 
-    def look(self, release: Release, unreadable: str | None = None) -> CanaryDecision | None:
+    def look(self, release: Rollout, unreadable: str | None = None) -> CanaryDecision | None:
         """Decide on the current step, and start a rollback on a bad signal. None if no step is being watched."""
         with self.db.read() as tx:
             seen = rollout_steps.of_rollout(tx, release.id)
@@ -82,7 +82,7 @@ class Traffic:
         if release.policy.health:
             try:
                 tally, failures = self.hooks.health(release, seen[-1].started_at)
-            except Unreadable as error:
+            except HookError as error:
                 unreadable = str(error)
         with self.db.transaction() as tx:
             release = rollouts.lock(tx, release.id)
@@ -101,11 +101,11 @@ class Traffic:
         """Only a rollout's own thread has a lease."""
         return self.db.lease is None
 
-    def _set_and_get(self, release: Release) -> tuple[int | None, str | None]:
+    def _set_and_get(self, release: Rollout) -> tuple[int | None, str | None]:
         problem = None
         try:
             self.hooks.set(release)
-        except Unreadable as error:
+        except HookError as error:
             if not release.taken_back:
                 return None, str(error)
             problem = str(error)  # the traffic may have been taken back by hand
@@ -113,10 +113,10 @@ class Traffic:
             self._own_up_if_late(release)
         try:
             return self.hooks.get(release), problem
-        except Unreadable as error:
+        except HookError as error:
             return None, problem or str(error)
 
-    def _own_up_if_late(self, release: Release) -> None:
+    def _own_up_if_late(self, release: Rollout) -> None:
         """A call that was overtaken may have undone a later one. Asking for a check needs no lease."""
         now = self.reload(release)
         if now.target != release.target or not now.holds:

@@ -7,7 +7,7 @@ from likewise.base.values import Value
 from likewise.compare.evidence import Evidence
 from likewise.infra.postgres.database import Tx, as_json
 from likewise.spec.brief import Judgement
-from likewise.spec.claims import Standing
+from likewise.spec.claims import ClaimStatuses
 from likewise.verifier.risk import Risk
 
 
@@ -24,7 +24,7 @@ class NewAttempt(Value):
 
 class Attempt(NewAttempt):
     evidence: Evidence | None
-    standings: list[Standing]
+    standings: list[ClaimStatuses]
     judgement: Judgement | None
     risk: Risk | None
     revealed: str | None
@@ -78,7 +78,7 @@ def revealed(tx: Tx, task_id: str) -> set[str]:
     return {row["revealed"] for row in rows}
 
 
-def set_evidence(tx: Tx, task_id: str, number: int, evidence: Evidence, standings: list[Standing]) -> None:
+def set_evidence(tx: Tx, task_id: str, number: int, evidence: Evidence, standings: list[ClaimStatuses]) -> None:
     tx.execute(
         "UPDATE attempts SET evidence = %s, verdict = %s, standings = %s WHERE task_id = %s AND number = %s",
         (as_json(evidence), evidence.verdict, as_json(standings), task_id, number),

@@ -1,6 +1,6 @@
 """A task's brief, gathered from its stored state, for the coder or for whoever takes the task over."""
 
-from likewise.infra.app_context import Backend
+from likewise.infra.app_context import AppContext
 from likewise.infra.git.mirror import Mirror
 from likewise.infra.postgres.database import Tx
 from likewise.project.loading import read_notes
@@ -40,12 +40,12 @@ def load_brief(tx: Tx, run: Run, task: Task, notes: dict[str, str]) -> Brief:
     )
 
 
-def task_brief(backend: Backend, task_id: str) -> Brief:
-    with backend.db.read() as tx:
+def task_brief(ctx: AppContext, task_id: str) -> Brief:
+    with ctx.db.read() as tx:
         task = tasks.get(tx, task_id)
         run = runs.get(tx, task.run_id)
     config = run.project.config
-    mirror = Mirror(backend.settings.cache, run.repo)
+    mirror = Mirror(ctx.settings.cache, run.repo)
     notes = read_notes(mirror.tree(run.base_commit, run.folder), config, task.name) if config.notes else {}
-    with backend.db.read() as tx:
+    with ctx.db.read() as tx:
         return load_brief(tx, run, task, notes)

@@ -1,7 +1,7 @@
 """What a run established that no longer holds, now that the old code has moved on."""
 
 from likewise.base.values import Value
-from likewise.infra.app_context import Backend
+from likewise.infra.app_context import AppContext
 from likewise.infra.git.tree import Tree
 from likewise.project.loading import blobs
 from likewise.runs import runs, specs, tasks
@@ -18,13 +18,13 @@ class StaleTask(Value):
     claims: list[str]  # ids of the claims whose quoted code is gone
 
 
-def stale_tasks(backend: Backend, run_id: str, ref: str) -> list[StaleTask]:
-    with backend.db.read() as tx:
+def stale_tasks(ctx: AppContext, run_id: str, ref: str) -> list[StaleTask]:
+    with ctx.db.read() as tx:
         run = runs.get(tx, run_id)
         earlier = tasks.of_run(tx, run.id)
         stored = {task.id: specs.find(tx, task.id) for task in earlier}
     config = "/".join(filter(None, [run.folder, run.project.config_name]))
-    now = prepare(backend.settings, StartRequest(repo=run.repo, ref=ref, config=config))
+    now = prepare(ctx.settings, StartRequest(repo=run.repo, ref=ref, config=config))
     plans = [task.plan for task in earlier] if now.project.config.plan.by_model else now.plans
     files = blobs(now.tree)
     inputs = task_inputs(now.project, plans, files)

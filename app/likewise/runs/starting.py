@@ -7,7 +7,7 @@ from urllib.parse import unquote, urlsplit
 from likewise.base.errors import BadInput, Conflict, Forbidden
 from likewise.base.settings import Settings
 from likewise.base.values import Value, digest
-from likewise.infra.app_context import Backend
+from likewise.infra.app_context import AppContext
 from likewise.infra.git.command import GitFailed
 from likewise.infra.git.mirror import Mirror
 from likewise.infra.git.tree import Tree
@@ -43,20 +43,20 @@ class Prepared:
 
 
 def start_run(
-    backend: Backend, request: StartRequest, actor: str, *, idempotency_key: str | None = None, any_repo: bool = False
+    ctx: AppContext, request: StartRequest, actor: str, *, idempotency_key: str | None = None, any_repo: bool = False
 ) -> Run:
     for name, text in {**dict(request), "Idempotency-Key": idempotency_key}.items():
         if text is not None and not (text.isprintable() and 0 < len(text.encode()) <= 1000):
             raise BadInput(f"`{name}` must be one line of text, of 1 to 1,000 bytes.")
     if not any_repo:
-        _check_allowed(request.repo, backend.settings)
-    with backend.db.read() as tx:
+        _check_allowed(request.repo, ctx.settings)
+    with ctx.db.read() as tx:
         if earlier := _repeated(tx, request, actor, idempotency_key):
             return earlier
         if request.builds_on:
             runs.get(tx, request.builds_on)
-    prepared = prepare(backend.settings, request)
-    _check_settings(backend.settings, prepared.project)
+    prepared = prepare(ctx.settings, request)
+    _check_settings(ctx.settings, prepared.project)
     run_id = new_id("run")
     new = NewRun(
         id=run_id,
@@ -73,10 +73,10 @@ def start_run(
         request_digest=digest(request),
     )
     inputs = task_inputs(prepared.project, prepared.plans, blobs(prepared.tree))
-    with backend.db.transaction() as tx:
+    with ctx.db.transaction() as tx:
         if runs.create(tx, new):
             _set_going(tx, new, prepared.plans, inputs)
-            if backend.settings.replay:
+            if ctx.settings.replay:
                 runs.mark_replayed(tx, run_id)
         return _repeated(tx, request, actor, idempotency_key) or runs.get(tx, run_id)
 

@@ -5,7 +5,7 @@ from typing import Literal
 from likewise.base.values import Tier, Value
 from likewise.compare.evidence import Counts, Waiver
 from likewise.project.plan import TaskPlan
-from likewise.spec.claims import Answer, Citation, Ruling, Spec, Standing
+from likewise.spec.claims import Answer, Citation, ClaimStatuses, Ruling, Spec
 
 SetbackKind = Literal[
     "mismatch", "veto", "conflict", "regression", "rejection", "rollback", "guidance", "restart", "unusable"
@@ -40,7 +40,7 @@ class Brief(Value):
     spec_version: int = 0
     rulings: list[Ruling] = []
     waivers: list[Waiver] = []
-    standings: list[Standing] = []
+    standings: list[ClaimStatuses] = []
     setbacks: list[Setback] = []  # oldest first
     attempt: int = 0  # the latest stored attempt
     files: list[str] = []  # what that attempt changed

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from likewise.compare.evidence import Evidence, Strength, Waiver
-from likewise.spec.claims import Claim, ClaimStatus, Ruling, Spec, Standing
+from likewise.spec.claims import Claim, ClaimStatus, ClaimStatuses, Ruling, Spec
 
 _CASES_SHOWN = 10
 
@@ -17,7 +17,7 @@ def standings(
     files: Sequence[str] = (),
     evidence: Evidence | None = None,
     waivers: Sequence[Waiver] = (),
-) -> list[Standing]:
+) -> list[ClaimStatuses]:
     """One standing for each claim of a grounded spec. `files` is what the patch wrote."""
     found = []
     for claim in spec.claims:
@@ -32,7 +32,9 @@ def standings(
             "verified": bool(cases) and _pass_unwaived(cases, evidence, waivers),
         }
         statuses = [status for status, holds in earned.items() if holds]
-        found.append(Standing(claim=claim.id, statuses=statuses, cases=cases[:_CASES_SHOWN], migrated_to=sorted(files)))
+        found.append(
+            ClaimStatuses(claim=claim.id, statuses=statuses, cases=cases[:_CASES_SHOWN], migrated_to=sorted(files))
+        )
     return found
 
 

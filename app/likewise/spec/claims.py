@@ -73,7 +73,7 @@ class Ruling(Value):
     by: str = ""
 
 
-class Standing(Value):
+class ClaimStatuses(Value):
     """Every status that one claim has earned. They are never merged into one."""
 
     claim: str

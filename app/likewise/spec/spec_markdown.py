@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from likewise.base.text import clean
 from likewise.compare.evidence import Waiver
 from likewise.project.plan import TaskPlan
-from likewise.spec.claims import Answer, Citation, Claim, Spec, Standing
+from likewise.spec.claims import Answer, Citation, Claim, ClaimStatuses, Spec
 
 _MARKUP = re.compile(r"[\\`*\[\]<|~$]|&(?=#?\w+;)|(?<!\w)_|_(?!\w)|^[#>+=-]|(?<=^\d)[.)](?= )")
 
@@ -15,7 +15,7 @@ def render_spec(
     task: TaskPlan,
     spec: Spec,
     version: int,
-    standings: Sequence[Standing],
+    standings: Sequence[ClaimStatuses],
     answers: Sequence[Answer],
     waivers: Sequence[Waiver],
 ) -> str:
@@ -35,8 +35,8 @@ def render_spec(
     return clean("\n\n".join(filter(None, blocks)) + "\n")
 
 
-def _claim(claim: Claim, standing: Standing | None) -> list[str]:
-    standing = standing or Standing(claim=claim.id, statuses=[])
+def _claim(claim: Claim, standing: ClaimStatuses | None) -> list[str]:
+    standing = standing or ClaimStatuses(claim=claim.id, statuses=[])
     facts = {
         "Given": _text(claim.given),
         "When": _text(claim.when),

@@ -9,7 +9,7 @@ from likewise.base.values import Value
 GRAPH_VERSION = 1
 
 
-class Steering(Value):
+class Order(Value):
     action: Literal["cancel", "restart_spec", "restart_code", "hand_in", "rollback", "regression"]
     by: str
     reason: str = ""

@@ -8,7 +8,7 @@ from likewise.base.text import clean
 from likewise.base.values import Value
 from likewise.infra.postgres.database import Tx, as_json
 from likewise.threads import jobs, leases
-from likewise.threads.order import GRAPH_VERSION, Steering
+from likewise.threads.order import GRAPH_VERSION, Order
 
 
 class Thread(Value):
@@ -19,7 +19,7 @@ class Thread(Value):
     node: str | None
     finished: bool
     wake_at: datetime | None
-    steering: Steering | None
+    steering: Order | None
     steered: int
     crashes: int
     faults: int
@@ -59,7 +59,7 @@ def wake(tx: Tx, thread_id: str, *, priority: int = jobs.RESUMED) -> None:
         jobs.defer(tx, "drive", thread_id, priority=priority)
 
 
-def steer(tx: Tx, thread_id: str, order: Steering) -> None:
+def steer(tx: Tx, thread_id: str, order: Order) -> None:
     """Stop the thread, finished or not, and have it obey `order`."""
     leases.revoke(tx, thread_id)
     # Nothing overrides a cancellation, not even one that has yet to be obeyed.

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from likewise.compare.evidence import Evidence, Strength
 from likewise.infra.git.tree import Tree
 from likewise.spec.brief import Judgement
-from likewise.spec.claims import Spec, Standing
+from likewise.spec.claims import ClaimStatuses, Spec
 from likewise.verifier import risk
 from likewise.verifier.hazards import hazards
 from likewise.verifier.oracle import Oracle
@@ -42,7 +42,7 @@ def assess(
     *,
     spec: Spec,
     strength: Strength | None,
-    standings: Sequence[Standing],
+    standings: Sequence[ClaimStatuses],
     evidence: Evidence,
     parent: Tree,
     candidate: Tree,

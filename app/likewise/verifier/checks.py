@@ -10,7 +10,7 @@ from likewise.compare.feedback import steady
 from likewise.infra.git.tree import Tree
 from likewise.infra.sandbox.interface import Finished, Workspace
 from likewise.project.config import Check
-from likewise.verifier.harness.disk import Unreadable, read_inside, recall, store
+from likewise.verifier.harness.disk import UnreadableFile, read_inside, recall, store
 from likewise.verifier.harness.setup import prepared
 from likewise.verifier.junit import MAX_REPORT_BYTES, Report, parse_report, regressions
 from likewise.verifier.oracle import Oracle
@@ -47,9 +47,9 @@ def _run_all(oracle: Oracle, tree: Tree, purpose: str) -> Iterator[tuple[Finishe
             finished = oracle.sandbox.run(oracle.launch(check.run, workspace), timeout_s=_timeout_s(oracle))
             try:
                 if stale:
-                    raise Unreadable("it was there before the check, and could not be removed")
+                    raise UnreadableFile("it was there before the check, and could not be removed")
                 yield finished, parse_report(read_inside(workspace.folder, junit, MAX_REPORT_BYTES)) if junit else None
-            except Unreadable as why:
+            except UnreadableFile as why:
                 yield finished, f"The JUnit report {junit} cannot be read: {why}."
 
 

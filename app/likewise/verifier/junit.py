@@ -7,7 +7,7 @@ from xml.etree import ElementTree
 
 from likewise.base.text import clean
 from likewise.base.values import Value
-from likewise.verifier.harness.disk import Unreadable
+from likewise.verifier.harness.disk import UnreadableFile
 
 MAX_REPORT_BYTES = 64 * 2**20
 # As a child element, or as the `status` that CTest and GoogleTest write.
@@ -31,7 +31,7 @@ def parse_report(data: bytes) -> Report:
         parser.feed(data)
         root = parser.close()
     except (ElementTree.ParseError, ValueError, LookupError) as error:
-        raise Unreadable(f"it is not XML ({clean(str(error))})") from None
+        raise UnreadableFile(f"it is not XML ({clean(str(error))})") from None
     found: dict[str, list[str]] = {"passed": [], "failed": [], "skipped": []}
     for element in root.iter("testcase"):
         marks = {child.tag for child in element} | {element.get("status", "")}

@@ -10,7 +10,7 @@ from likewise.compare.evidence import Evidence, Strength
 from likewise.project.config import ReviewPolicy
 from likewise.project.plan import TaskPlan
 from likewise.spec.brief import Judgement
-from likewise.spec.claims import Spec, Standing
+from likewise.spec.claims import ClaimStatuses, Spec
 
 
 class Risk(Value):
@@ -47,7 +47,7 @@ def from_spec(spec: Spec) -> Iterator[Concern]:
         yield Concern("medium", f"Inferred claims, with no quote found in the old code: {some(inferred)}.")
 
 
-def from_standings(spec: Spec, standings: Sequence[Standing]) -> Iterator[Concern]:
+def from_standings(spec: Spec, standings: Sequence[ClaimStatuses]) -> Iterator[Concern]:
     earned = {standing.claim: standing.statuses for standing in standings}
     if bare := [claim.id for claim in spec.claims if claim.observed and "covered" not in earned.get(claim.id, ())]:
         yield Concern("medium", f"Uncovered claims, in whose lines no case kills a mutant: {some(bare)}.")

@@ -9,7 +9,7 @@ from likewise.base.errors import BadInput
 from likewise.base.text import clean
 from likewise.base.toml_files import MAX_TOML_BYTES, parse_toml
 from likewise.infra.git.tree import Tree
-from likewise.project.config import Section
+from likewise.project.config import ConfigTable
 from likewise.project.loading import read_within
 from likewise.project.plan import Project, TaskPlan
 from likewise.spec.claims import Citation, Claim, ClaimKind, Question, Spec
@@ -26,12 +26,12 @@ _Text = Annotated[str, AfterValidator(clean)]
 _Filled = Annotated[_Text, AfterValidator(_filled)]
 
 
-class _Citation(Section):
+class _Citation(ConfigTable):
     path: _Filled | None = None
     quote: _Filled
 
 
-class _Claim(Section):
+class _Claim(ConfigTable):
     id: _Filled
     kind: ClaimKind = "logic"
     text: _Filled
@@ -42,7 +42,7 @@ class _Claim(Section):
     citations: list[_Citation] = []
 
 
-class _Question(Section):
+class _Question(ConfigTable):
     id: _Filled
     text: _Filled
     options: list[_Filled] = []
@@ -50,7 +50,7 @@ class _Question(Section):
     citations: list[_Citation] = []
 
 
-class _SpecFile(Section):
+class _SpecFile(ConfigTable):
     summary: _Text = ""
     claim: list[_Claim] = []
     question: list[_Question] = []

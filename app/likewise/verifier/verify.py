@@ -16,7 +16,7 @@ from likewise.compare.rules import scope_of
 from likewise.compare.verdict import decide
 from likewise.infra.git.tree import Tree
 from likewise.verifier.checks import run_checks
-from likewise.verifier.harness.batches import NOT_RUN, Batch
+from likewise.verifier.harness.batches import NOT_RUN, BatchFailures
 from likewise.verifier.harness.setup import SetupFailed
 from likewise.verifier.harness.views import new_side
 from likewise.verifier.oracle import MAX_LOG, Oracle, spread
@@ -124,7 +124,7 @@ class _Verification:
         else:
             self._kinds[case_id] = compare_replies(old, text, self._scope, self._waived.get(case_id, ()))[0]
 
-    def _mismatches(self, batch: Batch) -> Mismatches:
+    def _mismatches(self, batch: BatchFailures) -> Mismatches:
         found = Mismatches(self._is_held_out)
         # Cases that never ran are counted, but the ones that stopped them make the better examples.
         unrun = set(batch.unrun) if batch.failed else set()
@@ -136,7 +136,7 @@ class _Verification:
                 found.add(case_id, self._inputs[case_id], differences)
         return found
 
-    def _visible_log(self, tree: Tree, batch: Batch) -> str:
+    def _visible_log(self, tree: Tree, batch: BatchFailures) -> str:
         """stderr may quote any case that the process saw, so a coder gets that of a process that saw visible ones."""
         if not batch.log.strip() or not any(map(self._is_held_out, self._inputs)):
             return batch.log

@@ -16,7 +16,7 @@ from likewise.project.config import CONFIG_NAME
 from likewise.project.loading import load_project, read_config
 from likewise.project.plan import Project, Span, TaskPlan
 from likewise.spec.claim_statuses import standings
-from likewise.spec.claims import Spec, Standing
+from likewise.spec.claims import ClaimStatuses, Spec
 from likewise.verifier.harness.cases import append_cases, check_case_sizes, check_cases
 from likewise.verifier.harness.disk import disk_faults
 from likewise.verifier.harness.views import old_patterns, written_patterns
@@ -38,7 +38,7 @@ class Findings:
     evidence: Evidence
     strength: Strength | None  # None: not measured
     spec: Spec
-    standings: list[Standing]
+    standings: list[ClaimStatuses]
     uncited: list[Span]
 
 

@@ -4,14 +4,14 @@ from functools import cache
 
 from fastapi import FastAPI
 
-from likewise.infra.app_context import Backend
+from likewise.infra.app_context import AppContext
 from likewise.web import console
 from likewise.web.api import about_routes, oncall_routes, review_routes, rollout_routes, run_routes, task_routes
 from likewise.web.gate import Gate
 from likewise.web.problems import answer_with_problems
 
 
-def create_app(backend: Backend) -> FastAPI:
+def create_app(ctx: AppContext) -> FastAPI:
     app = FastAPI(
         title="Likewise",
         summary="Rewrites legacy code with a language model, and shows that the result behaves like the original.",
@@ -21,9 +21,9 @@ def create_app(backend: Backend) -> FastAPI:
         strict_content_type=False,  # no browser sends a bearer token unasked
         generate_unique_id_function=lambda route: route.name,
     )
-    app.state.backend = backend
+    app.state.ctx = ctx
     app.openapi = cache(lambda: about_routes.describe(app))  # type: ignore[method-assign]
-    app.add_middleware(Gate, backend=backend)
+    app.add_middleware(Gate, ctx=ctx)
     answer_with_problems(app)
     for routes in (about_routes, run_routes, task_routes, review_routes, rollout_routes, oncall_routes, console):
         app.include_router(routes.router)

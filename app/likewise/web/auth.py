@@ -7,16 +7,16 @@ from fastapi import Depends, Request
 from fastapi.security import HTTPBearer
 
 from likewise.access.people import READERS, ROLES, Caller, Role, Unauthenticated
-from likewise.infra.app_context import Backend
+from likewise.infra.app_context import AppContext
 from likewise.web.gate import CALLER
 
 # The gate has checked the token already. This only puts the scheme in the OpenAPI document.
 _bearer = HTTPBearer(auto_error=False)
 
 
-async def _backend(request: Request) -> Backend:
-    backend: Backend = request.app.state.backend
-    return backend
+async def _app_context(request: Request) -> AppContext:
+    ctx: AppContext = request.app.state.ctx
+    return ctx
 
 
 def with_role(*roles: Role) -> Callable[..., Awaitable[Caller]]:
@@ -31,7 +31,7 @@ def with_role(*roles: Role) -> Callable[..., Awaitable[Caller]]:
     return caller
 
 
-TheBackend = Annotated[Backend, Depends(_backend)]
+TheContext = Annotated[AppContext, Depends(_app_context)]
 Anyone = Annotated[Caller, Depends(with_role(*ROLES))]
 Reader = Annotated[Caller, Depends(with_role(*READERS))]
 Orchestrator = Annotated[Caller, Depends(with_role("orchestrator"))]

@@ -14,7 +14,7 @@ from starlette.exceptions import HTTPException
 from likewise.access.people import Unauthenticated
 from likewise.base.errors import BadInput, Conflict, Fault, Forbidden, LikewiseError, NotFound, Unavailable
 from likewise.base.text import clean, shorten
-from likewise.reviews.policy import Lack, NotReady
+from likewise.reviews.policy import MissingRequirement, NotReady
 
 MEDIA_TYPE = "application/problem+json"
 
@@ -43,7 +43,9 @@ class Problem(BaseModel):
     status: int
     code: str = Field(description="Stable: branch on this, and show `detail`.")
     detail: str
-    missing: list[Lack] | None = Field(default=None, description="With `requirements_missing`: all that is.")
+    missing: list[MissingRequirement] | None = Field(
+        default=None, description="With `requirements_missing`: all that is."
+    )
 
 
 def problem_for(error: Exception) -> Problem:
@@ -75,7 +77,7 @@ def answer_with_problems(app: FastAPI) -> None:
         app.add_exception_handler(kind, handle)
 
 
-def _problem(status: int, code: str, detail: str, missing: list[Lack] | None = None) -> Problem:
+def _problem(status: int, code: str, detail: str, missing: list[MissingRequirement] | None = None) -> Problem:
     detail = shorten(clean(detail), 10_000)
     return Problem(title=HTTPStatus(status).phrase, status=status, code=code, detail=detail, missing=missing)
 

@@ -17,7 +17,7 @@ from likewise.reviews import reviews
 from likewise.threads.order import GRAPH_VERSION
 from likewise_graphs import run, task
 from likewise_graphs.assembly import Graph, assemble
-from likewise_graphs.node_context import Job
+from likewise_graphs.node_context import NodeContext
 from likewise_graphs.state import FINISHED, START, State
 
 
@@ -27,28 +27,28 @@ def compiled(kind: str) -> Graph:
     return assemble(module.NODES, module.EDGES)
 
 
-def drive(job: Job) -> bool:
+def drive(ctx: NodeContext) -> bool:
     """True once the thread has reached its end. False if it waits for people."""
-    if job.thread.graph_version != GRAPH_VERSION:
-        raise _unknown(f"version {job.thread.graph_version} of the graph")
-    graph = compiled(job.thread.graph).copy({"checkpointer": FencedSaver(job.db)})
-    config: RunnableConfig = {"configurable": {"thread_id": job.thread.id}, "recursion_limit": 100_000}
+    if ctx.thread.graph_version != GRAPH_VERSION:
+        raise _unknown(f"version {ctx.thread.graph_version} of the graph")
+    graph = compiled(ctx.thread.graph).copy({"checkpointer": FencedSaver(ctx.db)})
+    config: RunnableConfig = {"configurable": {"thread_id": ctx.thread.id}, "recursion_limit": 100_000}
     snapshot = graph.get_state(config)
     _refuse_a_slow_clock(snapshot)
     state = cast(State, {**START, **snapshot.values})
     entry: State | Command[Any] | None = None
-    if job.thread.steered > state["steered"]:
+    if ctx.thread.steered > state["steered"]:
         # New input drops whatever node was next. The turn moves on, clear of that node's half-done effects.
-        entry = {**state, "outcome": "order", "steered": job.thread.steered, "turn": state["turn"] + 1}
+        entry = {**state, "outcome": "order", "steered": ctx.thread.steered, "turn": state["turn"] + 1}
     elif snapshot.created_at is None:
         entry = START
     elif snapshot.interrupts:
-        if _still_open(job, snapshot):
+        if _still_open(ctx, snapshot):
             return False
         entry = Command(resume={snapshot.interrupts[0].id: True})
     elif not snapshot.tasks and state["outcome"] != FINISHED:
-        raise _unknown(f"a node called {job.thread.node!r}")
-    result = graph.invoke(entry, config, context=job, durability="sync")
+        raise _unknown(f"a node called {ctx.thread.node!r}")
+    result = graph.invoke(entry, config, context=ctx, durability="sync")
     return "__interrupt__" not in result and result["outcome"] == FINISHED
 
 
@@ -61,8 +61,8 @@ def _refuse_a_slow_clock(snapshot: StateSnapshot) -> None:
             raise Fault("internal_error", message, passing=True)
 
 
-def _still_open(job: Job, snapshot: StateSnapshot) -> bool:
-    with job.db.read() as tx:
+def _still_open(ctx: NodeContext, snapshot: StateSnapshot) -> bool:
+    with ctx.db.read() as tx:
         return reviews.get(tx, snapshot.interrupts[0].value).status == "open"
 
 

@@ -20,14 +20,14 @@ from likewise.threads.routing import MAX_CRASHES, SUSPECT_CRASHES, backoff_s
 from likewise.threads.threads import Thread
 from likewise.worker.driver import drive
 from likewise.worker.quarantine import Quarantine
-from likewise_graphs.node_context import Job
+from likewise_graphs.node_context import NodeContext
 
 logger = logging.getLogger(__name__)
 
-Parting = Callable[[Tx], None]
+OnRelease = Callable[[Tx], None]
 
 
-class Shifts:
+class LeaseRunner:
     def __init__(self, db: Database, settings: Settings, model: Model, name: str) -> None:
         self._db = db
         self._settings = settings
@@ -52,10 +52,10 @@ class Shifts:
             thread = threads.take(tx, thread_id)
             run = runs.get(tx, thread.run_id)
         stop = self._held[lease] = threading.Event()
-        job = Job(self._db.fenced(lease), self._settings, self._model, run, thread, stop, self.draining, alone)
+        ctx = NodeContext(self._db.fenced(lease), self._settings, self._model, run, thread, stop, self.draining, alone)
         try:
             with log_context(run=run.id, task=thread_id):
-                self._part(lease, self._outcome(job))
+                self._part(lease, self._outcome(ctx))
         finally:
             del self._held[lease]
 
@@ -75,14 +75,14 @@ class Shifts:
             self._part(lease, partial(threads.wake, thread_id=lease.thread_id))
             stop.set()
 
-    def _outcome(self, job: Job) -> Parting:
-        thread_id = job.thread.id
+    def _outcome(self, ctx: NodeContext) -> OnRelease:
+        thread_id = ctx.thread.id
         try:
-            if job.thread.crashes >= MAX_CRASHES:
+            if ctx.thread.crashes >= MAX_CRASHES:
                 raise Fault(
-                    "crash_loop", f"Its worker died {job.thread.crashes} times at this step. Find out why, then retry."
+                    "crash_loop", f"Its worker died {ctx.thread.crashes} times at this step. Find out why, then retry."
                 )
-            finished = job.thread.finished or drive(job)
+            finished = ctx.thread.finished or drive(ctx)
             return partial(threads.finish if finished else threads.clear_trouble, thread_id=thread_id)
         except Suspend as pause:
             return partial(_suspend, thread_id=thread_id, pause=pause)
@@ -92,16 +92,16 @@ class Shifts:
             if isinstance(error, psycopg.OperationalError) and not isinstance(error, psycopg.errors.DiskFull):
                 logger.warning("The database dropped a step, which will run again: %s", error)
                 return partial(threads.sleep, thread_id=thread_id, seconds=1, resting=False)
-            return partial(_stall, thread=job.thread, fault=_as_fault(error, job.thread))
+            return partial(_stall, thread=ctx.thread, fault=_as_fault(error, ctx.thread))
 
-    def _part(self, lease: Lease, parting: Parting) -> None:
+    def _part(self, lease: Lease, on_release: OnRelease) -> None:
         """Wait out a database restart. Past the lease there is no point: the poller takes over."""
         deadline = time.monotonic() + self._settings.lease_s
         while True:
             try:
                 with self._db.transaction() as tx:
                     if leases.release(tx, lease):
-                        parting(tx)
+                        on_release(tx)
                 return
             except psycopg.OperationalError:
                 if time.monotonic() > deadline or self._db.pool.closed:

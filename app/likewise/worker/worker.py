@@ -19,7 +19,7 @@ from likewise.reviews.trial_jobs import run_trial_job
 from likewise.rollouts.reconciler import reconcile
 from likewise.threads import threads
 from likewise.worker import poller, queue
-from likewise.worker.lease_runner import Shifts
+from likewise.worker.lease_runner import LeaseRunner
 
 logger = logging.getLogger(__name__)
 
@@ -30,17 +30,17 @@ class Worker:
     def __init__(self, db: Database, settings: Settings, model: Model, concurrency: int) -> None:
         self._db = db
         self._settings = settings
-        self._shifts = Shifts(db, settings, model, f"{socket.gethostname()}:{os.getpid()}")
+        self._runner = LeaseRunner(db, settings, model, f"{socket.gethostname()}:{os.getpid()}")
         self._stopped = threading.Event()
         handlers: dict[str, Callable[[str], None]] = {
-            "drive": self._shifts.work,
+            "drive": self._runner.work,
             "trial": partial(run_trial_job, db, settings),
             "reconcile": partial(reconcile, db, settings),
         }
-        arguments = (str(db.pool.conninfo), handlers, concurrency, settings.lease_s, self._shifts.draining)
+        arguments = (str(db.pool.conninfo), handlers, concurrency, settings.lease_s, self._runner.draining)
         self._consumer = threading.Thread(target=queue.consume, args=arguments, name="queue", daemon=True)
         chores = {
-            "heartbeat": (self._shifts.renew, min(1, settings.lease_s / 5)),
+            "heartbeat": (self._runner.renew, min(1, settings.lease_s / 5)),
             "poller": (self._poll, poller.INTERVAL_S),
             "outbox": (self._notify, 1),
         }
@@ -62,9 +62,9 @@ class Worker:
 
     def drain(self) -> None:
         """Take no new job, and let each running one reach the end of its node. Then hand back what is left."""
-        self._shifts.draining.set()
+        self._runner.draining.set()
         self._consumer.join(_DRAIN_S)
-        self._shifts.hand_back()
+        self._runner.hand_back()
         self._consumer.join(2)
         self._stopped.set()
         deadline = time.monotonic() + 5

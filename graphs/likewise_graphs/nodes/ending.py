@@ -2,20 +2,20 @@
 
 from likewise.runs import schedule, tasks
 from likewise.threads import events
-from likewise_graphs.node_context import Job
+from likewise_graphs.node_context import NodeContext
 from likewise_graphs.state import FINISHED, State, Update
 
 
-def done(job: Job, state: State) -> Update:
-    with job.db.transaction() as tx:
-        if tasks.get(tx, job.thread.id).status != "done":
-            events.record(tx, job.thread.id, "done", "Done.")
-        schedule.complete(tx, job.run.id, job.thread.id)
+def done(ctx: NodeContext, state: State) -> Update:
+    with ctx.db.transaction() as tx:
+        if tasks.get(tx, ctx.thread.id).status != "done":
+            events.record(tx, ctx.thread.id, "done", "Done.")
+        schedule.complete(tx, ctx.run.id, ctx.thread.id)
     return {"outcome": FINISHED}
 
 
-def cancel(job: Job, state: State) -> Update:
-    with job.db.transaction() as tx:
-        schedule.cancel(tx, job.run.id, job.thread.id)
-        events.record(tx, job.thread.id, "cancelled", f"Cancelled. {state['detail']}".strip())
+def cancel(ctx: NodeContext, state: State) -> Update:
+    with ctx.db.transaction() as tx:
+        schedule.cancel(tx, ctx.run.id, ctx.thread.id)
+        events.record(tx, ctx.thread.id, "cancelled", f"Cancelled. {state['detail']}".strip())
     return {"outcome": FINISHED}

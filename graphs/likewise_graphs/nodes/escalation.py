@@ -10,9 +10,9 @@ from likewise.rollouts.rollbacks import request_rollback
 from likewise.runs import runs, schedule, setbacks
 from likewise.threads import audit, events
 from likewise.threads.routing import BREAKER_TRIPS_AT, BREAKER_WINDOW
-from likewise_graphs.node_context import Job
+from likewise_graphs.node_context import NodeContext
 from likewise_graphs.state import State, Update
-from likewise_graphs.steps.asking import Request, Resolution, ask
+from likewise_graphs.steps.asking import Resolution, ReviewRequest, ask
 from likewise_graphs.steps.sending_back import fresh_caps, note_guidance
 from likewise_graphs.steps.typed_cases import drop_unrunnable
 
@@ -50,32 +50,32 @@ _ASKS: dict[Trouble, tuple[str, str]] = {
 _GO_ON = {"build_spec": "amend", "generate": "write", "verify": "verify_again"}
 
 
-def escalate(job: Job, state: State) -> Update:
-    resolution = ask(job, state, lambda tx: _task_request(tx, job, state))
+def escalate(ctx: NodeContext, state: State) -> Update:
+    resolution = ask(ctx, state, lambda tx: _task_request(tx, ctx, state))
     if state["trouble"] == "canary_no_data":
-        return settle_canary(job, resolution)
+        return settle_canary(ctx, resolution)
     if resolution.status == "rejected":
         return {"outcome": "give_up", "detail": shorten(resolution.words, 2000)}
     reply = resolution.reply
-    drop_unrunnable(job, reply)
+    drop_unrunnable(ctx, reply)
     if state["trouble"] == "budget":
-        note_guidance(job, state, reply.guidance and resolution.words)
+        note_guidance(ctx, state, reply.guidance and resolution.words)
         return {"outcome": _GO_ON[state["stopped_at"]]}
-    note_guidance(job, state, resolution.words)
+    note_guidance(ctx, state, resolution.words)
     if state["stopped_at"] == "baseline":
         return {"outcome": "start_over"}
     only_waived = reply.waivers and not reply.changes_spec and state["stopped_at"] == "verify"
     return {**fresh_caps(state), "outcome": "verify_again" if only_waived else "amend"}
 
 
-def settle_canary(job: Job, resolution: Resolution) -> Update:
+def settle_canary(ctx: NodeContext, resolution: Resolution) -> Update:
     if resolution.status == "rejected" and resolution.decision:
-        with job.db.transaction() as tx:
-            request_rollback(tx, job.thread.id, resolution.decision.actor, resolution.decision.reason)
+        with ctx.db.transaction() as tx:
+            request_rollback(tx, ctx.thread.id, resolution.decision.actor, resolution.decision.reason)
     return {"outcome": "roll_out"}
 
 
-def escalation_request(tx: Tx, job: Job, state: State, name: str) -> Request:
+def escalation_request(tx: Tx, ctx: NodeContext, state: State, name: str) -> ReviewRequest:
     trouble = _TROUBLE.validate_python(state["trouble"])
     title, effect = _ASKS[trouble]
     subject = Subject(
@@ -87,18 +87,18 @@ def escalation_request(tx: Tx, job: Job, state: State, name: str) -> Request:
         trouble=trouble,
         tried=[
             f"Attempt {setback.attempt}, spec {setback.spec_version} ({setback.kind}): {shorten(setback.text, 600)}"
-            for setback in setbacks.of_thread(tx, job.thread.id)[-30:]
+            for setback in setbacks.of_thread(tx, ctx.thread.id)[-30:]
         ],
     )
-    return Request("escalation", "medium", digest(job.thread.id, state["turn"], subject), subject)
+    return ReviewRequest("escalation", "medium", digest(ctx.thread.id, state["turn"], subject), subject)
 
 
-def _task_request(tx: Tx, job: Job, state: State) -> Request:
+def _task_request(tx: Tx, ctx: NodeContext, state: State) -> ReviewRequest:
     if state["trouble"] != "canary_no_data":
-        runs.lock(tx, job.run.id)
-        schedule.note_result(tx, job.task.id, escalated=True)
-        _check_breaker(tx, job.run.id)
-    return escalation_request(tx, job, state, job.task.name)
+        runs.lock(tx, ctx.run.id)
+        schedule.note_result(tx, ctx.task.id, escalated=True)
+        _check_breaker(tx, ctx.run.id)
+    return escalation_request(tx, ctx, state, ctx.task.name)
 
 
 def _check_breaker(tx: Tx, run_id: str) -> None:

@@ -13,52 +13,52 @@ from likewise.spec.task_inputs import task_inputs
 from likewise.threads import events
 from likewise.verifier.harness.cases import read_cases
 from likewise.verifier.source.split import split_problems
-from likewise_graphs.node_context import Job
+from likewise_graphs.node_context import NodeContext
 from likewise_graphs.state import State, Update
-from likewise_graphs.steps.asking import Request, ask
+from likewise_graphs.steps.asking import ReviewRequest, ask
 from likewise_graphs.steps.sending_back import note_guidance, note_setback, trouble
 
 
-def plan(job: Job, state: State) -> Update:
-    if not job.config.plan.by_model or _carry_over(job):
+def plan(ctx: NodeContext, state: State) -> Update:
+    if not ctx.config.plan.by_model or _carry_over(ctx):
         return {"outcome": "listed"}
     round = state["spec_round"] + 1
     try:
-        plans = _drafted(job, round)
+        plans = _drafted(ctx, round)
     except ModelStuck as error:
         return {**trouble("model_stuck", str(error)), "spec_round": round}
-    if not (problems := _problems(job, plans)):
+    if not (problems := _problems(ctx, plans)):
         return {"outcome": "drafted", "spec_round": round, "retries": 0}
-    with job.db.transaction() as tx:
-        if note_setback(tx, job, state, Setback(kind="unusable", text=problems)):
-            events.record(tx, job.run.id, "plan", f"Plan {round} does not hold: {problems}")
-    if state["retries"] >= job.config.limits.retries:
+    with ctx.db.transaction() as tx:
+        if note_setback(tx, ctx, state, Setback(kind="unusable", text=problems)):
+            events.record(tx, ctx.run.id, "plan", f"Plan {round} does not hold: {problems}")
+    if state["retries"] >= ctx.config.limits.retries:
         return {**trouble("model_stuck", problems), "spec_round": round}
     return {"outcome": "flawed", "spec_round": round, "retries": state["retries"] + 1}
 
 
-def _whole(job: Job) -> tuple[TaskPlan, list[str]]:
+def _whole(ctx: NodeContext) -> tuple[TaskPlan, list[str]]:
     """The one task that is to be split, and the ids of its cases."""
-    _, [whole] = load_project(job.base, job.run.project.config_name)
-    return whole, [case.id for case in read_cases(job.base, whole)]
+    _, [whole] = load_project(ctx.base, ctx.run.project.config_name)
+    return whole, [case.id for case in read_cases(ctx.base, whole)]
 
 
-def _drafted(job: Job, round: int) -> list[TaskPlan]:
+def _drafted(ctx: NodeContext, round: int) -> list[TaskPlan]:
     """Asking again for the same round reads the stored replies, and costs nothing."""
-    whole, case_ids = _whole(job)
-    notes = read_notes(job.base, job.config, whole.name)
-    with job.db.read() as tx:
-        problems = [setback.text for setback in setbacks.of_thread(tx, job.run.id)]
-        brief = Brief(goal=job.config.goal, notes=notes, answers=findings.answers(tx, job.run.id), task=whole)
-    return split_source(job.desk(whole), brief, case_ids, problems, round)
+    whole, case_ids = _whole(ctx)
+    notes = read_notes(ctx.base, ctx.config, whole.name)
+    with ctx.db.read() as tx:
+        problems = [setback.text for setback in setbacks.of_thread(tx, ctx.run.id)]
+        brief = Brief(goal=ctx.config.goal, notes=notes, answers=findings.answers(tx, ctx.run.id), task=whole)
+    return split_source(ctx.agent_context(whole), brief, case_ids, problems, round)
 
 
-def _problems(job: Job, plans: list[TaskPlan]) -> str:
-    whole, case_ids = _whole(job)
-    return "\n".join(split_problems(whole, plans, case_ids, job.base))
+def _problems(ctx: NodeContext, plans: list[TaskPlan]) -> str:
+    whole, case_ids = _whole(ctx)
+    return "\n".join(split_problems(whole, plans, case_ids, ctx.base))
 
 
-def _request(job: Job, plans: list[TaskPlan]) -> Request:
+def _request(ctx: NodeContext, plans: list[TaskPlan]) -> ReviewRequest:
     subject = Subject(
         title=f"Check the plan of {counted(len(plans), 'task')}",
         effect="These tasks are created, and start in this order. Rejecting has the model plan again with your reason.",
@@ -67,38 +67,38 @@ def _request(job: Job, plans: list[TaskPlan]) -> Request:
         ],
         plan=plans,
     )
-    return Request("plan", "medium", digest(job.run.base_commit, plans), subject)
+    return ReviewRequest("plan", "medium", digest(ctx.run.base_commit, plans), subject)
 
 
-def review(job: Job, state: State) -> Update:
-    request = _request(job, in_order(_drafted(job, state["spec_round"]), "The plan"))
-    resolution = ask(job, state, lambda tx: request)
+def review(ctx: NodeContext, state: State) -> Update:
+    request = _request(ctx, in_order(_drafted(ctx, state["spec_round"]), "The plan"))
+    resolution = ask(ctx, state, lambda tx: request)
     if resolution.status != "approved":
-        note_guidance(job, state, resolution.words)
+        note_guidance(ctx, state, resolution.words)
         return {"outcome": "amend"}
-    _create_tasks(job, resolution.review.subject.plan)
+    _create_tasks(ctx, resolution.review.subject.plan)
     return {"outcome": "approved"}
 
 
-def _carry_over(job: Job) -> bool:
+def _carry_over(ctx: NodeContext) -> bool:
     """An earlier run's plan holds for as long as its source and its cases are unchanged."""
-    if not job.run.builds_on:
+    if not ctx.run.builds_on:
         return False
-    with job.db.read() as tx:
-        earlier = tasks.of_run(tx, job.run.builds_on)
-    files, plans = blobs(job.base), [task.plan for task in earlier]
+    with ctx.db.read() as tx:
+        earlier = tasks.of_run(tx, ctx.run.builds_on)
+    files, plans = blobs(ctx.base), [task.plan for task in earlier]
     moved = any(
         task.inputs[path] != files.get(path) for task in earlier for path in [*task.plan.source, task.plan.cases]
     )
-    if not plans or moved or _problems(job, plans):
+    if not plans or moved or _problems(ctx, plans):
         return False
-    _create_tasks(job, plans)
+    _create_tasks(ctx, plans)
     return True
 
 
-def _create_tasks(job: Job, plans: list[TaskPlan]) -> None:
-    inputs = task_inputs(job.run.project, plans, blobs(job.base))
-    with job.db.transaction() as tx:
-        if not tasks.counts(tx, job.run.id):
-            tasks.create(tx, job.run.id, plans, inputs)
-            events.record(tx, job.run.id, "plan", f"The plan has {counted(len(plans), 'task')}.")
+def _create_tasks(ctx: NodeContext, plans: list[TaskPlan]) -> None:
+    inputs = task_inputs(ctx.run.project, plans, blobs(ctx.base))
+    with ctx.db.transaction() as tx:
+        if not tasks.counts(tx, ctx.run.id):
+            tasks.create(tx, ctx.run.id, plans, inputs)
+            events.record(tx, ctx.run.id, "plan", f"The plan has {counted(len(plans), 'task')}.")

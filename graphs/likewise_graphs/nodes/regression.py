@@ -5,8 +5,8 @@ from concurrent.futures import ThreadPoolExecutor
 from likewise.compare.feedback import describe_failure
 from likewise.runs import attempts, runs, schedule, tasks
 from likewise.threads import audit, events
-from likewise.threads.order import Steering
-from likewise_graphs.node_context import Job
+from likewise.threads.order import Order
+from likewise_graphs.node_context import NodeContext
 from likewise_graphs.nodes.verifying import examine
 from likewise_graphs.state import State, Update
 from likewise_graphs.steps.sending_back import send_back
@@ -15,35 +15,35 @@ _BATCH = 50  # tasks between two checkpoints
 _AT_ONCE = 3
 
 
-def regress(job: Job, state: State) -> Update:
-    with job.db.read() as tx:
-        head = runs.get(tx, job.run.id).head
-        batch = tasks.of_run(tx, job.run.id, after=state["checked"], limit=_BATCH, status="done")
+def regress(ctx: NodeContext, state: State) -> Update:
+    with ctx.db.read() as tx:
+        head = runs.get(tx, ctx.run.id).head
+        batch = tasks.of_run(tx, ctx.run.id, after=state["checked"], limit=_BATCH, status="done")
         # The task that landed last was verified on this very tree.
         unproven = [task for task in batch if attempts.get(tx, task.id).commit != head]
-    merged = job.tree(head)
+    merged = ctx.tree(head)
     with ThreadPoolExecutor(_AT_ONCE) as pool:
-        results = list(pool.map(lambda task: examine(job, task, merged), unproven))
+        results = list(pool.map(lambda task: examine(ctx, task, merged), unproven))
     for task, evidence in zip(unproven, results, strict=True):
         if evidence.verdict != "pass":
             reason = f"With every task merged, this task no longer passes.\n{describe_failure(evidence)}"
-            with job.db.transaction() as tx:
-                send_back(tx, job.run.id, task.id, Steering(action="regression", by=audit.SYSTEM, reason=reason))
+            with ctx.db.transaction() as tx:
+                send_back(tx, ctx.run.id, task.id, Order(action="regression", by=audit.SYSTEM, reason=reason))
                 events.record(
-                    tx, job.run.id, "regression", f"The final regression fails {task.name}.", {"task": task.id}
+                    tx, ctx.run.id, "regression", f"The final regression fails {task.name}.", {"task": task.id}
                 )
     if len(batch) == _BATCH:
         return {"outcome": "more", "checked": batch[-1].seq}
-    return {"outcome": _conclusion(job, head)}
+    return {"outcome": _conclusion(ctx, head)}
 
 
-def _conclusion(job: Job, head: str) -> str:
-    with job.db.transaction() as tx:
-        if schedule.has_unfinished(tx, job.run.id) or runs.get(tx, job.run.id).head != head:
+def _conclusion(ctx: NodeContext, head: str) -> str:
+    with ctx.db.transaction() as tx:
+        if schedule.has_unfinished(tx, ctx.run.id) or runs.get(tx, ctx.run.id).head != head:
             return "reopened"
-        counts = tasks.counts(tx, job.run.id)
+        counts = tasks.counts(tx, ctx.run.id)
         if done := counts.get("done"):
             message = f"The final regression passes: {done} of {done} finished tasks agree on {head[:10]}."
-            events.record(tx, job.run.id, "regression", message, {"commit": head})
-    rollout = job.config.rollout
+            events.record(tx, ctx.run.id, "regression", message, {"commit": head})
+    rollout = ctx.config.rollout
     return "releasable" if rollout and rollout.scope == "run" and set(counts) == {"done"} else "clean"

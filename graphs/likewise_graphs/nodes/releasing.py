@@ -11,44 +11,44 @@ from likewise.spec.brief import Setback
 from likewise.threads import events
 from likewise.verifier.assessing import assess
 from likewise.verifier.risk import Risk
-from likewise_graphs.node_context import Job
+from likewise_graphs.node_context import NodeContext
 from likewise_graphs.nodes.reuse import earlier_attempt
 from likewise_graphs.state import State, Update
 from likewise_graphs.steps.approval import approvals_needed, release_digest
-from likewise_graphs.steps.asking import Request, ask
+from likewise_graphs.steps.asking import ReviewRequest, ask
 from likewise_graphs.steps.sending_back import go_back, note_guidance
 from likewise_graphs.steps.typed_cases import drop_unrunnable
 
 
-def assess_risk(job: Job, state: State) -> Update:
-    with job.db.read() as tx:
-        attempt = attempts.get(tx, job.task.id, state["attempt"])
-        original = earlier_attempt(tx, job, attempt)
-    risk = _risk(job, state, attempt)
+def assess_risk(ctx: NodeContext, state: State) -> Update:
+    with ctx.db.read() as tx:
+        attempt = attempts.get(tx, ctx.task.id, state["attempt"])
+        original = earlier_attempt(tx, ctx, attempt)
+    risk = _risk(ctx, state, attempt)
     if original and original.risk:  # what it took to get this code right still counts
         reasons = list(dict.fromkeys(risk.reasons + original.risk.reasons))
         risk = Risk(tier=highest(risk.tier, original.risk.tier), reasons=reasons)
     attempt = attempt.model_copy(update={"risk": risk})
-    with job.db.transaction() as tx:
-        attempts.set_risk(tx, job.task.id, attempt.number, risk)
-        tasks.set_tier(tx, job.task.id, risk.tier)
-        schedule.note_result(tx, job.task.id, escalated=False)
-        standing = _earlier_approval(tx, job, attempt, original)
-        attempts.set_approval(tx, job.task.id, attempt.number, standing)
-        cleared = standing is not None or approvals_needed(tx, job, attempt) == 0
+    with ctx.db.transaction() as tx:
+        attempts.set_risk(tx, ctx.task.id, attempt.number, risk)
+        tasks.set_tier(tx, ctx.task.id, risk.tier)
+        schedule.note_result(tx, ctx.task.id, escalated=False)
+        standing = _earlier_approval(tx, ctx, attempt, original)
+        attempts.set_approval(tx, ctx.task.id, attempt.number, standing)
+        cleared = standing is not None or approvals_needed(tx, ctx, attempt) == 0
         then = "its earlier approval holds" if standing else "it goes on alone" if cleared else "it needs a person"
-        events.record(tx, job.task.id, "risk", f"Risk is {risk.tier}, and {then}.", dict(risk))
+        events.record(tx, ctx.task.id, "risk", f"Risk is {risk.tier}, and {then}.", dict(risk))
     return {"outcome": "cleared" if cleared else "needs_people"}
 
 
-def _risk(job: Job, state: State, attempt: Attempt) -> Risk:
+def _risk(ctx: NodeContext, state: State, attempt: Attempt) -> Risk:
     assert attempt.evidence
-    with job.db.read() as tx:
-        entry = specs.get(tx, job.task.id, attempt.spec_version)
-        rollbacks = count_rollbacks(tx, job.task.id)
-    parent = job.tree(attempt.parent)
+    with ctx.db.read() as tx:
+        entry = specs.get(tx, ctx.task.id, attempt.spec_version)
+        rollbacks = count_rollbacks(tx, ctx.task.id)
+    parent = ctx.tree(attempt.parent)
     return assess(
-        job.oracle(),
+        ctx.oracle(),
         spec=entry.spec,
         strength=entry.strength,
         standings=attempt.standings,
@@ -61,44 +61,44 @@ def _risk(job: Job, state: State, attempt: Attempt) -> Risk:
     )
 
 
-def _earlier_approval(tx: Tx, job: Job, attempt: Attempt, original: Attempt | None) -> str | None:
+def _earlier_approval(tx: Tx, ctx: NodeContext, attempt: Attempt, original: Attempt | None) -> str | None:
     if not (original and original.review_id):
         return None
     review = reviews.get(tx, original.review_id)
-    return review.id if review.digest == release_digest(tx, job, attempt) else None
+    return review.id if review.digest == release_digest(tx, ctx, attempt) else None
 
 
-def review(job: Job, state: State) -> Update:
-    resolution = ask(job, state, lambda tx: _request(tx, job, attempts.get(tx, job.task.id, state["attempt"])))
+def review(ctx: NodeContext, state: State) -> Update:
+    resolution = ask(ctx, state, lambda tx: _request(tx, ctx, attempts.get(tx, ctx.task.id, state["attempt"])))
     if resolution.status == "approved":
-        with job.db.transaction() as tx:
-            attempts.set_approval(tx, job.task.id, state["attempt"], resolution.review.id)
+        with ctx.db.transaction() as tx:
+            attempts.set_approval(tx, ctx.task.id, state["attempt"], resolution.review.id)
         return {"outcome": "approved"}
     if resolution.status == "answered":
-        drop_unrunnable(job, resolution.reply)
-        note_guidance(job, state, resolution.reply.guidance and resolution.words)
+        drop_unrunnable(ctx, resolution.reply)
+        note_guidance(ctx, state, resolution.reply.guidance and resolution.words)
         return {"outcome": "amend" if resolution.reply.changes_spec else "verify_again"}
     target = (resolution.decision and resolution.decision.target) or "code"
-    return go_back(job, state, Setback(kind="rejection", text=f"The {target} was rejected. {resolution.words}"), target)
+    return go_back(ctx, state, Setback(kind="rejection", text=f"The {target} was rejected. {resolution.words}"), target)
 
 
-def _request(tx: Tx, job: Job, attempt: Attempt) -> Request:
+def _request(tx: Tx, ctx: NodeContext, attempt: Attempt) -> ReviewRequest:
     assert attempt.risk
     subject = Subject(
-        title=f"Release {job.task.name}",
-        effect=_effect(job),
+        title=f"Release {ctx.task.name}",
+        effect=_effect(ctx),
         reasons=attempt.risk.reasons,
         spec_version=attempt.spec_version,
         attempt=attempt.number,
     )
-    return Request(
-        "release", attempt.risk.tier, release_digest(tx, job, attempt), subject, approvals_needed(tx, job, attempt)
+    return ReviewRequest(
+        "release", attempt.risk.tier, release_digest(tx, ctx, attempt), subject, approvals_needed(tx, ctx, attempt)
     )
 
 
-def _effect(job: Job) -> str:
-    lands = f"The patch lands on {job.run.branch}"
-    rollout = job.config.rollout
+def _effect(ctx: NodeContext) -> str:
+    lands = f"The patch lands on {ctx.run.branch}"
+    rollout = ctx.config.rollout
     if rollout is None:
         return f"{lands}. Nothing is deployed."
     if rollout.scope == "run":

@@ -8,54 +8,54 @@ from likewise.runs.attempts import Attempt, NewAttempt
 from likewise.runs.tasks import Task
 from likewise.spec.task_inputs import changed_citations, changed_inputs
 from likewise.threads import events
-from likewise_graphs.node_context import Job
+from likewise_graphs.node_context import NodeContext
 
 
-def reuse_earlier(job: Job) -> bool:
-    if job.task.reused_from:  # stored just before a crash
+def reuse_earlier(ctx: NodeContext) -> bool:
+    if ctx.task.reused_from:  # stored just before a crash
         return True
-    if not job.run.builds_on:
+    if not ctx.run.builds_on:
         return False
-    files = blobs(job.base)
-    with job.db.transaction() as tx:
-        earlier = next(iter(tasks.named(tx, job.run.builds_on, [job.task.name])), None)
+    files = blobs(ctx.base)
+    with ctx.db.transaction() as tx:
+        earlier = next(iter(tasks.named(tx, ctx.run.builds_on, [ctx.task.name])), None)
         if earlier is None:
             return False
         # Inputs that once showed a fault stay cases, whether or not the code is reused.
         added_cases.add(
-            tx, job.task.id, [case for case in added_cases.of_task(tx, earlier.id) if case.origin != "generated"]
+            tx, ctx.task.id, [case for case in added_cases.of_task(tx, earlier.id) if case.origin != "generated"]
         )
-        changed = _changed(tx, job, earlier, files)
+        changed = _changed(tx, ctx, earlier, files)
         landed = [attempt for attempt in attempts.of_task(tx, earlier.id) if attempt.commit]
-        head = runs.get(tx, job.run.id).head
-    if not changed and (attempt := _rebuilt(job, head, landed)):
-        with job.db.transaction() as tx:
-            _copy(tx, job, earlier, attempt, landed[-1])
-        job.task = job.task.model_copy(update={"reused_from": earlier.id})
+        head = runs.get(tx, ctx.run.id).head
+    if not changed and (attempt := _rebuilt(ctx, head, landed)):
+        with ctx.db.transaction() as tx:
+            _copy(tx, ctx, earlier, attempt, landed[-1])
+        ctx.task = ctx.task.model_copy(update={"reused_from": earlier.id})
         return True
-    job.record("stale", f"Done again, because this has changed: {', '.join(changed or ['the code under its patch'])}.")
+    ctx.record("stale", f"Done again, because this has changed: {', '.join(changed or ['the code under its patch'])}.")
     return False
 
 
-def earlier_attempt(tx: Tx, job: Job, attempt: Attempt) -> Attempt | None:
+def earlier_attempt(tx: Tx, ctx: NodeContext, attempt: Attempt) -> Attempt | None:
     """The attempt that `attempt` is a copy of."""
-    return attempts.get(tx, job.task.reused_from) if job.task.reused_from and attempt.number == 1 else None
+    return attempts.get(tx, ctx.task.reused_from) if ctx.task.reused_from and attempt.number == 1 else None
 
 
-def _changed(tx: Tx, job: Job, earlier: Task, files: dict[str, str]) -> list[str]:
+def _changed(tx: Tx, ctx: NodeContext, earlier: Task, files: dict[str, str]) -> list[str]:
     if earlier.status != "done":
         return ["its earlier attempt, which did not finish"]
     redone = [
         f"the task {other.name}"
-        for other in tasks.named(tx, job.run.id, job.task.plan.after)
+        for other in tasks.named(tx, ctx.run.id, ctx.task.plan.after)
         if not other.reused_from or other.attempts > 1
     ]
     cited = changed_citations(specs.get(tx, earlier.id).spec, files)
-    return sorted({*changed_inputs(earlier.inputs, job.task.inputs), *cited, *redone})
+    return sorted({*changed_inputs(earlier.inputs, ctx.task.inputs), *cited, *redone})
 
 
-def _rebuilt(job: Job, head: str, landed: list[Attempt]) -> NewAttempt | None:
-    tree = start = job.tree(head)
+def _rebuilt(ctx: NodeContext, head: str, landed: list[Attempt]) -> NewAttempt | None:
+    tree = start = ctx.tree(head)
     try:
         for attempt in landed:
             tree = tree.apply(attempt.patch)
@@ -71,8 +71,8 @@ def _rebuilt(job: Job, head: str, landed: list[Attempt]) -> NewAttempt | None:
     )
 
 
-def _copy(tx: Tx, job: Job, earlier: Task, attempt: NewAttempt, original: Attempt) -> None:
-    task = job.task
+def _copy(tx: Tx, ctx: NodeContext, earlier: Task, attempt: NewAttempt, original: Attempt) -> None:
+    task = ctx.task
     specs.add(tx, task.id, specs.get(tx, earlier.id, original.spec_version).model_copy(update={"version": 1}))
     added_cases.add(tx, task.id, added_cases.of_task(tx, earlier.id))
     for ruling in findings.rulings(tx, earlier.id):

@@ -6,42 +6,44 @@ from likewise.operations.figures import run_figures
 from likewise.operations.report import summarise
 from likewise.reviews.review import Subject
 from likewise.runs import runs, tasks
-from likewise_graphs.node_context import Job
+from likewise_graphs.node_context import NodeContext
 from likewise_graphs.nodes.escalation import escalation_request, settle_canary
 from likewise_graphs.state import State, Update
 from likewise_graphs.steps.approval import run_digest
-from likewise_graphs.steps.asking import Request, ask
+from likewise_graphs.steps.asking import ReviewRequest, ask
 from likewise_graphs.steps.sending_back import note_guidance
 
 
-def review(job: Job, state: State) -> Update:
-    resolution = ask(job, state, lambda tx: _request(tx, job))
-    with job.db.read() as tx:
-        job.run = runs.get(tx, job.run.id)
+def review(ctx: NodeContext, state: State) -> Update:
+    resolution = ask(ctx, state, lambda tx: _request(tx, ctx))
+    with ctx.db.read() as tx:
+        ctx.run = runs.get(tx, ctx.run.id)
     return {"outcome": "approved" if resolution.status == "approved" else "give_up"}
 
 
-def _request(tx: Tx, job: Job) -> Request:
-    assert job.config.rollout
-    head = runs.get(tx, job.run.id).head
-    tier = highest(*tasks.tiers(tx, job.run.id))
-    steps = ", ".join(f"{step}%" for step in job.config.rollout.steps)
+def _request(tx: Tx, ctx: NodeContext) -> ReviewRequest:
+    assert ctx.config.rollout
+    head = runs.get(tx, ctx.run.id).head
+    tier = highest(*tasks.tiers(tx, ctx.run.id))
+    steps = ", ".join(f"{step}%" for step in ctx.config.rollout.steps)
     subject = Subject(
         title="Release the whole run",
         effect=f"Live traffic moves to {head[:10]} in steps: {steps}. Rejecting ends the run with nothing deployed.",
-        reasons=[f"The riskiest task is {tier}.", *summarise(run_figures(tx, job.run.id))],
+        reasons=[f"The riskiest task is {tier}.", *summarise(run_figures(tx, ctx.run.id))],
         commit=head,
     )
-    return Request("release", tier, run_digest(tx, job), subject, max(1, job.config.review.approvals.needed(tier)))
+    return ReviewRequest(
+        "release", tier, run_digest(tx, ctx), subject, max(1, ctx.config.review.approvals.needed(tier))
+    )
 
 
-def escalate(job: Job, state: State) -> Update:
-    resolution = ask(job, state, lambda tx: escalation_request(tx, job, state, "this run"))
+def escalate(ctx: NodeContext, state: State) -> Update:
+    resolution = ask(ctx, state, lambda tx: escalation_request(tx, ctx, state, "this run"))
     if state["trouble"] == "canary_no_data":
-        return settle_canary(job, resolution)
+        return settle_canary(ctx, resolution)
     if resolution.status == "rejected":
         return {"outcome": "give_up"}
     if state["stopped_at"] != "plan":
         return {"outcome": "reopened"}
-    note_guidance(job, state, resolution.words)
+    note_guidance(ctx, state, resolution.words)
     return {"outcome": "amend", "retries": 0}

@@ -19,48 +19,48 @@ from likewise.verifier.assessing import assess_spec
 from likewise.verifier.source.citations import ground, uncited
 from likewise.verifier.spec_file import read_spec_file
 from likewise.verifier.strength.measuring import measure
-from likewise_graphs.node_context import Job
+from likewise_graphs.node_context import NodeContext
 from likewise_graphs.state import State, Update
-from likewise_graphs.steps.asking import Request, ask
+from likewise_graphs.steps.asking import ReviewRequest, ask
 from likewise_graphs.steps.sending_back import go_back, note_guidance, trouble
 from likewise_graphs.steps.typed_cases import drop_unrunnable
 
 
-def build(job: Job, state: State) -> Update:
+def build(ctx: NodeContext, state: State) -> Update:
     version, round = state["spec_version"] + 1, state["spec_round"] + 1
-    with job.db.read() as tx:
-        entry = specs.find(tx, job.task.id, version)
+    with ctx.db.read() as tx:
+        entry = specs.find(tx, ctx.task.id, version)
     if entry is None:
-        brief = job.brief()
+        brief = ctx.brief()
         try:
-            draft = _draft(job, brief, round)
+            draft = _draft(ctx, brief, round)
         except ModelStuck as error:
             return {**trouble("model_stuck", str(error)), "spec_round": round}
-        entry = store_spec(job, version, draft, round)
-    outcome = "needs_people" if _needs_people(job, entry.spec) else "ready"
+        entry = store_spec(ctx, version, draft, round)
+    outcome = "needs_people" if _needs_people(ctx, entry.spec) else "ready"
     return {"outcome": outcome, "spec_version": version, "spec_round": round}
 
 
-def _draft(job: Job, brief: Brief, round: int) -> Spec:
-    if job.config.spec == "none":
+def _draft(ctx: NodeContext, brief: Brief, round: int) -> Spec:
+    if ctx.config.spec == "none":
         return Spec()
-    if job.config.spec == "model":
-        return build_spec(job.desk(), brief, round)
-    spec = respecting(read_spec_file(job.run.project, job.task.plan, job.base), brief.rulings)
+    if ctx.config.spec == "model":
+        return build_spec(ctx.agent_context(), brief, round)
+    spec = respecting(read_spec_file(ctx.run.project, ctx.task.plan, ctx.base), brief.rulings)
     return spec.model_copy(update={"questions": open_questions(spec.questions, brief.answers)[0]})
 
 
-def store_spec(job: Job, version: int, draft: Spec, round: int | None = None) -> SpecVersion:
+def store_spec(ctx: NodeContext, version: int, draft: Spec, round: int | None = None) -> SpecVersion:
     """Check the citations and measure the cases. With a `round`, the model may propose inputs for survivors."""
-    spec = ground(draft, job.base)
+    spec = ground(draft, ctx.base)
 
     def propose(survivors: list[Mutant]) -> list[JsonText]:
-        if round is None or job.config.spec != "model":
+        if round is None or ctx.config.spec != "model":
             return []
-        return propose_inputs(job.desk(), job.brief().model_copy(update={"spec": spec}), survivors, round)
+        return propose_inputs(ctx.agent_context(), ctx.brief().model_copy(update={"spec": spec}), survivors, round)
 
-    strength = measure(job.oracle(), spec, propose)
-    gaps = uncited(spec, job.task.plan, job.base) if spec.claims else []
+    strength = measure(ctx.oracle(), spec, propose)
+    gaps = uncited(spec, ctx.task.plan, ctx.base) if spec.claims else []
     entry = SpecVersion(version=version, spec=spec, strength=strength, uncited=gaps)
     facts = {"version": version, "claims": len(spec.claims), "questions": len(spec.questions)}
     asks = f" and {counted(len(spec.questions), 'open question')}" if spec.questions else ""
@@ -68,12 +68,12 @@ def store_spec(job: Job, version: int, draft: Spec, round: int | None = None) ->
     measured = (
         f" The cases kill {strength.killed} of {counted(len(strength.mutants), 'mutant')}." if strength.mutants else ""
     )
-    with job.db.transaction() as tx:
-        specs.add(tx, job.task.id, entry)
-        added_cases.add(tx, job.task.id, strength.generated)
+    with ctx.db.transaction() as tx:
+        specs.add(tx, ctx.task.id, entry)
+        added_cases.add(tx, ctx.task.id, strength.generated)
         events.record(
             tx,
-            job.task.id,
+            ctx.task.id,
             "spec",
             told + measured,
             {**facts, "mutants": len(strength.mutants), "killed": strength.killed},
@@ -81,36 +81,36 @@ def store_spec(job: Job, version: int, draft: Spec, round: int | None = None) ->
     return entry
 
 
-def _needs_people(job: Job, spec: Spec) -> bool:
-    with job.db.read() as tx:
-        if _unanswered(tx, job, spec):
+def _needs_people(ctx: NodeContext, spec: Spec) -> bool:
+    with ctx.db.read() as tx:
+        if _unanswered(tx, ctx, spec):
             return True
-        if not spec.claims or is_approved(tx, job, spec):
+        if not spec.claims or is_approved(tx, ctx, spec):
             return False
-    return assess_spec(job.oracle(), spec).tier == "high"
+    return assess_spec(ctx.oracle(), spec).tier == "high"
 
 
-def _unanswered(tx: Tx, job: Job, spec: Spec) -> list[Question]:
-    return open_questions(spec.questions, findings.answers(tx, job.run.id))[0]
+def _unanswered(tx: Tx, ctx: NodeContext, spec: Spec) -> list[Question]:
+    return open_questions(spec.questions, findings.answers(tx, ctx.run.id))[0]
 
 
-def is_approved(tx: Tx, job: Job, spec: Spec) -> bool:
+def is_approved(tx: Tx, ctx: NodeContext, spec: Spec) -> bool:
     return any(
-        (review.kind, review.status, review.digest) == ("spec", "approved", _digest(job, spec))
-        for review in reviews.of_thread(tx, job.task.reused_from or job.task.id) + reviews.of_thread(tx, job.task.id)
+        (review.kind, review.status, review.digest) == ("spec", "approved", _digest(ctx, spec))
+        for review in reviews.of_thread(tx, ctx.task.reused_from or ctx.task.id) + reviews.of_thread(tx, ctx.task.id)
     )
 
 
-def _digest(job: Job, spec: Spec) -> str:
-    return digest(spec.claims, spec.questions, job.task.inputs, job.config.review)
+def _digest(ctx: NodeContext, spec: Spec) -> str:
+    return digest(spec.claims, spec.questions, ctx.task.inputs, ctx.config.review)
 
 
-def review(job: Job, state: State) -> Update:
-    with job.db.read() as tx:
-        spec = specs.get(tx, job.task.id, state["spec_version"]).spec
-        questions = _unanswered(tx, job, spec)
-    risk = assess_spec(job.oracle(), spec)
-    name = job.task.name
+def review(ctx: NodeContext, state: State) -> Update:
+    with ctx.db.read() as tx:
+        spec = specs.get(tx, ctx.task.id, state["spec_version"]).spec
+        questions = _unanswered(tx, ctx, spec)
+    risk = assess_spec(ctx.oracle(), spec)
+    name = ctx.task.name
     subject = Subject(
         title=f"Questions about {name}" if questions else f"Check the spec of {name}",
         effect="The answers go into the spec, and hold for every task of this run."
@@ -120,12 +120,12 @@ def review(job: Job, state: State) -> Update:
         spec_version=state["spec_version"],
         questions=questions,
     )
-    resolution = ask(job, state, lambda tx: Request("spec", risk.tier, _digest(job, spec), subject))
+    resolution = ask(ctx, state, lambda tx: ReviewRequest("spec", risk.tier, _digest(ctx, spec), subject))
     if resolution.status == "approved":
         return {"outcome": "approved"}
     if resolution.status == "answered":
-        drop_unrunnable(job, resolution.reply)
-        note_guidance(job, state, resolution.reply.guidance and resolution.words)
+        drop_unrunnable(ctx, resolution.reply)
+        note_guidance(ctx, state, resolution.reply.guidance and resolution.words)
         return {"outcome": "amend"}
-    update = go_back(job, state, Setback(kind="rejection", text=f"The spec was rejected. {resolution.words}"), "spec")
+    update = go_back(ctx, state, Setback(kind="rejection", text=f"The spec was rejected. {resolution.words}"), "spec")
     return {**update, "outcome": "amend"} if update["outcome"] == "replan" else update

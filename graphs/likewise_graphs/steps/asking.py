@@ -9,15 +9,15 @@ from likewise.base.errors import Suspend
 from likewise.base.values import Tier
 from likewise.infra.postgres.database import Tx
 from likewise.reviews import decisions, reviews
-from likewise.reviews.review import Decision, Reply, Review, ReviewKind, Subject
+from likewise.reviews.review import Decision, Review, ReviewAnswer, ReviewKind, Subject
 from likewise.runs import tasks
 from likewise.threads import audit, events
-from likewise_graphs.node_context import Job
+from likewise_graphs.node_context import NodeContext
 from likewise_graphs.state import State
 
 
 @dataclass(frozen=True)
-class Request:
+class ReviewRequest:
     kind: ReviewKind
     tier: Tier
     digest: str
@@ -35,8 +35,8 @@ class Resolution:
         return self.review.status
 
     @property
-    def reply(self) -> Reply:
-        return (self.decision and self.decision.reply) or Reply()
+    def reply(self) -> ReviewAnswer:
+        return (self.decision and self.decision.reply) or ReviewAnswer()
 
     @property
     def words(self) -> str:
@@ -45,21 +45,21 @@ class Resolution:
         return f"{self.decision.actor}: {text}" if self.decision and text else ""
 
 
-def ask(job: Job, state: State, request: Callable[[Tx], Request]) -> Resolution:
+def ask(ctx: NodeContext, state: State, request: Callable[[Tx], ReviewRequest]) -> Resolution:
     """Open this turn's review, once, and come back only when it is closed. `request` runs in that transaction."""
-    with job.db.transaction() as tx:
-        review = reviews.at_turn(tx, job.thread.id, state["turn"]) or _open(tx, job, state, request(tx))
+    with ctx.db.transaction() as tx:
+        review = reviews.at_turn(tx, ctx.thread.id, state["turn"]) or _open(tx, ctx, state, request(tx))
         if review.status != "open":
             return _apply(tx, review)
-        tasks.set_status(tx, job.thread.id, "paused")
+        tasks.set_status(tx, ctx.thread.id, "paused")
     interrupt(review.id)
     raise Suspend(None)  # resumed with no decision on record: stay where we are
 
 
-def _open(tx: Tx, job: Job, state: State, request: Request) -> Review:
+def _open(tx: Tx, ctx: NodeContext, state: State, request: ReviewRequest) -> Review:
     return reviews.create(
         tx,
-        job.thread.id,
+        ctx.thread.id,
         state["turn"],
         kind=request.kind,
         tier=request.tier,

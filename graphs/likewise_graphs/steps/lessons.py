@@ -9,12 +9,12 @@ from likewise.compare.answers import read_reply
 from likewise.compare.evidence import Case
 from likewise.rollouts import observations
 from likewise.rollouts.health import Failure
-from likewise.rollouts.rollout import Release
+from likewise.rollouts.rollout import Rollout
 from likewise.runs import added_cases, specs, tasks
 from likewise.spec.claims import Spec
 from likewise.verifier.oracle import Oracle
 from likewise.verifier.strength.bearing import claims_bearing_on
-from likewise_graphs.node_context import Job
+from likewise_graphs.node_context import NodeContext
 
 _SHOWN = 5
 
@@ -24,17 +24,17 @@ def tasks_at_fault(of_run: Sequence[tasks.Task], failures: Sequence[Failure]) ->
     return [task for task in of_run if task.status != "cancelled" and (task.name in named or len(of_run) == 1)]
 
 
-def lesson(job: Job, task: tasks.Task, release: Release) -> str:
+def lesson(ctx: NodeContext, task: tasks.Task, release: Rollout) -> str:
     """Add the failing inputs to the task's cases, and say what went wrong for whoever amends its spec."""
-    with job.db.read() as tx:
+    with ctx.db.read() as tx:
         version, failures = specs.find(tx, task.id), observations.failures(tx, release.id)
         if release.thread_id != task.id and sum(tasks.counts(tx, task.run_id).values()) > 1:
             failures = [failure for failure in failures if failure.task == task.name]
     by_input = {failure.input: failure for failure in reversed(failures) if failure.input is not None}
-    oracle = job.oracle(task)
+    oracle = ctx.oracle(task)
     answers = _old_answers(oracle, list(reversed(by_input)))
     added = [added_cases.case_for(given, "live") for given in answers]
-    with job.db.transaction() as tx:
+    with ctx.db.transaction() as tx:
         added_cases.add(tx, task.id, added)
     lines = [f"The release was rolled back by {release.rolled_back_by}. {release.reason}"]
     lines += [_told(case, answers[case.input], by_input[case.input]) for case in added[:_SHOWN]]

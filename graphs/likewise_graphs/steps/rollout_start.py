@@ -7,24 +7,24 @@ from likewise.base.json_text import canonical_json
 from likewise.base.values import digest, highest
 from likewise.infra.postgres.database import Tx, new_id
 from likewise.rollouts import freezes, observations, rollouts
-from likewise.rollouts.rollout import RUN_WIDE, NewRelease, Release, pace
+from likewise.rollouts.rollout import RUN_WIDE, NewRollout, Rollout, pace
 from likewise.runs import added_cases, findings, runs, tasks
 from likewise.verifier.harness.cases import load_cases
-from likewise_graphs.node_context import Job
+from likewise_graphs.node_context import NodeContext
 
 
-def begin(job: Job, commit: str, attempt: int | None) -> Release:
+def begin(ctx: NodeContext, commit: str, attempt: int | None) -> Rollout:
     """`attempt` is None for a run-wide rollout."""
-    policy, run = job.config.rollout, job.run
+    policy, run = ctx.config.rollout, ctx.run
     assert policy
-    with job.db.read() as tx:
-        covered = tasks.of_run(tx, run.id) if attempt is None else [tasks.get(tx, job.thread.id)]
+    with ctx.db.read() as tx:
+        covered = tasks.of_run(tx, run.id) if attempt is None else [tasks.get(tx, ctx.thread.id)]
     name = RUN_WIDE if attempt is None else covered[0].name
     flag = policy.flag.replace("{task}", name)
-    release = NewRelease(
+    release = NewRollout(
         id=new_id("rollout"),
         run_id=run.id,
-        thread_id=job.thread.id,
+        thread_id=ctx.thread.id,
         name=name,
         flag=flag,
         # Where Likewise neither serves the flag nor takes observations of it, its name is the project's own affair.
@@ -34,19 +34,19 @@ def begin(job: Job, commit: str, attempt: int | None) -> Release:
         tier=highest(*(task.tier for task in covered if task.tier)),
         policy=policy,
     )
-    waived = {} if policy.health else _waived_inputs(job, covered)
-    with job.db.transaction() as tx:
+    waived = {} if policy.health else _waived_inputs(ctx, covered)
+    with ctx.db.transaction() as tx:
         created = rollouts.create(tx, release)
         observations.set_waived(tx, release.id, waived)
     return created
 
 
-def take_flag(job: Job, release: Release) -> None:
+def take_flag(ctx: NodeContext, release: Rollout) -> None:
     """Raises Suspend during a freeze, and while another rollout is moving the same traffic."""
-    with job.db.transaction() as tx:
+    with ctx.db.transaction() as tx:
         standstill = why_stand_still(tx, release)
         holder = rollouts.lock_slot(tx, release.slot)
-        why = standstill or (holder and _in_the_way(tx, job.run, holder))
+        why = standstill or (holder and _in_the_way(tx, ctx.run, holder))
         if why:
             rollouts.set_waiting(tx, release, why)
         elif rollouts.lock(tx, release.id).status == "waiting":
@@ -55,14 +55,14 @@ def take_flag(job: Job, release: Release) -> None:
         raise Suspend(pace(release.seconds_since(release.created_at)), resting=bool(standstill) or _is_slow(holder))
 
 
-def why_stand_still(tx: Tx, release: Release) -> str | None:
+def why_stand_still(tx: Tx, release: Rollout) -> str | None:
     """What keeps traffic from moving to the new code. Nothing keeps it from moving back."""
     if freeze := freezes.in_force(tx):
         return freeze.notice
     return "The run is paused. The rollout goes on once it is resumed." if runs.is_held(tx, release.run_id) else None
 
 
-def _in_the_way(tx: Tx, run: runs.Run, holder: Release) -> str | None:
+def _in_the_way(tx: Tx, run: runs.Run, holder: Rollout) -> str | None:
     if holder.status == "rolled_back" and holder.confirmed:
         return None
     other = runs.get(tx, holder.run_id)
@@ -80,19 +80,19 @@ def _in_the_way(tx: Tx, run: runs.Run, holder: Release) -> str | None:
     )
 
 
-def _is_slow(holder: Release | None) -> bool:
+def _is_slow(holder: Rollout | None) -> bool:
     """A holder that has just moved may soon be done."""
     return holder is None or holder.seconds_since(holder.changed_at) > 15
 
 
-def _waived_inputs(job: Job, covered: Sequence[tasks.Task]) -> observations.Waived:
+def _waived_inputs(ctx: NodeContext, covered: Sequence[tasks.Task]) -> observations.Waived:
     """A waiver names cases, so it holds for a live request with the very input of one of them."""
     waived: dict[tuple[str, str], list[str]] = {}
     for task in covered:
-        with job.db.read() as tx:
+        with ctx.db.read() as tx:
             waivers = findings.waivers(tx, task.id)
             extra = added_cases.of_task(tx, task.id) if waivers else []
-        inputs = load_cases(job.base, task.plan).plus(extra).inputs if waivers else {}
+        inputs = load_cases(ctx.base, task.plan).plus(extra).inputs if waivers else {}
         for waiver in waivers:
             for case_id in inputs.keys() & waiver.cases:
                 waived.setdefault((task.name, digest(canonical_json(inputs[case_id]))), []).extend(waiver.paths)

@@ -7,23 +7,23 @@ from likewise.reviews.review import Trouble
 from likewise.runs import schedule, setbacks
 from likewise.spec.brief import Setback
 from likewise.threads import events
-from likewise.threads.order import Steering
+from likewise.threads.order import Order
 from likewise.threads.routing import Target, route_failure
-from likewise_graphs.node_context import Job
+from likewise_graphs.node_context import NodeContext
 from likewise_graphs.state import State, Update
 
 
-def go_back(job: Job, state: State, setback: Setback, target: Target, signature: str = "") -> Update:
+def go_back(ctx: NodeContext, state: State, setback: Setback, target: Target, signature: str = "") -> Update:
     route = route_failure(
         target,
         repeated=bool(signature) and signature == state["signature"],
         retries=state["retries"],
         replans=state["replans"] - state["replans_forgiven"],
-        limits=job.config.limits,
+        limits=ctx.config.limits,
     )
-    with job.db.transaction() as tx:
-        if note_setback(tx, job, state, setback) and route.outcome != "escalate":
-            events.record(tx, job.thread.id, route.outcome, route.why, {"kind": setback.kind, "reason": setback.text})
+    with ctx.db.transaction() as tx:
+        if note_setback(tx, ctx, state, setback) and route.outcome != "escalate":
+            events.record(tx, ctx.thread.id, route.outcome, route.why, {"kind": setback.kind, "reason": setback.text})
     if route.outcome == "retry":
         return {"outcome": "retry", "retries": state["retries"] + 1, "signature": signature}
     if route.outcome == "replan":
@@ -31,9 +31,9 @@ def go_back(job: Job, state: State, setback: Setback, target: Target, signature:
     return trouble("caps", route.why)
 
 
-def note_setback(tx: Tx, job: Job, state: State, setback: Setback) -> bool:
+def note_setback(tx: Tx, ctx: NodeContext, state: State, setback: Setback) -> bool:
     placed = setback.model_copy(update={"attempt": state["attempt"], "spec_version": state["spec_version"]})
-    return setbacks.add(tx, job.thread.id, state["turn"], placed)
+    return setbacks.add(tx, ctx.thread.id, state["turn"], placed)
 
 
 def trouble(kind: Trouble, detail: str) -> Update:
@@ -45,13 +45,13 @@ def fresh_caps(state: State) -> Update:
     return {"retries": 0, "replans_forgiven": state["replans"], "signature": ""}
 
 
-def send_back(tx: Tx, run_id: str, task_id: str, order: Steering) -> None:
+def send_back(tx: Tx, run_id: str, task_id: str, order: Order) -> None:
     """From the run's thread: give a finished task more to do."""
     orders.give(tx, task_id, order)
     schedule.reopen(tx, run_id, task_id)
 
 
-def note_guidance(job: Job, state: State, words: str) -> None:
+def note_guidance(ctx: NodeContext, state: State, words: str) -> None:
     if words:
-        with job.db.transaction() as tx:
-            note_setback(tx, job, state, Setback(kind="guidance", text=words))
+        with ctx.db.transaction() as tx:
+            note_setback(tx, ctx, state, Setback(kind="guidance", text=words))

@@ -8,7 +8,7 @@ import typer
 from likewise.cli.client import local_account
 
 if TYPE_CHECKING:
-    from likewise.infra.app_context import Backend
+    from likewise.infra.app_context import AppContext
 
 app = typer.Typer()
 
@@ -25,12 +25,12 @@ def console(
 
     settings = load_settings()
     address = url or settings.public_url or settings.url or "http://127.0.0.1:8000"
-    with wiring.connect(settings) as backend:
-        typer.echo(sign_in_link(backend, address, name, page))
+    with wiring.connect(settings) as ctx:
+        typer.echo(sign_in_link(ctx, address, name, page))
 
 
-def sign_in_link(backend: "Backend", address: str, name: str | None = None, page: str = "/") -> str:
+def sign_in_link(ctx: "AppContext", address: str, name: str | None = None, page: str = "/") -> str:
     from likewise.access.sessions import one_time_code
 
-    query = {"code": one_time_code(backend, name or local_account(), local_account())}
+    query = {"code": one_time_code(ctx, name or local_account(), local_account())}
     return f"{address.rstrip('/')}/sign-in?{urlencode(query if page == '/' else {**query, 'next': page})}"

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 app = typer.Typer()
 
 
-class Language(StrEnum):
+class LanguageName(StrEnum):
     python = "python"
     javascript = "javascript"
     perl = "perl"
@@ -27,9 +27,9 @@ def init(
     source: Annotated[
         str | None, typer.Option(metavar="FILE", help="The old code. Default: the largest source file, or a sample.")
     ] = None,
-    old: Annotated[Language | None, typer.Option(help="The old code's language. Default: detected.")] = None,
+    old: Annotated[LanguageName | None, typer.Option(help="The old code's language. Default: detected.")] = None,
     new: Annotated[
-        Language | None, typer.Option(help="The new code's language. Default: python, or sql for sql.")
+        LanguageName | None, typer.Option(help="The new code's language. Default: python, or sql for sql.")
     ] = None,
 ) -> None:
     """Write a config, a cases file and two working harnesses. No file is overwritten."""

@@ -26,8 +26,8 @@ def prune(
     from likewise.operations import pruning
     from likewise.wiring import connect
 
-    with connect(load_settings()) as backend:
-        pruned = pruning.prune(backend, local_account(), older_than=timedelta(days=days), dry_run=dry_run)
+    with connect(load_settings()) as ctx:
+        pruned = pruning.prune(ctx, local_account(), older_than=timedelta(days=days), dry_run=dry_run)
     if as_json:
         output.print_json(pruned.model_dump())
     elif pruned.cache_entries or any(pruned.rows.values()):

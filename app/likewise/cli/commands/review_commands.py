@@ -10,7 +10,7 @@ import typer
 from likewise.base.errors import BadInput, Conflict, Unavailable
 from likewise.base.text import counted
 from likewise.cli import output
-from likewise.cli.client import Client, Document, Refused, open_client, segment
+from likewise.cli.client import ApiRefused, Client, Document, open_client, segment
 from likewise.cli.output import AsJson, coloured, say
 from likewise.cli.review_hints import print_commands
 from likewise.cli.review_screen import print_trial
@@ -89,7 +89,7 @@ def approve(
             _report(
                 client, client.post(f"/v1/reviews/{segment(ids[0])}/approve", {**items[0], "reason": reason}), as_json
             )
-        except Refused as refusal:
+        except ApiRefused as refusal:
             say("This cannot be approved yet.", err=True)
             output.table(("", ""), [("•", lack["message"]) for lack in refusal.problem["missing"]], err=True, indent=2)
             output.heading("To go on", err=True)
@@ -177,10 +177,10 @@ def trial(
 def _finished(client: Client, started: Document) -> Document:
     deadline = time.monotonic() + _TRIAL_WAIT_S
     while (found := client.get(f"/v1/trials/{started['id']}"))["status"] != "done":
-        if client.backend and client.lacks_worker():
+        if client.ctx and client.lacks_worker():
             from likewise.reviews.trial_jobs import run_trial_job
 
-            run_trial_job(client.backend.db, client.backend.settings, started["id"])
+            run_trial_job(client.ctx.db, client.ctx.settings, started["id"])
         elif time.monotonic() > deadline:
             raise Unavailable(f"No worker has finished the trial yet. Look later with `likewise show {started['id']}`.")
         else:

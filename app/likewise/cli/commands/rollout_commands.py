@@ -60,16 +60,16 @@ def freeze(
 
 def _seen_through(client: Client, rollout: Document) -> Document:
     """In process, call the hook here: there may be no worker. Otherwise wait for the server's first try."""
-    if client.backend:
+    if client.ctx:
         from likewise.rollouts.reconciler import reconcile
 
-        reconcile(client.backend.db, client.backend.settings, rollout["id"])
+        reconcile(client.ctx.db, client.ctx.settings, rollout["id"])
     deadline, earlier_problem = time.monotonic() + _PATIENCE_S, rollout["problem"]
     while True:
         listed = client.items("/v1/rollouts", run=rollout["run"], task=rollout["task"])
         rollout = next(each for each in listed if each["id"] == rollout["id"])
         ended = rollout["status"] == "rolled_back" and not rollout["problem"]
-        if ended or client.backend or rollout["problem"] != earlier_problem or time.monotonic() > deadline:
+        if ended or client.ctx or rollout["problem"] != earlier_problem or time.monotonic() > deadline:
             return rollout
         time.sleep(0.2)
 

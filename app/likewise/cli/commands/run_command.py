@@ -14,7 +14,7 @@ from likewise.cli.client import local_account
 if TYPE_CHECKING:
     from likewise.access.people import Caller
     from likewise.base.settings import Settings
-    from likewise.infra.app_context import Backend
+    from likewise.infra.app_context import AppContext
     from likewise.runs.starting import StartRequest
 
 app = typer.Typer()
@@ -48,12 +48,12 @@ def run(
     if estimate:
         print_estimate(settings, prepare(settings, request), as_json)
         return
-    with wiring.connect(settings) as backend:
-        caller = _caller(backend)
-        started = start_run(backend, _for(caller, request), local_account(), any_repo=True)
+    with wiring.connect(settings) as ctx:
+        caller = _caller(ctx)
+        started = start_run(ctx, _for(caller, request), local_account(), any_repo=True)
         _introduce(settings, started.id, started.project.config.goal, as_json)
-        interrupted = _work(backend, started.id, concurrency, as_json)
-        raise typer.Exit(report_ending(backend, started.id, caller, interrupted=interrupted, as_json=as_json))
+        interrupted = _work(ctx, started.id, concurrency, as_json)
+        raise typer.Exit(report_ending(ctx, started.id, caller, interrupted=interrupted, as_json=as_json))
 
 
 def _located(path: Path) -> tuple[Path, str]:
@@ -78,14 +78,14 @@ def _warn_of_uncommitted(repo: Path, config: str) -> None:
         output.say(("A run starts from HEAD, so uncommitted changes are left out: ", "yellow"), shown, err=True)
 
 
-def _caller(backend: "Backend") -> "Caller":
+def _caller(ctx: "AppContext") -> "Caller":
     """Who the commands that follow this run will act as."""
     from likewise.access.people import ROLES, Caller, Unauthenticated
     from likewise.access.tokens import authenticate
 
-    if token := backend.settings.token:
+    if token := ctx.settings.token:
         with suppress(Unauthenticated):  # it may be for another server
-            return authenticate(backend, token.get_secret_value().strip())
+            return authenticate(ctx, token.get_secret_value().strip())
     return Caller(name=local_account(), roles=list(ROLES))
 
 
@@ -104,10 +104,10 @@ def _introduce(settings: "Settings", run_id: str, goal: str, err: bool) -> None:
         )
 
 
-def _work(backend: "Backend", run_id: str, concurrency: int, err: bool) -> bool:
+def _work(ctx: "AppContext", run_id: str, concurrency: int, err: bool) -> bool:
     """Work until nothing in the run will move without a person. True if a signal ended it first."""
     from likewise import wiring
-    from likewise.cli.run_progress import Progress
+    from likewise.cli.run_progress import ProgressDisplay
 
     stops: list[int] = []
 
@@ -117,9 +117,9 @@ def _work(backend: "Backend", run_id: str, concurrency: int, err: bool) -> bool:
         stops.append(number)
 
     earlier = {number: signal.signal(number, stop) for number in (signal.SIGINT, signal.SIGTERM)}
-    progress = Progress(backend, run_id, err=err)
+    progress = ProgressDisplay(ctx, run_id, err=err)
     try:
-        with suppress(KeyboardInterrupt), wiring.running_worker(backend, concurrency) as worker:
+        with suppress(KeyboardInterrupt), wiring.running_worker(ctx, concurrency) as worker:
             progress.follow(until=lambda: bool(stops) or worker.is_idle(run_id))
             if stops:
                 output.say("\nStopping once the running steps end. Press Ctrl-C again to stop at once.", err=True)

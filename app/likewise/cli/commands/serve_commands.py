@@ -36,16 +36,14 @@ def serve(
     stop = _stop_signal()  # uvicorn raises the signal again when it is done, which must not cut the drain short
     with ExitStack() as stack:
         listener = stack.enter_context(_listen(host, port))
-        backend = stack.enter_context(wiring.connect(settings))
-        config = uvicorn.Config(
-            wiring.build_app(backend), log_config=None, access_log=False, timeout_graceful_shutdown=3
-        )
+        ctx = stack.enter_context(wiring.connect(settings))
+        config = uvicorn.Config(wiring.build_app(ctx), log_config=None, access_log=False, timeout_graceful_shutdown=3)
         if worker:
-            stack.enter_context(wiring.running_worker(backend, concurrency))
+            stack.enter_context(wiring.running_worker(ctx, concurrency))
         address = f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}"
         typer.echo(f"Likewise is listening on {address}")
         if host in ("127.0.0.1", "::1", "localhost"):
-            typer.echo(f"Open the console (this link works once): {sign_in_link(backend, address)}")
+            typer.echo(f"Open the console (this link works once): {sign_in_link(ctx, address)}")
         server = uvicorn.Server(config)
         threading.Thread(target=lambda: setattr(server, "should_exit", stop.wait()), daemon=True).start()
         server.run([listener])
@@ -64,7 +62,7 @@ def worker(
     settings = load_settings()
     configure_logging(settings, service=True)
     stop = _stop_signal()
-    with wiring.connect(settings) as backend, wiring.running_worker(backend, concurrency) as running:
+    with wiring.connect(settings) as ctx, wiring.running_worker(ctx, concurrency) as running:
         logging.getLogger(__name__).info("Working on up to %d tasks at once.", concurrency)
         while not stop.wait(0.2) and not (until_idle and running.is_idle()):
             pass

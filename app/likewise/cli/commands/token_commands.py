@@ -13,7 +13,7 @@ from likewise.cli.client import local_account
 from likewise.cli.output import AsJson
 
 if TYPE_CHECKING:
-    from likewise.infra.app_context import Backend
+    from likewise.infra.app_context import AppContext
 
 app = typer.Typer()
 _token = typer.Typer(
@@ -41,8 +41,8 @@ def create(
     from likewise.access.tokens import create_token
 
     roles = [each for each in ROLES if each in role]
-    with _backend() as backend:
-        token, secret = create_token(backend, name, roles, local_account(), timedelta(days=days) if days else None)
+    with _connected() as ctx:
+        token, secret = create_token(ctx, name, roles, local_account(), timedelta(days=days) if days else None)
     if as_json:
         output.print_json({**token.model_dump(), "token": secret})
     else:
@@ -54,8 +54,8 @@ def list_all(as_json: AsJson = False) -> None:
     """List tokens, without their secrets."""
     from likewise.access.tokens import list_tokens
 
-    with _backend() as backend:
-        tokens = list_tokens(backend)
+    with _connected() as ctx:
+        tokens = list_tokens(ctx)
     if as_json:
         output.print_json({"items": [token.model_dump() for token in tokens], "next": None})
     elif not tokens:
@@ -82,8 +82,8 @@ def revoke(
     """Revoke a token, with effect from the next request."""
     from likewise.access.tokens import revoke_tokens
 
-    with _backend() as backend:
-        revoked = revoke_tokens(backend, token, local_account())
+    with _connected() as ctx:
+        revoked = revoke_tokens(ctx, token, local_account())
     if as_json:
         output.print_json({"items": [each.model_dump() for each in revoked], "next": None})
     else:
@@ -91,9 +91,9 @@ def revoke(
 
 
 @contextmanager
-def _backend() -> Iterator["Backend"]:
+def _connected() -> Iterator["AppContext"]:
     from likewise.base.settings import load_settings
     from likewise.wiring import connect
 
-    with connect(load_settings()) as backend:
-        yield backend
+    with connect(load_settings()) as ctx:
+        yield ctx

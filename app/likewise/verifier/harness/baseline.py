@@ -14,7 +14,7 @@ from likewise.compare.mismatches import Mismatches
 from likewise.compare.rules import Scope, scope_of, show_path
 from likewise.compare.verdict import suggest_rule
 from likewise.project.config import Rule
-from likewise.verifier.harness.batches import NOT_RUN, Batch, Harness
+from likewise.verifier.harness.batches import NOT_RUN, BatchFailures, Harness
 
 FORMAT = 1  # part of the cache's key
 
@@ -81,10 +81,10 @@ class _Recorder:
         if read_reply(text).kind == "fault":
             self._faults[case_id] = presentable(text)
 
-    def broke(self, batch: Batch) -> bool:
+    def broke(self, batch: BatchFailures) -> bool:
         return bool(batch.problems or self._faults)
 
-    def faulty(self, batch: Batch) -> Baseline:
+    def faulty(self, batch: BatchFailures) -> Baseline:
         faults = self._faults | batch.failed
         problems = list(batch.problems)
         if self._faults:

@@ -31,13 +31,13 @@ class Harness:
 
     def run(
         self, inputs: Mapping[str, JsonText], on_answer: Callable[[str, JsonText], None], *, patient: bool = True
-    ) -> "Batch":
+    ) -> "BatchFailures":
         """Calls `on_answer` at most once a case. An impatient run ends at the first case that hangs or crashes."""
         return _Runner(self, inputs, on_answer, patient).run()
 
 
 @dataclass
-class Batch:
+class BatchFailures:
     """What went wrong. Every case was either answered, or is in `failed` or `unrun`."""
 
     failed: dict[str, JsonText] = field(default_factory=dict)  # a fault for each; it overrides any answer
@@ -60,7 +60,7 @@ class _Runner:
         self._inputs = inputs
         self._on_answer = on_answer
         self._patient = patient
-        self._batch = Batch()
+        self._batch = BatchFailures()
         self._waiting = deque([list(inputs)] if inputs else [])
         self._answered = 0
         self._in_a_row = 0
@@ -69,7 +69,7 @@ class _Runner:
         self._working_s = 0.0
         self._breaks: list[tuple[Finished, int]] = []  # how a process with several cases ended, and after how many
 
-    def run(self) -> Batch:
+    def run(self) -> BatchFailures:
         while self._waiting:
             self._step(self._waiting.popleft())
         self._account_for_breaks()

@@ -10,7 +10,7 @@ from likewise.base.json_text import Json
 from likewise.base.settings import Settings
 from likewise.base.text import clean
 from likewise.compare.evidence import Attachment
-from likewise.verifier.harness.disk import Unreadable, read_inside, store
+from likewise.verifier.harness.disk import UnreadableFile, read_inside, store
 
 MAX_FILE_BYTES = 10 * 2**20
 MAX_FILES = 200  # of one side, for one batch
@@ -44,14 +44,14 @@ class Collector:
         for name in names if isinstance(names, list) else [names]:
             try:
                 self._keep(case_id, name)
-            except Unreadable as why:
+            except UnreadableFile as why:
                 self.warnings.add(f"A file that the {self._side} harness attached was left out: {why}.")
 
     def _keep(self, case_id: str, name: Json) -> None:
         if not isinstance(name, str):
-            raise Unreadable("`files` must be a list of paths")
+            raise UnreadableFile("`files` must be a list of paths")
         if len(self.kept) >= MAX_FILES or self._bytes >= MAX_TOTAL_BYTES:
-            raise Unreadable(f"a batch keeps {MAX_FILES} files or {MAX_TOTAL_BYTES // 2**20} MB")
+            raise UnreadableFile(f"a batch keeps {MAX_FILES} files or {MAX_TOTAL_BYTES // 2**20} MB")
         data = read_inside(self._folder, name, MAX_FILE_BYTES)
         sha256 = hashlib.sha256(data).hexdigest()
         store(attachment_path(self._settings, sha256), data)

@@ -16,7 +16,7 @@ from likewise.base.errors import Fault
 Stored = TypeVar("Stored", bound=BaseModel)
 
 
-class Unreadable(Exception):
+class UnreadableFile(Exception):
     """The message is a clause that says why."""
 
 
@@ -58,7 +58,7 @@ def read_inside(folder: Path, name: str, limit: int) -> bytes:
     """Read a plain file without following any link, even if the command is still moving things about."""
     path = PurePosixPath(name)
     if path.is_absolute() or ".." in path.parts or not path.parts:
-        raise Unreadable("it is not a relative path inside the folder")
+        raise UnreadableFile("it is not a relative path inside the folder")
     with ExitStack() as stack:
         try:
             handle = os.open(folder, os.O_RDONLY)
@@ -67,11 +67,11 @@ def read_inside(folder: Path, name: str, limit: int) -> bytes:
                 handle = os.open(part, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK, dir_fd=handle)
                 stack.callback(os.close, handle)
         except (OSError, ValueError):
-            raise Unreadable("it is not there, or is reached through a link") from None
+            raise UnreadableFile("it is not there, or is reached through a link") from None
         if not stat.S_ISREG(os.fstat(handle).st_mode):
-            raise Unreadable("it is not a plain file")
+            raise UnreadableFile("it is not a plain file")
         with os.fdopen(handle, "rb", closefd=False) as file:
             data = file.read(limit + 1)
     if len(data) > limit:
-        raise Unreadable(f"it is larger than {limit // 2**20} MB")
+        raise UnreadableFile(f"it is larger than {limit // 2**20} MB")
     return data

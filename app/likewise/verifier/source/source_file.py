@@ -29,7 +29,7 @@ _NEVER_CODE = {
 }
 
 
-class Token(NamedTuple):
+class SourceToken(NamedTuple):
     kind: Kind
     text: str
     start: int  # in Source.text
@@ -80,8 +80,8 @@ class Source:
         return "sql" if "sql" in name else name
 
     @cached_property
-    def tokens(self) -> list[Token]:
-        return [Token(kind, text, start, self.line_at(start)) for kind, text, start in _whole(self._pieces())]
+    def tokens(self) -> list[SourceToken]:
+        return [SourceToken(kind, text, start, self.line_at(start)) for kind, text, start in _whole(self._pieces())]
 
     @cached_property
     def code(self) -> str:

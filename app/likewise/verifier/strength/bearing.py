@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from likewise.compare.evidence import Case
 from likewise.spec.claims import Claim, Spec
 from likewise.verifier.oracle import Oracle
-from likewise.verifier.strength.mutant_runs import Batch, Refusals
+from likewise.verifier.strength.mutant_runs import MutantBatch, Refusals
 from likewise.verifier.strength.sampling import sample
 
 _TRIES_A_CLAIM = 4
@@ -18,7 +18,7 @@ def claims_bearing_on(oracle: Oracle, spec: Spec, cases: Sequence[Case]) -> list
     """The claims in whose cited lines a deliberate fault changes the old code's answer to one of `cases`."""
     if not cases or not spec.claims:
         return []
-    batch, deadline = Batch(oracle, Refusals(oracle), cases), time.monotonic() + _LONGEST_S
+    batch, deadline = MutantBatch(oracle, Refusals(oracle), cases), time.monotonic() + _LONGEST_S
     tries, bearing = Counter[str](), set[str]()
     for mutation in sample(oracle.project, oracle.task, spec, oracle.base):
         citing = {claim.id for claim in spec.claims if claim.cites(mutation.path, mutation.line)} - bearing

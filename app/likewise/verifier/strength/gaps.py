@@ -18,7 +18,7 @@ from likewise.verifier.search.quantities import Aim
 from likewise.verifier.search.shape import Shape
 from likewise.verifier.search.variations import Variations
 from likewise.verifier.source.source_file import read_source
-from likewise.verifier.strength.mutant_runs import Batch, Refusals, kind_of
+from likewise.verifier.strength.mutant_runs import MutantBatch, Refusals, kind_of
 from likewise.verifier.strength.mutations import Mutation
 
 MAX_INPUT_CHARS = 20_000  # a larger input is not varied
@@ -44,7 +44,7 @@ def generated_case(text: JsonText) -> Case:
 class GapSearch:
     """Each round varies the inputs known so far. Those that kill, or get a new kind of answer, are varied next."""
 
-    def __init__(self, oracle: Oracle, refusals: Refusals, real: Batch) -> None:
+    def __init__(self, oracle: Oracle, refusals: Refusals, real: MutantBatch) -> None:
         self._oracle = oracle
         self._refusals = refusals
         self._real = real
@@ -131,7 +131,7 @@ class GapSearch:
                 break
         return inputs
 
-    def _batch(self, inputs: Sequence[JsonText]) -> Batch:
+    def _batch(self, inputs: Sequence[JsonText]) -> MutantBatch:
         cases = {}
         for text in inputs:
             try:
@@ -139,9 +139,9 @@ class GapSearch:
             except BadInput:
                 continue
             cases[case.id] = case
-        return Batch(self._oracle, self._refusals, list(cases.values()), in_any_order=True)
+        return MutantBatch(self._oracle, self._refusals, list(cases.values()), in_any_order=True)
 
-    def _close(self, batch: Batch, survivors: Sequence[Mutation]) -> dict[Mutation, Case]:
+    def _close(self, batch: MutantBatch, survivors: Sequence[Mutation]) -> dict[Mutation, Case]:
         if not batch.cases:
             return {}
         expected = batch.expected
@@ -176,11 +176,11 @@ class GapSearch:
             chosen[mutation] = shared[0] if shared else best
         return chosen
 
-    def _steady(self, chosen: dict[Mutation, Case], batch: Batch) -> dict[Mutation, Case]:
+    def _steady(self, chosen: dict[Mutation, Case], batch: MutantBatch) -> dict[Mutation, Case]:
         """Those that the old code answers the same twice more, away from the inputs that they were found among."""
         if not chosen:
             return {}
-        again = Batch(
+        again = MutantBatch(
             self._oracle, self._refusals, list({case.id: case for case in chosen.values()}.values()), in_any_order=True
         )
         return {

@@ -15,7 +15,7 @@ from likewise.verifier.harness.cases import CaseSet
 from likewise.verifier.oracle import Oracle
 from likewise.verifier.source.source_file import read_source
 from likewise.verifier.strength.gaps import GapSearch
-from likewise.verifier.strength.mutant_runs import SEARCH, Batch, MutantMemory, Outcome, Refusals
+from likewise.verifier.strength.mutant_runs import SEARCH, MutantBatch, MutantMemory, Outcome, Refusals
 from likewise.verifier.strength.mutations import Mutation
 from likewise.verifier.strength.sampling import sample
 
@@ -52,7 +52,7 @@ class _Measuring:
         self._memory = MutantMemory(oracle)
         added = list(map(oracle.cases.case, islice(oracle.cases.inputs, len(oracle.filed_cases.inputs), None)))
         groups = [*_in_batches(oracle.filed_cases), added]
-        self._batches = [Batch(oracle, self._refusals, cases) for cases in groups if cases]
+        self._batches = [MutantBatch(oracle, self._refusals, cases) for cases in groups if cases]
         self._killers: dict[Mutation, list[str]] = {}
         self._generated: dict[str, Case] = {}
         self._discarded = 0

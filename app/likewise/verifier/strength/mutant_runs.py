@@ -49,7 +49,7 @@ class Refusals:
         return error.get("kind") in self._openings or str(error.get("message")).startswith(self._openings)
 
 
-class Batch:
+class MutantBatch:
     """Cases with the old code's answers. A case that it answers in two ways, or not at all, kills nothing."""
 
     def __init__(

@@ -7,7 +7,7 @@ from decimal import Decimal
 from itertools import permutations
 from typing import NamedTuple
 
-from likewise.verifier.source.source_file import Source, Token
+from likewise.verifier.source.source_file import Source, SourceToken
 
 _LONGEST_LINE = 2000  # a longer one is minified or data
 
@@ -77,7 +77,7 @@ def logic_lines(source: Source) -> set[int]:
     return (branches - _plumbing(source)) | {mutation.line for mutation in mutations(source)}
 
 
-def quoted_text(token: Token) -> str | None:
+def quoted_text(token: SourceToken) -> str | None:
     """What stands between the quotes of a plain string on one line."""
     match = _QUOTED.fullmatch(token.text) if token.kind == "string" else None
     return match[3] if match else None
@@ -128,13 +128,13 @@ def _changes_nothing(word: str, previous: str, following: str) -> bool:
     return word in ("*", "/") and following in ("1", "1.0")
 
 
-def _only_substitutes(source: Source, token: Token) -> bool:
+def _only_substitutes(source: Source, token: SourceToken) -> bool:
     line = source.code_lines[token.line - 1]
     subject = _SUBSTITUTION.match(line)
     return bool(subject and subject.end() == source.column_at(token.start) and line.rstrip().endswith(";"))
 
 
-def _is_clamp(source: Source, token: Token) -> bool:
+def _is_clamp(source: Source, token: SourceToken) -> bool:
     """In `x = cap if x > cap`, `>=` gives the same answers, so no case could ever kill that mutant."""
     line, column = source.code_lines[token.line - 1], source.column_at(token.start)
     operand = r"(?:->|[\w$.{}\[\]'\"])+"

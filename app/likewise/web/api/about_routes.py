@@ -1,12 +1,14 @@
 """Routes about the service itself: its health, and its OpenAPI document."""
 
+import json
+import re
 from typing import Any, Literal
 
 from fastapi import FastAPI, Request
 from fastapi.openapi.utils import get_openapi
 from pydantic import BaseModel
 
-from likewise.web.auth import Anyone, TheBackend
+from likewise.web.auth import Anyone, TheContext
 from likewise.web.bodies import api_router
 from likewise.web.problems import MEDIA_TYPE, Problem
 
@@ -16,6 +18,13 @@ _SCHEMA = "#/components/schemas/{model}"
 _ANY_ERROR = {
     "description": "A problem document.",
     "content": {MEDIA_TYPE: {"schema": {"$ref": _SCHEMA.format(model="Problem")}}},
+}
+# Generated clients take their class names from the document, so a schema keeps the name it was released under.
+_RELEASED_NAMES = {
+    "MissingRequirement": "Lack",
+    "ObservationBatch": "Batch",
+    "OrderBody": "Order",
+    "ReviewAnswer": "Reply",
 }
 
 
@@ -30,9 +39,9 @@ async def health() -> Health:
 
 
 @router.get("/readyz")
-def readiness(backend: TheBackend) -> Health:
+def readiness(ctx: TheContext) -> Health:
     """The database answers too."""
-    with backend.db.read() as tx:
+    with ctx.db.read() as tx:
         tx.execute("SELECT 1")
     return Health()
 
@@ -56,4 +65,7 @@ def describe(app: FastAPI) -> dict[str, Any]:
         for operation in methods.values():
             operation["responses"].pop("422", None)
             operation["responses"]["default"] = _ANY_ERROR
-    return document
+    text = json.dumps(document)
+    for ours, released in _RELEASED_NAMES.items():
+        text = re.sub(rf'(?<=["/]){ours}(?=")', released, text)
+    return dict(json.loads(text))

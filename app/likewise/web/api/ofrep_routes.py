@@ -11,7 +11,7 @@ from likewise.base.text import clean, shorten
 from likewise.base.values import digest
 from likewise.rollouts.flags import Flag, Variant
 from likewise.rollouts.observing import read_flags
-from likewise.web.auth import App, TheBackend
+from likewise.web.auth import App, TheContext
 
 router = APIRouter()
 
@@ -62,12 +62,12 @@ User = Annotated[str | FlagError, Depends(_targeting_key)]
     responses={400: {"model": FlagError}, 404: {"model": FlagError}},
     openapi_extra=_REQUEST,
 )
-def evaluate_flag(key: str, backend: TheBackend, _: App, user: User) -> Response:
+def evaluate_flag(key: str, ctx: TheContext, _: App, user: User) -> Response:
     """Which code this user gets: `old`, `new`, or `shadow` (run both, and serve the old answer)."""
     named = clean(shorten(key, 500))
     if isinstance(user, FlagError):
         return _answer(user.model_copy(update={"key": named}), 400)
-    for flag in read_flags(backend, key):
+    for flag in read_flags(ctx, key):
         found = _evaluate(flag, user)
         return _answer(found, 400 if isinstance(found, FlagError) else 200)
     details = "No rollout has started for this flag. Serve the old code."
@@ -80,11 +80,11 @@ def evaluate_flag(key: str, backend: TheBackend, _: App, user: User) -> Response
     responses={304: {"description": "The ETag still holds."}, 400: {"model": FlagError}},
     openapi_extra=_REQUEST,
 )
-def evaluate_flags(backend: TheBackend, _: App, user: User, if_none_match: Annotated[str, Header()] = "") -> Response:
+def evaluate_flags(ctx: TheContext, _: App, user: User, if_none_match: Annotated[str, Header()] = "") -> Response:
     """Every flag for this user."""
     if isinstance(user, FlagError):
         return _answer(user, 400)
-    values = FlagValues(flags=[_evaluate(flag, user) for flag in read_flags(backend)])
+    values = FlagValues(flags=[_evaluate(flag, user) for flag in read_flags(ctx)])
     etag = json.dumps(digest(values)[:32])
     known = {tag.strip().removeprefix("W/") for tag in if_none_match.split(",")}
     response = Response(status_code=304) if etag in known else _answer(values, 200)

@@ -13,7 +13,7 @@ from likewise.operations.browsing import RunView, TaskView, run_view, task_view
 from likewise.operations.metrics import metrics_text
 from likewise.operations.report import Figures
 from likewise.operations.stall_causes import Cause, StallPage
-from likewise.web.auth import OnCall, Reader, TheBackend
+from likewise.web.auth import OnCall, Reader, TheContext
 from likewise.web.bodies import After, Body, Limit, Name, Text, api_router
 
 router = api_router("operations")
@@ -21,15 +21,15 @@ router = api_router("operations")
 RunFilter = Annotated[str | None, Query(max_length=200, description="Only this run's.")]
 
 
-class Order(Body):
+class OrderBody(Body):
     reason: Text = Field(pattern=r"\S", description="For the audit record.")
 
 
-class Restart(Order):
+class Restart(OrderBody):
     start: Literal["spec", "generate"] = Field(alias="from")
 
 
-class RetryCause(Order):
+class RetryCause(OrderBody):
     cause: FaultCause
     run: Name | None = None
 
@@ -40,7 +40,7 @@ class Retried(BaseModel):
 
 @router.get("/v1/stalled")
 def list_stalled(
-    backend: TheBackend,
+    ctx: TheContext,
     _: Reader,
     run: RunFilter = None,
     cause: Cause | None = None,
@@ -48,74 +48,74 @@ def list_stalled(
     after: After = None,
 ) -> StallPage:
     """Each stuck thread, the most urgent cause first, and one group for each cause."""
-    return stall_listing.stalled(backend, run_id=run, cause=cause, after=after, limit=limit)
+    return stall_listing.stalled(ctx, run_id=run, cause=cause, after=after, limit=limit)
 
 
 @router.post("/v1/stalled/retry")
-def retry_cause(body: RetryCause, backend: TheBackend, caller: OnCall) -> Retried:
+def retry_cause(body: RetryCause, ctx: TheContext, caller: OnCall) -> Retried:
     """Retry every thread that is stalled by one cause."""
-    run_id = run_view(backend, body.run).id if body.run else None
-    return Retried(retried=steering.retry_cause(backend, body.cause, caller.name, body.reason, run_id))
+    run_id = run_view(ctx, body.run).id if body.run else None
+    return Retried(retried=steering.retry_cause(ctx, body.cause, caller.name, body.reason, run_id))
 
 
 @router.post("/v1/tasks/{id}/retry")
-def retry_task(id: str, body: Order, backend: TheBackend, caller: OnCall) -> TaskView:
+def retry_task(id: str, body: OrderBody, ctx: TheContext, caller: OnCall) -> TaskView:
     """Run the step that met a fault again. This spends none of the task's retries."""
-    steering.retry_task(backend, task_view(backend, id).id, caller.name, body.reason)
-    return task_view(backend, id)
+    steering.retry_task(ctx, task_view(ctx, id).id, caller.name, body.reason)
+    return task_view(ctx, id)
 
 
 @router.post("/v1/tasks/{id}/cancel")
-def cancel_task(id: str, body: Order, backend: TheBackend, caller: OnCall) -> TaskView:
+def cancel_task(id: str, body: OrderBody, ctx: TheContext, caller: OnCall) -> TaskView:
     """End the task's commands, take its live traffic back, and cancel the tasks that wait for it."""
-    steering.cancel_task(backend, id, caller.name, body.reason)
-    return task_view(backend, id)
+    steering.cancel_task(ctx, id, caller.name, body.reason)
+    return task_view(ctx, id)
 
 
 @router.post("/v1/tasks/{id}/restart")
-def restart_task(id: str, body: Restart, backend: TheBackend, caller: OnCall) -> TaskView:
+def restart_task(id: str, body: Restart, ctx: TheContext, caller: OnCall) -> TaskView:
     """Start again from the spec or from generating code. Open reviews become void."""
-    steering.restart_task(backend, id, caller.name, body.reason, body.start)
-    return task_view(backend, id)
+    steering.restart_task(ctx, id, caller.name, body.reason, body.start)
+    return task_view(ctx, id)
 
 
 @router.post("/v1/runs/{id}/retry")
-def retry_run(id: str, body: Order, backend: TheBackend, caller: OnCall) -> RunView:
+def retry_run(id: str, body: OrderBody, ctx: TheContext, caller: OnCall) -> RunView:
     """Retry the run's own thread, which plans and runs the final regression."""
-    steering.retry_task(backend, run_view(backend, id).id, caller.name, body.reason)
-    return run_view(backend, id)
+    steering.retry_task(ctx, run_view(ctx, id).id, caller.name, body.reason)
+    return run_view(ctx, id)
 
 
 @router.post("/v1/runs/{id}/cancel")
-def cancel_run(id: str, body: Order, backend: TheBackend, caller: OnCall) -> RunView:
+def cancel_run(id: str, body: OrderBody, ctx: TheContext, caller: OnCall) -> RunView:
     """Cancel every unfinished task."""
-    steering.cancel_run(backend, id, caller.name, body.reason)
-    return run_view(backend, id)
+    steering.cancel_run(ctx, id, caller.name, body.reason)
+    return run_view(ctx, id)
 
 
 @router.post("/v1/runs/{id}/pause")
-def pause_run(id: str, body: Order, backend: TheBackend, caller: OnCall) -> RunView:
+def pause_run(id: str, body: OrderBody, ctx: TheContext, caller: OnCall) -> RunView:
     """Stop each task after its current step. Rollbacks still happen."""
-    steering.pause_run(backend, id, caller.name, body.reason)
-    return run_view(backend, id)
+    steering.pause_run(ctx, id, caller.name, body.reason)
+    return run_view(ctx, id)
 
 
 @router.post("/v1/runs/{id}/resume")
-def resume_run(id: str, body: Order, backend: TheBackend, caller: OnCall) -> RunView:
+def resume_run(id: str, body: OrderBody, ctx: TheContext, caller: OnCall) -> RunView:
     """Go on with a run that a person or the breaker paused."""
-    steering.resume_run(backend, id, caller.name, body.reason)
-    return run_view(backend, id)
+    steering.resume_run(ctx, id, caller.name, body.reason)
+    return run_view(ctx, id)
 
 
 @router.get("/v1/runs/{id}/report")
-def get_report(id: str, backend: TheBackend, _: Reader) -> Figures:
+def get_report(id: str, ctx: TheContext, _: Reader) -> Figures:
     """The run's figures."""
-    return reporting.report(backend, id)
+    return reporting.report(ctx, id)
 
 
 @router.get("/v1/audit", response_model=Page[reporting.AuditView], responses={200: {"content": {"text/csv": {}}}})
 def list_audit(
-    backend: TheBackend,
+    ctx: TheContext,
     _: Reader,
     run: RunFilter = None,
     format: Literal["json", "csv"] = "json",
@@ -124,11 +124,11 @@ def list_audit(
 ) -> Page[reporting.AuditView] | Response:
     """Who did what, oldest first. CSV is not paged: it holds everything after `after`."""
     if format == "csv":
-        return StreamingResponse(reporting.audit_csv(backend, run_id=run, after=after), media_type="text/csv")
-    return reporting.audit_page(backend, run_id=run, after=after, limit=limit)
+        return StreamingResponse(reporting.audit_csv(ctx, run_id=run, after=after), media_type="text/csv")
+    return reporting.audit_page(ctx, run_id=run, after=after, limit=limit)
 
 
 @router.get("/metrics", response_class=PlainTextResponse)
-def get_metrics(backend: TheBackend, _: Reader) -> Response:
+def get_metrics(ctx: TheContext, _: Reader) -> Response:
     """For Prometheus."""
-    return Response(metrics_text(backend), media_type="text/plain; version=0.0.4")
+    return Response(metrics_text(ctx), media_type="text/plain; version=0.0.4")

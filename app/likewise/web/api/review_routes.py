@@ -11,10 +11,10 @@ from likewise.base.values import Tier, Value
 from likewise.reviews import answering, deciding, inbox, starting_trials
 from likewise.reviews.deciding import BatchItem
 from likewise.reviews.inbox import Filters, ReviewSummary
-from likewise.reviews.review import Reply, ReviewKind, ReviewStatus
+from likewise.reviews.review import ReviewAnswer, ReviewKind, ReviewStatus
 from likewise.reviews.review_page import ReviewPage, review_page
 from likewise.reviews.trial import Trial
-from likewise.web.auth import Approver, Reader, TheBackend
+from likewise.web.auth import Approver, Reader, TheContext
 from likewise.web.bodies import After, AnyJson, Body, Limit, Name, Text, api_router, exact_response
 from likewise.web.problems import Problem, problem_for
 
@@ -91,7 +91,7 @@ class TrialBody(Body):
 
 @router.get("/v1/reviews")
 def list_reviews(
-    backend: TheBackend,
+    ctx: TheContext,
     caller: Reader,
     status: ReviewStatus | None = None,
     run: Annotated[str | None, Query(max_length=200)] = None,
@@ -103,56 +103,56 @@ def list_reviews(
 ) -> Page[ReviewSummary]:
     """The highest tier first, then the oldest."""
     filters = Filters(status=status, run=run, tier=tier, kind=kind, waiting_for=caller.name if mine else None)
-    page = inbox.list_reviews(backend, filters, after, limit)
+    page = inbox.list_reviews(ctx, filters, after, limit)
     return Page(items=[], next=None) if mine and not caller.has("approver") else page
 
 
 @router.get("/v1/reviews/{id}", response_model=ReviewPage)
-def get_review(id: str, backend: TheBackend, caller: Reader) -> Response:
-    return exact_response(review_page(backend, id, caller))
+def get_review(id: str, ctx: TheContext, caller: Reader) -> Response:
+    return exact_response(review_page(ctx, id, caller))
 
 
 @router.post("/v1/reviews/{id}/approve")
-def approve(id: str, body: ApprovalBody, backend: TheBackend, caller: Approver) -> ReviewSummary:
+def approve(id: str, body: ApprovalBody, ctx: TheContext, caller: Approver) -> ReviewSummary:
     """The review stays open until enough distinct people have approved."""
-    return deciding.approve(backend, id, caller.name, body.digest, body.reason, body.confirmed)
+    return deciding.approve(ctx, id, caller.name, body.digest, body.reason, body.confirmed)
 
 
 @router.post("/v1/reviews/approve")
-def approve_batch(body: BatchBody, backend: TheBackend, caller: Approver) -> Page[BatchResult]:
+def approve_batch(body: BatchBody, ctx: TheContext, caller: Approver) -> Page[BatchResult]:
     """Approve reviews below high risk, each by its digest. Each result has either `review` or `problem`."""
     items = [BatchItem(**dict(item)) for item in body.reviews]
     results = [
         BatchResult(id=item.id, problem=problem_for(result))
         if isinstance(result, LikewiseError)
         else BatchResult(id=item.id, review=result)
-        for item, result in zip(items, deciding.approve_batch(backend, items, caller.name, body.reason), strict=True)
+        for item, result in zip(items, deciding.approve_batch(ctx, items, caller.name, body.reason), strict=True)
     ]
     return Page(items=results, next=None)
 
 
 @router.post("/v1/reviews/{id}/reject")
-def reject(id: str, body: RejectionBody, backend: TheBackend, caller: Approver) -> ReviewSummary:
+def reject(id: str, body: RejectionBody, ctx: TheContext, caller: Approver) -> ReviewSummary:
     """One rejection ends the review."""
-    return deciding.reject(backend, id, caller.name, body.digest, body.reason, body.target)
+    return deciding.reject(ctx, id, caller.name, body.digest, body.reason, body.target)
 
 
 @router.post("/v1/reviews/{id}/answer")
-def answer(id: str, body: AnswerBody, backend: TheBackend, caller: Approver) -> ReviewSummary:
+def answer(id: str, body: AnswerBody, ctx: TheContext, caller: Approver) -> ReviewSummary:
     """Only confirming claims leaves the review open. Anything else ends it."""
-    reply = Reply.model_validate(body.model_dump(exclude={"digest", "reason"}))
-    return answering.answer(backend, id, caller.name, body.digest, reply, body.reason)
+    reply = ReviewAnswer.model_validate(body.model_dump(exclude={"digest", "reason"}))
+    return answering.answer(ctx, id, caller.name, body.digest, reply, body.reason)
 
 
 @router.post("/v1/reviews/{id}/trials", status_code=202, response_model=Trial)
-def start_trial(id: str, body: TrialBody, backend: TheBackend, caller: Approver) -> Response:
+def start_trial(id: str, body: TrialBody, ctx: TheContext, caller: Approver) -> Response:
     """Run one input on the old and the new code, on a worker."""
-    trial = starting_trials.start_trial(backend, id, caller.name, body.input)
+    trial = starting_trials.start_trial(ctx, id, caller.name, body.input)
     response = exact_response(trial, 202)
     response.headers["Location"] = f"/v1/trials/{trial.id}"
     return response
 
 
 @router.get("/v1/trials/{id}", response_model=Trial)
-def get_trial(id: str, backend: TheBackend, _: Approver) -> Response:
-    return exact_response(starting_trials.get_trial(backend, id))
+def get_trial(id: str, ctx: TheContext, _: Approver) -> Response:
+    return exact_response(starting_trials.get_trial(ctx, id))

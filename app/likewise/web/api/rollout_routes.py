@@ -13,7 +13,7 @@ from likewise.rollouts.flags import Variant
 from likewise.rollouts.observation import Observation
 from likewise.rollouts.observing import Receipt, observe
 from likewise.web.api import ofrep_routes
-from likewise.web.auth import App, OnCall, Reader, TheBackend
+from likewise.web.auth import App, OnCall, Reader, TheContext
 from likewise.web.bodies import After, AnyJson, Body, Limit, Name, Text, api_router
 
 MAX_OBSERVATIONS = 1000
@@ -53,7 +53,7 @@ class Reported(Body):
         return self
 
 
-class Batch(Body):
+class ObservationBatch(Body):
     id: Name = Field(description="Unique for the flag. A batch sent again counts once.")
     flag: Name
     rollout: Name | None = Field(default=None, description="From the flag's metadata. Any other rollout ignores it.")
@@ -65,15 +65,15 @@ class Why(Body):
 
 
 @router.post("/v1/observations")
-def post_observations(body: Batch, backend: TheBackend, _: App) -> Receipt:
+def post_observations(body: ObservationBatch, ctx: TheContext, _: App) -> Receipt:
     """Report live requests. A difference between old and new rolls back at once."""
     batch = [Observation(**{**dict(item), "input": item.input or None}) for item in body.items]
-    return observe(backend, body.flag, body.id, batch, body.rollout)
+    return observe(ctx, body.flag, body.id, batch, body.rollout)
 
 
 @router.get("/v1/rollouts")
 def list_rollouts(
-    backend: TheBackend,
+    ctx: TheContext,
     _: Reader,
     run: str | None = None,
     task: str | None = None,
@@ -81,32 +81,32 @@ def list_rollouts(
     after: After = None,
 ) -> Page[RolloutView]:
     """Oldest first, each with its steps and the reason for each decision."""
-    return controlling.page_rollouts(backend, run or None, task or None, position(after), limit)
+    return controlling.page_rollouts(ctx, run or None, task or None, position(after), limit)
 
 
 @router.post("/v1/tasks/{id}/rollback")
-def roll_back_task(id: str, body: Why, backend: TheBackend, caller: OnCall) -> RolloutView:
+def roll_back_task(id: str, body: Why, ctx: TheContext, caller: OnCall) -> RolloutView:
     """Take the task's traffic back, also after promotion. The status is `rolled_back` once 0% is confirmed."""
-    return controlling.roll_back(backend, id, caller.name, body.reason)
+    return controlling.roll_back(ctx, id, caller.name, body.reason)
 
 
 @router.post("/v1/runs/{id}/rollback")
-def roll_back_run(id: str, body: Why, backend: TheBackend, caller: OnCall) -> RolloutView:
+def roll_back_run(id: str, body: Why, ctx: TheContext, caller: OnCall) -> RolloutView:
     """Take back the traffic of a run-wide rollout."""
-    return controlling.roll_back(backend, id, caller.name, body.reason)
+    return controlling.roll_back(ctx, id, caller.name, body.reason)
 
 
 @router.get("/v1/freeze")
-def get_freeze(backend: TheBackend, _: Reader) -> FreezeView:
-    return controlling.get_freeze(backend)
+def get_freeze(ctx: TheContext, _: Reader) -> FreezeView:
+    return controlling.get_freeze(ctx)
 
 
 @router.post("/v1/freeze")
-def freeze(body: Why, backend: TheBackend, caller: OnCall) -> FreezeView:
+def freeze(body: Why, ctx: TheContext, caller: OnCall) -> FreezeView:
     """Stop every rollout from starting or advancing. Rollbacks go on."""
-    return controlling.set_freeze(backend, caller.name, body.reason, frozen=True)
+    return controlling.set_freeze(ctx, caller.name, body.reason, frozen=True)
 
 
 @router.post("/v1/freeze/lift")
-def lift_freeze(body: Why, backend: TheBackend, caller: OnCall) -> FreezeView:
-    return controlling.set_freeze(backend, caller.name, body.reason, frozen=False)
+def lift_freeze(body: Why, ctx: TheContext, caller: OnCall) -> FreezeView:
+    return controlling.set_freeze(ctx, caller.name, body.reason, frozen=False)

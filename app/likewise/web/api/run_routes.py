@@ -12,7 +12,7 @@ from likewise.project.config import CONFIG_NAME
 from likewise.runs import staleness, starting
 from likewise.runs.staleness import StaleTask
 from likewise.runs.tasks import TaskStatus
-from likewise.web.auth import Orchestrator, Reader, TheBackend
+from likewise.web.auth import Orchestrator, Reader, TheContext
 from likewise.web.bodies import After, Body, Limit, Name, api_router
 
 router = api_router("runs")
@@ -33,7 +33,7 @@ class Toml(Response):
 @router.post("/v1/runs", status_code=201)
 def start_run(
     body: NewRunBody,
-    backend: TheBackend,
+    ctx: TheContext,
     caller: Orchestrator,
     response: Response,
     idempotency_key: Annotated[str | None, Header(min_length=1, max_length=255, pattern="^[ -~]+$")] = None,
@@ -46,51 +46,51 @@ def start_run(
         on_behalf_of=body.on_behalf_of and check_name(body.on_behalf_of),
         builds_on=body.builds_on,
     )
-    run = starting.start_run(backend, request, caller.name, idempotency_key=idempotency_key)
+    run = starting.start_run(ctx, request, caller.name, idempotency_key=idempotency_key)
     response.headers["Location"] = f"/v1/runs/{run.id}"
-    return browsing.run_view(backend, run.id)
+    return browsing.run_view(ctx, run.id)
 
 
 @router.get("/v1/runs")
-def list_runs(backend: TheBackend, _: Reader, after: After = None, limit: Limit = DEFAULT_LIMIT) -> Page[RunView]:
+def list_runs(ctx: TheContext, _: Reader, after: After = None, limit: Limit = DEFAULT_LIMIT) -> Page[RunView]:
     """Newest first."""
-    return browsing.list_runs(backend, after, limit)
+    return browsing.list_runs(ctx, after, limit)
 
 
 @router.get("/v1/runs/{id}")
-def get_run(id: str, backend: TheBackend, _: Reader) -> RunView:
-    return browsing.run_view(backend, id)
+def get_run(id: str, ctx: TheContext, _: Reader) -> RunView:
+    return browsing.run_view(ctx, id)
 
 
 @router.get("/v1/runs/{id}/tasks")
 def list_tasks(
     id: str,
-    backend: TheBackend,
+    ctx: TheContext,
     _: Reader,
     status: TaskStatus | None = None,
     after: After = None,
     limit: Limit = DEFAULT_LIMIT,
 ) -> Page[TaskView]:
-    return browsing.list_tasks(backend, id, status, after, limit)
+    return browsing.list_tasks(ctx, id, status, after, limit)
 
 
 @router.get("/v1/runs/{id}/events")
 def list_run_events(
-    id: str, backend: TheBackend, _: Reader, after: After = None, limit: Limit = DEFAULT_LIMIT
+    id: str, ctx: TheContext, _: Reader, after: After = None, limit: Limit = DEFAULT_LIMIT
 ) -> Page[EventView]:
     """The events of the run and of all its tasks."""
-    return browsing.run_events(backend, id, after, limit)
+    return browsing.run_events(ctx, id, after, limit)
 
 
 @router.get("/v1/runs/{id}/stale")
 def list_stale_tasks(
-    id: str, backend: TheBackend, _: Reader, ref: Annotated[str, Query(min_length=1, max_length=2000)] = "HEAD"
+    id: str, ctx: TheContext, _: Reader, ref: Annotated[str, Query(min_length=1, max_length=2000)] = "HEAD"
 ) -> Page[StaleTask]:
     """The tasks and claims whose inputs have changed by `ref`. They all come on one page."""
-    return Page(items=staleness.stale_tasks(backend, id, ref), next=None)
+    return Page(items=staleness.stale_tasks(ctx, id, ref), next=None)
 
 
 @router.get("/v1/runs/{id}/replay", response_class=Toml)
-def get_replay(id: str, backend: TheBackend, _: Reader) -> Toml:
+def get_replay(id: str, ctx: TheContext, _: Reader) -> Toml:
     """The model's replies, as a file for `LIKEWISE_REPLAY`."""
-    return Toml(reporting.replay_file(backend, id))
+    return Toml(reporting.replay_file(ctx, id))

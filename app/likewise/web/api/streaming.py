@@ -12,7 +12,7 @@ from starlette.concurrency import run_in_threadpool
 from likewise.access.people import Caller
 from likewise.access.tokens import holder_of
 from likewise.base.errors import LikewiseError
-from likewise.infra.app_context import Backend
+from likewise.infra.app_context import AppContext
 from likewise.operations.browsing import EventView, news
 
 MEDIA_TYPE = "text/event-stream"
@@ -22,19 +22,19 @@ _LONGEST_WAIT_S = 1
 _KEEP_ALIVE_S = 15
 
 
-def event_stream(backend: Backend, task_id: str, caller: Caller, after: int) -> Response:
-    found, ended = news(backend, task_id, after)
+def event_stream(ctx: AppContext, task_id: str, caller: Caller, after: int) -> Response:
+    found, ended = news(ctx, task_id, after)
     if ended and not found:
         return Response(status_code=204)  # which tells an EventSource to stop reconnecting
     headers = {"Cache-Control": "no-store", "X-Accel-Buffering": "no"}
-    return StreamingResponse(_messages(backend, task_id, caller, after), media_type=MEDIA_TYPE, headers=headers)
+    return StreamingResponse(_messages(ctx, task_id, caller, after), media_type=MEDIA_TYPE, headers=headers)
 
 
-async def _messages(backend: Backend, task_id: str, caller: Caller, after: int) -> AsyncIterator[str]:
+async def _messages(ctx: AppContext, task_id: str, caller: Caller, after: int) -> AsyncIterator[str]:
     wait_s, sent_at = _SHORTEST_WAIT_S, time.monotonic()
     while True:
         try:
-            found, ended = await run_in_threadpool(_look, backend, task_id, caller, after)
+            found, ended = await run_in_threadpool(_look, ctx, task_id, caller, after)
         except (LikewiseError, psycopg.OperationalError):
             return  # the client reconnects from its last id, and is then told what is wrong
         if found:
@@ -50,8 +50,8 @@ async def _messages(backend: Backend, task_id: str, caller: Caller, after: int) 
         wait_s = min(wait_s * 1.5, _LONGEST_WAIT_S)
 
 
-def _look(backend: Backend, task_id: str, caller: Caller, after: int) -> tuple[list[EventView], bool]:
-    found, ended = news(backend, task_id, after)
+def _look(ctx: AppContext, task_id: str, caller: Caller, after: int) -> tuple[list[EventView], bool]:
+    found, ended = news(ctx, task_id, after)
     if found and caller.token_id:
-        holder_of(backend, caller.token_id)  # raises once the token has expired or been revoked
+        holder_of(ctx, caller.token_id)  # raises once the token has expired or been revoked
     return found, ended

@@ -14,7 +14,7 @@ from likewise.operations.reporting import Patch
 from likewise.runs import handover
 from likewise.spec.brief_text import render_brief
 from likewise.web.api.streaming import MEDIA_TYPE, event_stream
-from likewise.web.auth import Reader, TheBackend, with_role
+from likewise.web.auth import Reader, TheContext, with_role
 from likewise.web.bodies import After, Body, Limit, Name, Text, api_router
 
 router = api_router("tasks")
@@ -37,14 +37,14 @@ class Download(Response):
 
 
 @router.get("/v1/tasks/{id}")
-def get_task(id: str, backend: TheBackend, _: Reader) -> TaskDetail:
-    return browsing.task_detail(backend, id)
+def get_task(id: str, ctx: TheContext, _: Reader) -> TaskDetail:
+    return browsing.task_detail(ctx, id)
 
 
 @router.get("/v1/tasks/{id}/events", response_model=Page[EventView], responses={200: {"content": {MEDIA_TYPE: {}}}})
 def list_task_events(
     id: str,
-    backend: TheBackend,
+    ctx: TheContext,
     caller: Reader,
     after: After = None,
     limit: Limit = DEFAULT_LIMIT,
@@ -53,42 +53,42 @@ def list_task_events(
 ) -> Page[EventView] | Response:
     """With `Accept: text/event-stream`, a stream that lasts until the task ends."""
     if MEDIA_TYPE in accept:
-        return event_stream(backend, id, caller, position(last_event_id or after))
-    return browsing.task_events(backend, id, after, limit)
+        return event_stream(ctx, id, caller, position(last_event_id or after))
+    return browsing.task_events(ctx, id, after, limit)
 
 
 @router.get("/v1/tasks/{id}/history")
 def list_checkpoints(
-    id: str, backend: TheBackend, _: Reader, after: After = None, limit: Limit = DEFAULT_LIMIT
+    id: str, ctx: TheContext, _: Reader, after: After = None, limit: Limit = DEFAULT_LIMIT
 ) -> Page[Checkpoint]:
     """Oldest first."""
-    return browsing.history(backend, id, after, limit)
+    return browsing.history(ctx, id, after, limit)
 
 
 @router.get("/v1/tasks/{id}/brief")
-def get_brief(id: str, backend: TheBackend, _: Reader) -> BriefText:
+def get_brief(id: str, ctx: TheContext, _: Reader) -> BriefText:
     """All that someone needs to take the task over, as Markdown."""
-    return BriefText(task=id, text=render_brief(handover.task_brief(backend, id)))
+    return BriefText(task=id, text=render_brief(handover.task_brief(ctx, id)))
 
 
 @router.get("/v1/tasks/{id}/patch")
 def get_patch(
-    id: str, backend: TheBackend, _: Reader, attempt: Annotated[int | None, Query(ge=1, le=1_000_000)] = None
+    id: str, ctx: TheContext, _: Reader, attempt: Annotated[int | None, Query(ge=1, le=1_000_000)] = None
 ) -> Patch:
     """The last attempt's patch, unless another is named."""
-    return reporting.patch_of(backend, id, attempt)
+    return reporting.patch_of(ctx, id, attempt)
 
 
 @router.post("/v1/tasks/{id}/hand-in")
-def hand_in(id: str, body: HandInBody, backend: TheBackend, caller: _Engineer) -> TaskView:
+def hand_in(id: str, body: HandInBody, ctx: TheContext, caller: _Engineer) -> TaskView:
     """A commit that is in the run's repository goes through the same verification and review as any attempt."""
-    steering.hand_in(backend, id, caller.name, body.commit, body.reason)
-    return browsing.task_view(backend, id)
+    steering.hand_in(ctx, id, caller.name, body.commit, body.reason)
+    return browsing.task_view(ctx, id)
 
 
 @router.get("/v1/attachments/{sha256}", response_class=Download, responses={200: {"content": {"image/*": {}}}})
-def get_attachment(sha256: str, backend: TheBackend, _: Reader) -> Download:
+def get_attachment(sha256: str, ctx: TheContext, _: Reader) -> Download:
     """A file that a harness attached to a case."""
-    content, media_type = reporting.attachment(backend, sha256)
+    content, media_type = reporting.attachment(ctx, sha256)
     inert = {"X-Content-Type-Options": "nosniff", "Content-Security-Policy": "default-src 'none'; sandbox"}
     return Download(content, headers=inert, media_type=media_type)

@@ -22,5 +22,5 @@ def static_file(name: str) -> Response:
 
 @router.get("/attachments/{sha256}")
 def attached_file(sha256: str, visit: TheVisit) -> Response:
-    content, media_type = attachment(visit.backend, sha256)
+    content, media_type = attachment(visit.ctx, sha256)
     return Response(content, media_type=media_type, headers={"Cache-Control": "private, max-age=86400"})

@@ -38,7 +38,7 @@ def inbox_page(
         "inbox.html",
         error=error,
         approved=approved,
-        reviews=list_reviews(visit.backend, filters, after, 50),
+        reviews=list_reviews(visit.ctx, filters, after, 50),
         show=show,
         filters=filters,
         tiers=TIERS[::-1],
@@ -53,7 +53,7 @@ def _approve_ticked(visit: TheVisit) -> tuple[int, LikewiseError | None]:
     ]
     if not items:
         return 0, BadInput("Tick the reviews that you have read, then approve them.")
-    results = approve_batch(visit.backend, items, visit.caller.name, visit.typed("reason"))
+    results = approve_batch(visit.ctx, items, visit.caller.name, visit.typed("reason"))
     refused = [
         f"{item.id}: {result}" for item, result in zip(items, results, strict=True) if isinstance(result, LikewiseError)
     ]

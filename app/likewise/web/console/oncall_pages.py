@@ -6,7 +6,7 @@ from functools import partial
 from fastapi import Response
 
 from likewise.base.errors import BadInput, LikewiseError
-from likewise.infra.app_context import Backend
+from likewise.infra.app_context import AppContext
 from likewise.operations import steering
 from likewise.operations.stall_causes import Cause
 from likewise.operations.stall_listing import stalled
@@ -17,7 +17,7 @@ from likewise.web.console.visits import TheVisit, Visit, page_router, redirect
 router = page_router()
 
 # Each takes a task's or a run's id, or a cause, then who acts and why.
-_ACTIONS: dict[str, Callable[[Backend, str, str, str], object]] = {
+_ACTIONS: dict[str, Callable[[AppContext, str, str, str], object]] = {
     "retry": steering.retry_task,
     "retry_cause": steering.retry_cause,
     "restart_spec": partial(steering.restart_task, start="spec"),
@@ -27,8 +27,8 @@ _ACTIONS: dict[str, Callable[[Backend, str, str, str], object]] = {
     "pause": steering.pause_run,
     "resume": steering.resume_run,
     "rollback": controlling.roll_back,
-    "freeze": lambda backend, _, actor, reason: controlling.set_freeze(backend, actor, reason, True),
-    "lift": lambda backend, _, actor, reason: controlling.set_freeze(backend, actor, reason, False),
+    "freeze": lambda ctx, _, actor, reason: controlling.set_freeze(ctx, actor, reason, True),
+    "lift": lambda ctx, _, actor, reason: controlling.set_freeze(ctx, actor, reason, False),
 }
 
 
@@ -39,7 +39,7 @@ def act(visit: Visit, target: str) -> LikewiseError | None:
     if action is None or is_blank(reason):
         return BadInput("Give a reason, for the audit record, and press one of the buttons.")
     try:
-        action(visit.backend, target, visit.caller.name, reason)
+        action(visit.ctx, target, visit.caller.name, reason)
     except LikewiseError as error:
         return error
     return None
@@ -52,10 +52,10 @@ def stalled_page(
     error = None
     if visit.request.method == "POST" and not (error := act(visit, visit.typed("cause"))):
         return redirect("/stalled")
-    page = stalled(visit.backend, run_id=run, cause=cause, after=after, limit=100 if cause else 1)
+    page = stalled(visit.ctx, run_id=run, cause=cause, after=after, limit=100 if cause else 1)
     shown = {
-        group.cause: page.items if cause else stalled(visit.backend, run_id=run, cause=group.cause, limit=5).items
+        group.cause: page.items if cause else stalled(visit.ctx, run_id=run, cause=group.cause, limit=5).items
         for group in page.groups
     }
-    freeze = controlling.get_freeze(visit.backend)
+    freeze = controlling.get_freeze(visit.ctx)
     return visit.page("stalled.html", error=error, page=page, shown=shown, run=run, cause=cause, freeze=freeze)

@@ -10,7 +10,7 @@ from likewise.base.errors import BadInput, LikewiseError
 from likewise.base.json_text import canonical_json
 from likewise.reviews import deciding
 from likewise.reviews.answering import answer
-from likewise.reviews.review import NewBudget, Reply
+from likewise.reviews.review import NewBudget, ReviewAnswer
 from likewise.reviews.review_page import review_page
 from likewise.reviews.starting_trials import start_trial
 from likewise.rollouts.controlling import list_rollouts
@@ -35,41 +35,41 @@ def act_on_review(id: str, visit: TheVisit) -> Response:
 
 
 def _page(visit: Visit, review_id: str, error: LikewiseError | None = None) -> Response:
-    review = review_page(visit.backend, review_id, visit.caller)
+    review = review_page(visit.ctx, review_id, visit.caller)
     about_canary = review.trouble == "canary_no_data"
     return visit.page(
         "review.html",
         error=error,
         review=review,
         approved=any(same_person(visit.caller.name, name) for name in review.approved_by),
-        rollouts=list_rollouts(visit.backend, thread_id=review.task or review.run)[-1:] if about_canary else [],
+        rollouts=list_rollouts(visit.ctx, thread_id=review.task or review.run)[-1:] if about_canary else [],
     )
 
 
 def _act(visit: Visit, review_id: str) -> bool:
     """Whether this person is finished with the review."""
-    backend, person = visit.backend, visit.caller.name
+    ctx, person = visit.ctx, visit.caller.name
     action, digest, reason = (visit.typed(name) for name in ("action", "digest", "reason"))
     if action == "trial":
-        start_trial(backend, review_id, person, visit.typed("input"))
+        start_trial(ctx, review_id, person, visit.typed("input"))
         return False
     if action in ("reject_code", "reject_spec"):
-        deciding.reject(backend, review_id, person, digest, reason, "code" if action == "reject_code" else "spec")
+        deciding.reject(ctx, review_id, person, digest, reason, "code" if action == "reject_code" else "spec")
         return True
     reply = _reply(visit)
     if action == "answer":
-        return answer(backend, review_id, person, digest, reply, reason).status != "open"
+        return answer(ctx, review_id, person, digest, reply, reason).status != "open"
     if action != "approve":
         raise BadInput("Use one of the page's buttons.")
     if reply.ends_review:
         raise BadInput("You have entered something that changes this work. Send it first, or clear it to approve.")
     if reply.rulings:
-        answer(backend, review_id, person, digest, reply)
-    deciding.approve(backend, review_id, person, digest, reason, visit.form.getlist("confirmed"))
+        answer(ctx, review_id, person, digest, reply)
+    deciding.approve(ctx, review_id, person, digest, reason, visit.form.getlist("confirmed"))
     return True
 
 
-def _reply(visit: Visit) -> Reply:
+def _reply(visit: Visit) -> ReviewAnswer:
     def named(prefix: str) -> dict[str, str]:
         return {
             key.removeprefix(prefix): visit.typed(key)
@@ -80,7 +80,7 @@ def _reply(visit: Visit) -> Reply:
     chosen, written, corrections = named("option:"), named("answer:"), named("correction:")
     budget = {name: text.replace(",", "").replace("_", "") for name, text in named("budget:").items()}
     try:
-        return Reply.model_validate(
+        return ReviewAnswer.model_validate(
             {
                 "answers": {id: ": ".join(filter(None, [chosen.get(id), written.get(id)])) for id in chosen | written},
                 "rulings": [

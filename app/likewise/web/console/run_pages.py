@@ -25,56 +25,56 @@ _MOST_CANARIES = 10
 
 @router.get("/runs")
 def runs_page(visit: TheVisit, after: str | None = None) -> Response:
-    return visit.page("runs.html", runs=browsing.list_runs(visit.backend, after, 25))
+    return visit.page("runs.html", runs=browsing.list_runs(visit.ctx, after, 25))
 
 
 @router.api_route("/runs/{id}", methods=["GET", "POST"])
 def run_page(id: str, visit: TheVisit, status: TaskStatus | Literal[""] = "", after: str | None = None) -> Response:
-    backend = visit.backend
-    run = browsing.run_view(backend, id)
+    ctx = visit.ctx
+    run = browsing.run_view(ctx, id)
     error = _acted(visit, run.id)
     if visit.request.method == "POST" and not error:
         return redirect(f"/runs/{run.id}")
-    first = browsing.list_tasks(backend, run.id, limit=MAX_LIMIT).items
+    first = browsing.list_tasks(ctx, run.id, limit=MAX_LIMIT).items
     drawable = len(first) <= _MOST_DRAWN and any(task.after for task in first)
     return visit.page(
         "run.html",
         error=error,
         run=run,
-        figures=reporting.report(backend, run.id),
-        groups=stall_groups(backend, run.id),
-        reviews=list_reviews(backend, Filters(status="open", run=run.id), limit=5).items,
+        figures=reporting.report(ctx, run.id),
+        groups=stall_groups(ctx, run.id),
+        reviews=list_reviews(ctx, Filters(status="open", run=run.id), limit=5).items,
         cells=first,
         graph=drawing.dependencies(first) if drawable else None,
-        tasks=browsing.list_tasks(backend, run.id, status or None, after, 50),
+        tasks=browsing.list_tasks(ctx, run.id, status or None, after, 50),
         status=status,
-        rollouts=list_rollouts(backend, thread_id=run.id),
+        rollouts=list_rollouts(ctx, thread_id=run.id),
         canaries=[
             (task, rollout)
-            for task in browsing.list_tasks(backend, run.id, "rolling_out", limit=_MOST_CANARIES).items
-            for rollout in list_rollouts(backend, thread_id=task.id)[-1:]
+            for task in browsing.list_tasks(ctx, run.id, "rolling_out", limit=_MOST_CANARIES).items
+            for rollout in list_rollouts(ctx, thread_id=task.id)[-1:]
         ],
     )
 
 
 @router.api_route("/tasks/{id}", methods=["GET", "POST"])
 def task_page(id: str, visit: TheVisit, after: str | None = None) -> Response:
-    backend = visit.backend
-    task = browsing.task_detail(backend, id)
+    ctx = visit.ctx
+    task = browsing.task_detail(ctx, id)
     error = _acted(visit, task.id)
     if visit.request.method == "POST" and not error:
         return redirect(f"/tasks/{task.id}")
-    history = browsing.history(backend, task.id, limit=MAX_LIMIT).items
+    history = browsing.history(ctx, task.id, limit=MAX_LIMIT).items
     return visit.page(
         "task.html",
         error=error,
         task=task,
-        stalls=stalls_of(backend, task.id),
+        stalls=stalls_of(ctx, task.id),
         remedies=REMEDIES,
-        graph=drawing.workflow(backend.edges("task"), history, task.node),
+        graph=drawing.workflow(ctx.edges("task"), history, task.node),
         history=history,
-        events=browsing.task_events(backend, task.id, after, 300),
-        rollouts=list_rollouts(backend, thread_id=task.id),
+        events=browsing.task_events(ctx, task.id, after, 300),
+        rollouts=list_rollouts(ctx, thread_id=task.id),
     )
 
 
@@ -84,10 +84,10 @@ def _acted(visit: TheVisit, thread_id: str) -> LikewiseError | None:
 
 @router.get("/audit")
 def audit_page(visit: TheVisit, run: str | None = None, after: str | None = None) -> Response:
-    return visit.page("audit.html", run=run, entries=reporting.audit_page(visit.backend, run_id=run, after=after))
+    return visit.page("audit.html", run=run, entries=reporting.audit_page(visit.ctx, run_id=run, after=after))
 
 
 @router.get("/audit.csv")
 def audit_file(visit: TheVisit, run: str | None = None) -> Response:
     headers = {"Content-Disposition": 'attachment; filename="audit.csv"'}
-    return StreamingResponse(reporting.audit_csv(visit.backend, run_id=run), media_type="text/csv", headers=headers)
+    return StreamingResponse(reporting.audit_csv(visit.ctx, run_id=run), media_type="text/csv", headers=headers)

@@ -6,29 +6,29 @@ from fastapi import Depends, Request, Response
 
 from likewise.access import sessions
 from likewise.access.people import Unauthenticated
-from likewise.web.auth import TheBackend
+from likewise.web.auth import TheContext
 from likewise.web.console.visits import COOKIE, Form, TheVisit, page_router, read_form, redirect
 
 router = page_router()
 
 
 @router.get("/sign-in")
-def follow_link(request: Request, backend: TheBackend, code: str = "", next: str = "/") -> Response:
+def follow_link(request: Request, ctx: TheContext, code: str = "", next: str = "/") -> Response:
     if not code:
         raise Unauthenticated("")
-    return _with_cookie(request, sessions.sign_in(backend, _address(request), code=code), next)
+    return _with_cookie(request, sessions.sign_in(ctx, _address(request), code=code), next)
 
 
 @router.post("/sign-in")
 def send_token(
-    request: Request, backend: TheBackend, form: Annotated[Form, Depends(read_form)], next: str = "/"
+    request: Request, ctx: TheContext, form: Annotated[Form, Depends(read_form)], next: str = "/"
 ) -> Response:
-    return _with_cookie(request, sessions.sign_in(backend, _address(request), token=form.get("token", "")), next)
+    return _with_cookie(request, sessions.sign_in(ctx, _address(request), token=form.get("token", "")), next)
 
 
 @router.post("/sign-out")
 def sign_out(visit: TheVisit) -> Response:
-    sessions.sign_out(visit.backend, visit.request.cookies[COOKIE])
+    sessions.sign_out(visit.ctx, visit.request.cookies[COOKIE])
     response = redirect("/")
     response.delete_cookie(COOKIE)
     return response

@@ -19,7 +19,7 @@ from likewise.access.sessions import TooManyAttempts, signed_in
 from likewise.base.errors import Forbidden, LikewiseError
 from likewise.base.text import clean
 from likewise.base.values import digest
-from likewise.infra.app_context import Backend
+from likewise.infra.app_context import AppContext
 from likewise.web.console.rendering import render
 from likewise.web.problems import problem_for
 
@@ -38,7 +38,7 @@ Form = ImmutableMultiDict[str, str]
 @dataclass(frozen=True)
 class Visit:
     request: Request
-    backend: Backend
+    ctx: AppContext
     caller: Caller
     csrf: str
     form: Form = field(default_factory=Form)
@@ -66,18 +66,18 @@ async def read_form(request: Request) -> Form:
 
 
 async def _visit(request: Request) -> Visit:
-    backend: Backend = request.app.state.backend
+    ctx: AppContext = request.app.state.ctx
     secret = request.cookies.get(COOKIE)
     if not secret:
         raise Unauthenticated("")
-    caller = await run_in_threadpool(signed_in, backend, secret)
+    caller = await run_in_threadpool(signed_in, ctx, secret)
     csrf = digest("csrf", secret)
     if request.method == "GET":
-        return Visit(request, backend, caller, csrf)
+        return Visit(request, ctx, caller, csrf)
     form = await read_form(request)
     if not hmac.compare_digest(form.get("csrf", "").encode(), csrf.encode()):
         raise Forbidden("This form belongs to another session. Go back, reload the page and send it again.")
-    return Visit(request, backend, caller, csrf, form)
+    return Visit(request, ctx, caller, csrf, form)
 
 
 TheVisit = Annotated[Visit, Depends(_visit)]

@@ -1,10 +1,10 @@
-"""A desk on real Postgres, git, sandbox and harness, for testing a role without the graph."""
+"""An agent context on real Postgres, git, sandbox and harness, for testing a role without the graph."""
 
 from dataclasses import dataclass, replace
 from functools import partial
 
 from likewise.coder import model_calls
-from likewise.coder.agent_context import Desk
+from likewise.coder.agent_context import AgentContext
 from likewise.coder.writer import write_code
 from likewise.compare.feedback import describe_failure
 from likewise.infra.git.mirror import Mirror
@@ -58,7 +58,7 @@ def fee_files(files=None, *, top="", sections=""):
 
 @dataclass(frozen=True)
 class Bench:
-    desk: Desk
+    ctx: AgentContext
     brief: Brief
     oracle: Oracle
 
@@ -66,31 +66,31 @@ class Bench:
         return replace(self, brief=self.brief.model_copy(update=changes))
 
     def using(self, **changes):
-        settings = self.desk.settings.model_copy(update=changes)
-        return replace(self, desk=replace(self.desk, settings=settings, model=open_model(settings)))
+        settings = self.ctx.settings.model_copy(update=changes)
+        return replace(self, ctx=replace(self.ctx, settings=settings, model=open_model(settings)))
 
     def write(self, round=1, start=None):
-        return write_code(self.desk, self.brief, start or self.desk.base, round, self.try_out)
+        return write_code(self.ctx, self.brief, start or self.ctx.base, round, self.try_out)
 
     def try_out(self, tree):
-        evidence = verify(self.oracle, tree, changed=list(self.desk.base.changes(tree)), visible_only=True)
+        evidence = verify(self.oracle, tree, changed=list(self.ctx.base.changes(tree)), visible_only=True)
         return "All agree." if evidence.verdict == "pass" else describe_failure(evidence)
 
     def spend(self):
-        with self.desk.db.read() as tx:
-            return model_calls.spend(tx, self.desk.run_id)
+        with self.ctx.db.read() as tx:
+            return model_calls.spend(tx, self.ctx.run_id)
 
     def events(self, kind=None):
-        with self.desk.db.read() as tx:
-            return [event for event in events.of_thread(tx, self.desk.thread_id) if kind in (None, event.kind)]
+        with self.ctx.db.read() as tx:
+            return [event for event in events.of_thread(tx, self.ctx.thread_id) if kind in (None, event.kind)]
 
     def results(self):
         return [event.data["text"] for event in self.events("tool.result")]
 
 
-def make_benches(backend, files, **changes):
+def make_benches(ctx, files, **changes):
     """One for each task of a new run, each holding its thread's lease."""
-    settings = backend.settings.model_copy(update=changes)
+    settings = ctx.settings.model_copy(update=changes)
     run_id = new_id("run")
     repo = str(make_repo(settings.home.parent / run_id, files))
     mirror = Mirror(settings.cache, repo)
@@ -99,28 +99,28 @@ def make_benches(backend, files, **changes):
     project, plans = load_project(base, "likewise.toml")
     sandbox, model = open_sandbox(settings), open_model(settings)
     place = {"repo": repo, "ref": "HEAD", "base_commit": commit, "folder": "", "branch": "work"}
-    with backend.db.transaction() as tx:
+    with ctx.db.transaction() as tx:
         runs.create(tx, runs.NewRun(id=run_id, project=project, started_by="tests", **place))
         tasks.create(tx, run_id, plans, {plan.name: {} for plan in plans})
         held = [(task, leases.acquire(tx, task.id, "tests", 600)) for task in tasks.named(tx, run_id, _names(plans))]
 
     def bench(task, lease):
         oracle = Oracle(project, task.plan, base, sandbox, settings)
-        desk = Desk(
-            *(backend.db.fenced(lease), settings, model, sandbox, run_id, task.id, project, base),
+        agent = AgentContext(
+            *(ctx.db.fenced(lease), settings, model, sandbox, run_id, task.id, project, base),
             ask_old=oracle.ask,
             compare=partial(run_trial, oracle),
             examples=oracle.visible_examples,
             workspace=lambda tree: prepared(project, tree, sandbox, settings, "coder"),
             ground=ground,
         )
-        return Bench(desk, Brief(goal=project.config.goal, task=task.plan), oracle)
+        return Bench(agent, Brief(goal=project.config.goal, task=task.plan), oracle)
 
     return [bench(task, lease) for task, lease in held]
 
 
-def make_bench(backend, files=None, **changes):
-    return make_benches(backend, files or fee_files(), **changes)[0]
+def make_bench(ctx, files=None, **changes):
+    return make_benches(ctx, files or fee_files(), **changes)[0]
 
 
 def _names(plans):
