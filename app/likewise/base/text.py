@@ -2,6 +2,7 @@
 
 import codecs
 import re
+from collections.abc import Sequence
 
 from likewise.base.errors import BadInput
 
@@ -30,6 +31,14 @@ def shorten(text: str, limit: int) -> str:
 
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def first_few(names: Sequence[str], limit: int = 5) -> str:
+    """Such as "a, b and 3 more"."""
+    shown = ", ".join(names[:limit])
+    if len(names) <= limit:
+        return shown
+    return f"{shown} and {len(names) - limit:,} more"
 
 
 def unicode_encoding(start: bytes) -> str:

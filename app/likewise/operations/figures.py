@@ -6,19 +6,19 @@ from typing import get_args
 
 from likewise.base.values import TIERS, Tier
 from likewise.coder import model_calls
-from likewise.compare.evidence import Strength
 from likewise.infra.postgres.database import Tx
 from likewise.operations.report import Attempts, Figures, TierFigures, Unaided, Waits, share
+from likewise.reviews.spec_approval import spec_is_approved
 from likewise.rollouts import rollbacks
-from likewise.runs import runs, tasks
+from likewise.runs import findings, runs, specs, tasks
 from likewise.spec.claim_statuses import standings
-from likewise.spec.claims import ClaimStatus, Ruling, Spec
+from likewise.spec.claims import ClaimStatus
 
 
 def run_figures(tx: Tx, run_id: str) -> Figures:
     run = runs.get(tx, run_id)
     counts = tasks.counts(tx, run.id)
-    claims = _claim_statuses(tx, run.id)
+    claims = _claim_statuses(tx, run)
     earned = Counter(status for statuses in claims for status in statuses)
     reused = tx.execute("SELECT 1 FROM tasks WHERE run_id = %s AND reused_from IS NOT NULL", (run.id,)).rowcount
     return Figures(
@@ -102,33 +102,32 @@ def _unaided(tx: Tx, run_id: str) -> Unaided:
     return Unaided(tasks=unaided, of=len(rows), share=share(unaided, len(rows)))
 
 
-def _claim_statuses(tx: Tx, run_id: str) -> list[list[str]]:
+def _claim_statuses(tx: Tx, run: runs.Run) -> list[list[str]]:
     """Of each task's latest spec. What an attempt earned for an earlier spec no longer counts."""
     rows = tx.execute(
         """
-        SELECT standings, CASE WHEN standings IS NULL THEN jsonb_build_object(
-            'spec', spec, 'strength', strength,
-            'rulings', ARRAY(SELECT body FROM findings WHERE task_id = tasks.id AND kind = 'ruling' ORDER BY id),
-            'approved', EXISTS (SELECT 1 FROM reviews WHERE thread_id = tasks.id AND kind = 'spec'
-                                AND status = 'approved' AND (subject ->> 'spec_version')::integer = version)
-        ) END AS untried
+        SELECT tasks.id, standings
         FROM tasks
-        JOIN LATERAL (SELECT * FROM specs WHERE task_id = tasks.id ORDER BY version DESC LIMIT 1) AS latest ON true
+        JOIN LATERAL (SELECT version FROM specs WHERE task_id = tasks.id ORDER BY 1 DESC LIMIT 1) AS latest ON true
         LEFT JOIN LATERAL (
             SELECT standings FROM attempts WHERE task_id = tasks.id AND spec_version = version AND standings <> '[]'
             ORDER BY number DESC LIMIT 1
         ) AS tried ON true
         WHERE run_id = %s AND status <> 'cancelled'
         """,
-        (run_id,),
-    )
-    found = []
+        (run.id,),
+    ).fetchall()
+    found: list[list[str]] = []
     for row in rows:
-        if untried := row["untried"]:
-            spec, strength = Spec.model_validate(untried["spec"]), Strength.model_validate(untried["strength"])
-            rulings = [Ruling.model_validate(ruling) for ruling in untried["rulings"]]
-            earned = standings(spec, strength, rulings=rulings, spec_approved=untried["approved"])
-            found += [list[str](standing.statuses) for standing in earned]
+        if row["standings"]:
+            found += [claim["statuses"] for claim in row["standings"]]
         else:
-            found += [standing["statuses"] for standing in row["standings"]]
+            found += _statuses_before_any_attempt(tx, run, tasks.get(tx, row["id"]))
     return found
+
+
+def _statuses_before_any_attempt(tx: Tx, run: runs.Run, task: tasks.Task) -> list[list[str]]:
+    latest = specs.get(tx, task.id)
+    approved = spec_is_approved(tx, run, task, latest.spec)
+    earned = standings(latest.spec, latest.strength, rulings=findings.rulings(tx, task.id), spec_approved=approved)
+    return [list(claim.statuses) for claim in earned]

@@ -6,6 +6,7 @@ from typing import Literal
 
 from likewise.access.people import same_person
 from likewise.base.errors import BadInput, Conflict, Forbidden
+from likewise.base.text import first_few
 from likewise.base.values import Value
 from likewise.project.config import ReviewPolicy
 from likewise.reviews.replies import gist, is_blank
@@ -119,10 +120,12 @@ def lacking(
     found = []
     if asked := [question.id for question in review.subject.questions]:
         found.append(
-            MissingRequirement(code="questions", message=f"Answer the open questions: {_listed(asked)}.", items=asked)
+            MissingRequirement(
+                code="questions", message=f"Answer the open questions: {first_few(asked, 20)}.", items=asked
+            )
         )
     if high and review.kind in ("spec", "release") and (claims := list(situation.unsettled)):
-        message = f"Confirm, correct or drop each inferred claim: {_listed(claims)}."
+        message = f"Confirm, correct or drop each inferred claim: {first_few(claims, 20)}."
         found.append(MissingRequirement(code="inferred_claims", message=message, items=claims))
     if review.kind == "release" and review.task_id:
         found += _trials_lacking(situation.trials, person, required=high)
@@ -147,12 +150,8 @@ def _trials_lacking(trials: Sequence[TrialMark], person: str, *, required: bool)
         )
     if running := [trial.id for trial in trials if trial.status != "done"]:
         yield MissingRequirement(
-            code="trial_running", message=f"Wait for a worker to finish {_listed(running)}.", items=running
+            code="trial_running", message=f"Wait for a worker to finish {first_few(running, 20)}.", items=running
         )
     if cases := list(dict.fromkeys(trial.case for trial in trials if trial.result == "mismatch")):
-        message = f"Old and new differ in a trial. Reject the code, or waive the difference for {_listed(cases)}."
+        message = f"Old and new differ in a trial. Reject the code, or waive the difference for {first_few(cases, 20)}."
         yield MissingRequirement(code="trial_differs", message=message, items=cases)
-
-
-def _listed(names: Sequence[str], limit: int = 20) -> str:
-    return ", ".join(names[:limit]) + (f" and {len(names) - limit} more" if len(names) > limit else "")

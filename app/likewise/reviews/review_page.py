@@ -30,8 +30,9 @@ from likewise.reviews.policy import MissingRequirement, ReviewContext
 from likewise.reviews.replies import parts_taken
 from likewise.reviews.review import Decision, Review, Trouble
 from likewise.reviews.review_code import Repository, diff_text
+from likewise.reviews.spec_approval import spec_is_approved
 from likewise.reviews.trial import Trial
-from likewise.runs import attempts, findings, runs, specs
+from likewise.runs import attempts, findings, runs, specs, tasks
 from likewise.runs.attempts import Attempt
 from likewise.runs.runs import Run
 from likewise.runs.specs import SpecVersion
@@ -117,10 +118,9 @@ def review_page(ctx: AppContext, review_id: str, caller: Caller) -> ReviewPage:
         run, work, earlier = runs.get(tx, review.run_id), _work(tx, review), _last_seen(tx, review, caller.name)
         rulings, waivers = findings.rulings(tx, review.thread_id), findings.waivers(tx, review.thread_id)
         answers, trials = findings.answers(tx, run.id), review_context.trials_as_they_stand(tx, review)
-        spec_approved = any(
-            (each.kind, each.status, each.subject.spec_version) == ("spec", "approved", work.entry.version)
-            for each in reviews.of_thread(tx, review.thread_id)
-        )
+        spec_approved = False
+        if review.task_id:
+            spec_approved = spec_is_approved(tx, run, tasks.get(tx, review.task_id), work.entry.spec)
     repository = Repository(ctx.settings, run)
     claims = _claims(work, rulings, waivers, spec_approved, repository)
     rollout = run.project.config.rollout

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterator
 from xml.etree import ElementTree
 
-from likewise.base.text import clean
+from likewise.base.text import clean, first_few
 from likewise.base.values import Value
 from likewise.verifier.harness.disk import UnreadableFile
 
@@ -68,5 +68,5 @@ def _regressions(base: Report, now: Report) -> Iterator[str]:
 
 
 def _listed(what: str, names: list[str]) -> str:
-    more = f", and {len(names) - 10:,} more" if len(names) > 10 else ""
-    return f"{what}: {', '.join(name.removeprefix('::')[:200] for name in sorted(names)[:10])}{more}."
+    short = [name.removeprefix("::")[:200] for name in sorted(names)]
+    return f"{what}: {first_few(short, 10)}."

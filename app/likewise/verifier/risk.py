@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from likewise.base.globs import matching
-from likewise.base.text import clean, shorten
+from likewise.base.text import clean, first_few, shorten
 from likewise.base.values import TIERS, Tier, Value, highest
 from likewise.compare.evidence import Evidence, Strength
 from likewise.project.config import ReviewPolicy
@@ -91,9 +91,7 @@ def from_history(judgement: Judgement | None, replans: int, rollbacks: int) -> I
 
 
 def some(names: Sequence[str], limit: int = 5) -> str:
-    distinct = list(dict.fromkeys(names))
-    rest = f" and {len(distinct) - limit} more" if len(distinct) > limit else ""
-    return ", ".join(distinct[:limit]) + rest
+    return first_few(list(dict.fromkeys(names)), limit)
 
 
 def _times(count: int) -> str:

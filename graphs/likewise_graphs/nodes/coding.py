@@ -1,5 +1,6 @@
 """Have the coder write a patch, on top of what the run has landed so far."""
 
+from likewise.base.text import first_few
 from likewise.coder.writer import write_code
 from likewise.compare.feedback import describe_failure
 from likewise.infra.git.tree import PatchConflict, Tree
@@ -53,7 +54,7 @@ def store_attempt(ctx: NodeContext, attempt: NewAttempt, tree: Tree) -> None:
         attempt = attempt.model_copy(update={"problem": problem})
     else:
         attempt = attempt.model_copy(update={"patch": parent.diff(tree), "files": files})
-    named = ", ".join(files[:5]) + (f" and {len(files) - 5} more" if len(files) > 5 else "")
+    named = first_few(files)
     with ctx.db.transaction() as tx:
         attempts.add(tx, ctx.task.id, attempt)
         message = f"Attempt {attempt.number} changes {named or 'nothing'}."

@@ -2,13 +2,13 @@
 
 from likewise.base.errors import ModelStuck
 from likewise.base.text import counted
-from likewise.base.values import JsonText, digest
+from likewise.base.values import JsonText
 from likewise.coder.proposer import propose_inputs
 from likewise.coder.specifier import build_spec
 from likewise.compare.evidence import Mutant
 from likewise.infra.postgres.database import Tx
-from likewise.reviews import reviews
 from likewise.reviews.review import Subject
+from likewise.reviews.spec_approval import spec_digest, spec_is_approved
 from likewise.runs import added_cases, findings, specs
 from likewise.runs.specs import SpecVersion
 from likewise.spec.amending import open_questions, respecting
@@ -85,24 +85,13 @@ def _needs_people(ctx: NodeContext, spec: Spec) -> bool:
     with ctx.db.read() as tx:
         if _unanswered(tx, ctx, spec):
             return True
-        if not spec.claims or is_approved(tx, ctx, spec):
+        if not spec.claims or spec_is_approved(tx, ctx.run, ctx.task, spec):
             return False
     return assess_spec(ctx.oracle(), spec).tier == "high"
 
 
 def _unanswered(tx: Tx, ctx: NodeContext, spec: Spec) -> list[Question]:
     return open_questions(spec.questions, findings.answers(tx, ctx.run.id))[0]
-
-
-def is_approved(tx: Tx, ctx: NodeContext, spec: Spec) -> bool:
-    return any(
-        (review.kind, review.status, review.digest) == ("spec", "approved", _digest(ctx, spec))
-        for review in reviews.of_thread(tx, ctx.task.reused_from or ctx.task.id) + reviews.of_thread(tx, ctx.task.id)
-    )
-
-
-def _digest(ctx: NodeContext, spec: Spec) -> str:
-    return digest(spec.claims, spec.questions, ctx.task.inputs, ctx.config.review)
 
 
 def review(ctx: NodeContext, state: State) -> Update:
@@ -120,7 +109,8 @@ def review(ctx: NodeContext, state: State) -> Update:
         spec_version=state["spec_version"],
         questions=questions,
     )
-    resolution = ask(ctx, state, lambda tx: ReviewRequest("spec", risk.tier, _digest(ctx, spec), subject))
+    request = ReviewRequest("spec", risk.tier, spec_digest(ctx.run, ctx.task, spec), subject)
+    resolution = ask(ctx, state, lambda tx: request)
     if resolution.status == "approved":
         return {"outcome": "approved"}
     if resolution.status == "answered":

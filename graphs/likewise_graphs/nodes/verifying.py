@@ -8,6 +8,7 @@ from likewise.coder.judge import judge
 from likewise.compare.evidence import Evidence
 from likewise.compare.feedback import case_to_reveal, describe_failure, failure_signature
 from likewise.infra.git.tree import Tree
+from likewise.reviews.spec_approval import spec_is_approved
 from likewise.runs import attachments, attempts, findings, specs
 from likewise.runs.attempts import Attempt
 from likewise.runs.tasks import Task
@@ -17,7 +18,6 @@ from likewise.threads import events
 from likewise.verifier.harness.collector import read_attachment
 from likewise.verifier.verify import verify
 from likewise_graphs.node_context import NodeContext
-from likewise_graphs.nodes.specifying import is_approved
 from likewise_graphs.state import State, Update
 from likewise_graphs.steps.sending_back import go_back, trouble
 
@@ -82,7 +82,7 @@ def _store(ctx: NodeContext, attempt: Attempt, evidence: Evidence) -> set[str]:
             entry.spec,
             entry.strength,
             rulings=findings.rulings(tx, task_id),
-            spec_approved=is_approved(tx, ctx, entry.spec),
+            spec_approved=spec_is_approved(tx, ctx.run, ctx.task, entry.spec),
             files=attempt.files,
             waivers=findings.waivers(tx, task_id),
             evidence=evidence,

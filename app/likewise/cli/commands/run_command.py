@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from likewise.base.errors import BadInput
+from likewise.base.text import first_few
 from likewise.cli import output
 from likewise.cli.client import local_account
 
@@ -74,7 +75,7 @@ def _warn_of_uncommitted(repo: Path, config: str) -> None:
     options = ("--porcelain", "-z", "--no-renames", "--", ".")
     listed = git("--no-optional-locks", "status", *options, cwd=(repo / config).parent, remote=True).stdout
     if changed := [entry[3:] for entry in names(listed)]:
-        shown = ", ".join(changed[:5]) + (f" and {len(changed) - 5:,} more" if len(changed) > 5 else "")
+        shown = first_few(changed)
         output.say(("A run starts from HEAD, so uncommitted changes are left out: ", "yellow"), shown, err=True)
 
 

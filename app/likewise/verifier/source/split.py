@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from likewise.base.errors import BadInput
 from likewise.base.globs import matches
+from likewise.base.text import first_few
 from likewise.infra.git.tree import Tree
 from likewise.project.plan import TaskPlan, in_order
 from likewise.spec.claims import Spec
@@ -21,9 +22,9 @@ def split_problems(whole: TaskPlan, plans: Sequence[TaskPlan], case_ids: Sequenc
     problems = [problem for plan in plans for problem in _own_problems(whole, plan, set(case_ids))]
     given = {case for plan in plans for case in (case_ids if plan.case_ids is None else plan.case_ids)}
     if left := [case for case in case_ids if case not in given]:
-        problems.append(f"These cases belong to no task: {_some(left)}.")
+        problems.append(f"These cases belong to no task: {first_few(left, 30)}.")
     if gaps := _unassigned(whole, plans, base):
-        problems.append(f"These lines hold logic and belong to no task: {_some(gaps)}.")
+        problems.append(f"These lines hold logic and belong to no task: {first_few(gaps, 30)}.")
     return problems
 
 
@@ -32,11 +33,13 @@ def _own_problems(whole: TaskPlan, plan: TaskPlan, case_ids: set[str]) -> list[s
     if plan.case_ids == []:
         problems.append(f"{plan.name} has no case, so nothing could verify it.")
     if unknown := [case for case in plan.case_ids or [] if case not in case_ids]:
-        problems.append(f"{plan.name} names cases that do not exist: {_some(unknown)}.")
+        problems.append(f"{plan.name} names cases that do not exist: {first_few(unknown, 30)}.")
     if outside := [path for path in plan.write if not _within(whole.write, path)]:
-        problems.append(f"{plan.name} may not write {_some(outside)}: name files within {', '.join(whole.write)}.")
+        problems.append(
+            f"{plan.name} may not write {first_few(outside, 30)}: name files within {', '.join(whole.write)}."
+        )
     if foreign := [span.path for span in plan.lines if span.path not in whole.source]:
-        problems.append(f"{plan.name} names lines of {_some(foreign)}, which is not in the source.")
+        problems.append(f"{plan.name} names lines of {first_few(foreign, 30)}, which is not in the source.")
     return problems
 
 
@@ -59,7 +62,3 @@ def _unassigned(whole: TaskPlan, plans: Sequence[TaskPlan], base: Tree) -> list[
         if lines and logic.path not in whole_files:
             gaps.append((logic.path, lines[0], lines[-1]))
     return [f"{path}:{first}-{last}" for path, first, last in gaps]
-
-
-def _some(names: Sequence[str]) -> str:
-    return ", ".join(names[:30]) + (f" and {len(names) - 30} more" if len(names) > 30 else "")
