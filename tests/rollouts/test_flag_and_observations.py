@@ -24,7 +24,7 @@ FINE = [{"variant": "new"}] * 10
 
 @pytest.fixture
 def http(ctx, monkeypatch):
-    monkeypatch.setattr("likewise_graphs.nodes.rollout._QUIET_S", 0)  # these tests post between a worker's turns
+    monkeypatch.setattr("likewise_graphs.nodes.rolling_out._QUIET_S", 0)  # these tests post between a worker's turns
     secret = create_token(ctx, "shop", ["app", "oncall"], "test")[1]
     with TestClient(build_app(ctx), headers={"Authorization": f"Bearer {secret}"}) as client:
         yield client
