@@ -4,9 +4,9 @@ from random import Random
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from likewise.base.json_text import parse_json
+from likewise.base.json_text import dump_json, parse_json
 from likewise.verifier.search.constants import Constants
-from likewise.verifier.search.documents import dump, load
+from likewise.verifier.search.documents import load
 from likewise.verifier.search.quantities import Aim
 from likewise.verifier.search.shape import Shape
 from likewise.verifier.search.variations import Variations
@@ -48,11 +48,11 @@ def varied(real, count):
 @settings(derandomize=True, deadline=None, max_examples=40)
 @given(st.lists(documents, min_size=1, max_size=3))
 def test_any_input_varies_into_valid_json_and_is_itself_left_alone(real):
-    real = [load(dump(each)) for each in real]
-    before = dump(real)
+    real = [load(dump_json(each)) for each in real]
+    before = dump_json(real)
     for document in varied(real, 30):
-        parse_json(dump(document))
-    assert dump(real) == before
+        parse_json(dump_json(document))
+    assert dump_json(real) == before
 
 
 def test_each_field_keeps_its_form_and_reaches_the_codes_constants():

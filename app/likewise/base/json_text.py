@@ -1,9 +1,16 @@
-"""JSON read and written without loss: every number is a Decimal, and what JSON does not allow is refused."""
+"""JSON read and written without losing a digit.
+
+`parse_json` is for untrusted text: every number is a Decimal, and what JSON does not allow is refused. `load_exact`
+gives ordinary Python values, for the API and the CLI. `dump_json` writes both.
+"""
 
 import json
 from decimal import Decimal
 from json.encoder import encode_basestring, encode_basestring_ascii
-from typing import TypeAlias, cast
+from typing import Annotated, Any, Self, TypeAlias, cast
+
+from pydantic import PlainSerializer, WithJsonSchema
+from pydantic_core import to_json
 
 from likewise.base.errors import BadInput
 from likewise.base.text import clean, shorten
@@ -11,6 +18,7 @@ from likewise.base.values import JsonText
 
 MAX_DEPTH = 100
 MAX_LINE_BYTES = 16 * 2**20
+_MAX_INT_DIGITS = 18  # always fits 64 bits
 
 Json: TypeAlias = "bool | Decimal | str | list[Json] | dict[str, Json] | None"
 
@@ -33,14 +41,14 @@ def _object(pairs: list[tuple[str, Json]]) -> dict[str, Json]:
 _DECODER = json.JSONDecoder(
     parse_float=Decimal, parse_int=Decimal, parse_constant=_refuse_constant, object_pairs_hook=_object
 )
-# Keeps no number, since a Decimal is fifty times as large as a digit and its comma.
+# Validates numbers without keeping them: a Decimal takes fifty times the memory of a digit and its comma.
 _CHECKER = json.JSONDecoder(
     parse_float=lambda text: bool(Decimal(text)),
     parse_int=bool,
     parse_constant=_refuse_constant,
     object_pairs_hook=_object,
 )
-# Numbers stay as spelled, in a type of their own, and no Python code runs.
+# Reads numbers as bytes, so that they compare by spelling and never equal a string. Fast, since all of it runs in C.
 _SPELLED = json.JSONDecoder(parse_float=str.encode, parse_int=str.encode)
 _TOO_DEEP = f"it is nested more than {MAX_DEPTH} deep"
 
@@ -84,28 +92,86 @@ def surely_same(valid: JsonText, other: str) -> bool:
 def _too_deep(value: Json) -> bool:
     level = [value]
     for _ in range(MAX_DEPTH):
-        level = [
-            child
-            for node in level
-            for child in (node.values() if isinstance(node, dict) else node if isinstance(node, list) else ())
-            if isinstance(child, (list, dict))
-        ]
+        children: list[Json] = []
+        for node in level:
+            if isinstance(node, dict):
+                children += node.values()
+            elif isinstance(node, list):
+                children += node
+        level = [child for child in children if isinstance(child, (list, dict))]
         if not level:
             return False
     return True
 
 
-def dump_json(value: Json, *, sort_keys: bool = False) -> JsonText:
+class Digits(float):
+    """A float that keeps the text it was read from, so that it is written back digit for digit."""
+
+    __slots__ = ("text",)
+    text: str
+
+    def __new__(cls, text: str) -> Self:
+        number = super().__new__(cls, text)
+        number.text = text
+        return number
+
+
+def load_exact(text: str | bytes) -> Any:
+    return json.loads(text, parse_float=Digits, parse_int=_integer)
+
+
+def _integer(text: str) -> int | Digits:
+    if len(text) > _MAX_INT_DIGITS or text == "-0":
+        return Digits(text)
+    return int(text)
+
+
+ANY_JSON = WithJsonSchema({"description": "Any JSON value. Its numbers keep every digit."})
+# A model field that is held as JSON text and dumped as the value it spells, for `dump_json` to write without loss.
+Embedded = Annotated[JsonText, PlainSerializer(load_exact, return_type=Any), ANY_JSON]
+
+
+def dump_json(
+    value: object, *, sort_keys: bool = False, indent: int = 0, spaced: bool = False, inline_width: int = 0
+) -> JsonText:
+    """On one line with no spaces by default. That form is stored and hashed, so it must never change.
+
+    `spaced` puts a space after commas and colons. `indent` gives each member a line of its own, except in a list, or
+    an object of one key, whose members fit in `inline_width` characters.
+    """
+    comma, colon = ",", ":"
+    if spaced or indent:
+        comma, colon = ", ", ": "
+
+    def write(node: object, margin: str) -> JsonText:
+        if not isinstance(node, (dict, list)):
+            return _dump_scalar(node)
+        inner = margin + " " * indent
+        if isinstance(node, dict):
+            keys = sorted(node) if sort_keys else node
+            opening, closing = "{", "}"
+            members = [dump_string(key) + colon + write(node[key], inner) for key in keys]
+        else:
+            opening, closing = "[", "]"
+            members = [write(item, inner) for item in node]
+        inline = comma.join(members)
+        several_keys = isinstance(node, dict) and len(node) > 1
+        if not indent or (len(inline) <= inline_width and not several_keys):
+            return opening + inline + closing
+        lines = ",\n".join(inner + member for member in members)
+        return f"{opening}\n{lines}\n{margin}{closing}"
+
+    return write(value, "")
+
+
+def _dump_scalar(value: object) -> JsonText:
     if isinstance(value, str):
         return dump_string(value)
-    if isinstance(value, dict):
-        keys = sorted(value) if sort_keys else value
-        return "{" + ",".join(f"{dump_string(key)}:{dump_json(value[key], sort_keys=sort_keys)}" for key in keys) + "}"
-    if isinstance(value, list):
-        return "[" + ",".join(dump_json(item, sort_keys=sort_keys) for item in value) + "]"
-    if isinstance(value, Decimal):
+    if isinstance(value, Decimal) or type(value) is int:
         return str(value)
-    return json.dumps(value)
+    if isinstance(value, Digits):
+        return value.text
+    return to_json(value, inf_nan_mode="null").decode()
 
 
 def dump_string(text: str) -> JsonText:
@@ -125,4 +191,6 @@ def canonical_json(text: str) -> JsonText:
 
 def excerpt(text: JsonText, limit: int) -> JsonText:
     """`text` if it is short, and otherwise a JSON string that shows its start and end."""
-    return text if len(text) <= limit else dump_string(clean(shorten(text, limit)))
+    if len(text) <= limit:
+        return text
+    return dump_string(clean(shorten(text, limit)))

@@ -7,7 +7,6 @@ from decimal import Decimal
 from functools import lru_cache
 from typing import Any
 
-from likewise.base.json_text import dump_string
 from likewise.base.values import JsonText
 
 Path = tuple[str | int, ...]
@@ -19,14 +18,6 @@ _CONTAINERS = (dict, list)
 def load(text: JsonText) -> Any:
     """Whole numbers are `int` and others `Decimal`, so that a derived value can keep a field's type."""
     return json.loads(text, parse_float=Decimal, parse_int=lambda n: int(n) if len(n) < 100 else Decimal(n))
-
-
-def dump(value: Any) -> JsonText:
-    if isinstance(value, dict):
-        return "{" + ",".join(f"{dump_string(key)}:{dump(item)}" for key, item in value.items()) + "}"
-    if isinstance(value, list):
-        return "[" + ",".join(map(dump, value)) + "]"
-    return str(value) if type(value) in (int, Decimal) else json.dumps(value)
 
 
 def walk(value: Any, path: Path = ()) -> Iterator[tuple[Path, Any]]:

@@ -6,7 +6,8 @@ from collections.abc import Iterator, Sequence
 from itertools import permutations
 from typing import Any
 
-from likewise.verifier.search.documents import Slot, as_date, as_number, dump, slot_of, walk
+from likewise.base.json_text import dump_json
+from likewise.verifier.search.documents import Slot, as_date, as_number, slot_of, walk
 
 _VALUES_KEPT = 60
 _ENOUGH_FOR_A_RULE = 4
@@ -21,7 +22,7 @@ class Shape:
         for document in inputs:
             for path, value in walk(document):
                 if len(values := seen[slot_of(path)]) < _VALUES_KEPT:
-                    values[dump(value)] = value
+                    values[dump_json(value)] = value
             self._repeats.update(_repeated(document))
             self._orders.update(_date_orders(document))
         self.values = {slot: list(values.values()) for slot, values in seen.items()}

@@ -7,13 +7,13 @@ from random import Random
 from typing import Any, NamedTuple
 
 from likewise.base.errors import BadInput
-from likewise.base.json_text import canonical_json
+from likewise.base.json_text import canonical_json, dump_json
 from likewise.base.values import JsonText, digest
 from likewise.compare.evidence import Case
 from likewise.project.config import command_words
 from likewise.verifier.oracle import Oracle
 from likewise.verifier.search.constants import Constants
-from likewise.verifier.search.documents import as_number, dump, load, slot_of, walk
+from likewise.verifier.search.documents import as_number, load, slot_of, walk
 from likewise.verifier.search.quantities import Aim
 from likewise.verifier.search.shape import Shape
 from likewise.verifier.search.variations import Variations
@@ -122,7 +122,7 @@ class GapSearch:
             parent = random.choice(random.choice((reaching[survivor] or anyone, anyone)))
             aim = Aim(near[survivor] if random.random() < 0.7 else self._constants.numbers, parent.results)
             document = self._variations.vary(parent.document, aim)
-            text = dump(document)
+            text = dump_json(document)
             if text not in self._tried and len(text) <= MAX_INPUT_CHARS and not self._shape.is_nonsense(document):
                 self._tried.add(text)
                 inputs.append(text)
