@@ -9,13 +9,13 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from likewise.base.errors import BadInput
-from likewise.base.json_text import MAX_LINE_BYTES, parse_json
+from likewise.base.json_text import MAX_LINE_BYTES, NotJson, dump_json, parse_json
 from likewise.base.text import clean
-from likewise.compare.answers import presentable
+from likewise.compare.answers import presentable, read_reply
 from likewise.compare.comparison import compare_answers
 from likewise.compare.evidence import Case
 from likewise.compare.holdout import held_out
-from likewise.verifier.harness.cases import CaseSet, append_cases, parse_cases
+from likewise.verifier.harness.cases import CaseSet, _parse_line, _read_line, append_cases, parse_cases
 from likewise.verifier.harness.disk import UnreadableFile
 from likewise.verifier.harness.protocol import Flooded, Listener, request_lines
 from likewise.verifier.junit import Report, parse_report, regressions
@@ -120,6 +120,53 @@ def test_any_harness_output_gives_storable_answers_wherever_the_pipe_cuts_it(dat
         assert clean(text) == text
         assert isinstance(parse_json(presentable(text)), dict)
         compare_answers("a", '{"output":[1]}', text, [])
+
+
+def lines_near(*keys):
+    """Lines of the usual layout, and lines that only look like it."""
+    ids = st.sampled_from(['"a"', '"a"', '"b"', r'"\u0061"', r'"a\","', r'"a\\"', '"a" ', '""', "7"])
+    values = ["1e2", "[1.10, true]", '{"id": "b", "files": 1}', r'"\","', '"é"', "NaN", '{"k":1,"k":2}', '1} {"a":2']
+    members = st.builds(
+        '"{}":{}'.format, st.sampled_from([*keys, "id", "files", r"\u0066iles"]), st.sampled_from(values)
+    )
+    space = st.sampled_from(["", " "])
+    more = st.just("") | members.map(",".__add__)
+    layout = '{{"id":{}{},{}"{}":{}{}{}}}'.format
+    return st.builds(layout, space, ids, space, st.sampled_from(keys), space, st.sampled_from(values), more)
+
+
+@settings(seeded, max_examples=500)
+@given(lines_near("input", "input", "origin"))
+def test_an_input_kept_as_typed_is_the_one_that_the_parser_reads(line):
+    def outcome(read):
+        try:
+            case_id, text, origin = read(line)
+        except NotJson as error:
+            return str(error)
+        return case_id, dump_json(parse_json(text)), origin
+
+    assert outcome(_read_line) == outcome(_parse_line)
+
+
+@settings(seeded, max_examples=500)
+@given(lines_near("output", "error"))
+def test_an_answer_kept_as_printed_is_the_one_that_the_parser_reads(line):
+    answers, _, strays = listen(line.encode())
+    assert len(answers) + strays == 1
+    try:
+        fields = parse_json(line)
+    except NotJson:
+        assert all(read_reply(text).kind == "fault" for text in answers.values())
+        return
+    case_id = fields.pop("id")
+    fields.pop("files", None)
+    expected = {case_id: dump_json(fields)} if case_id in ("a", "b") else {}
+    assert {each: dump_json(parse_json(text)) for each, text in answers.items()} == expected
+
+
+def test_the_usual_lines_keep_their_spelling():
+    assert parse_cases(b'{"id": "a", "input": {"n": 1e2}}', "c.jsonl").inputs == {"a": '{"n": 1e2}'}
+    assert listen(b'{"id": "a", "output": {"n": 1e2}}')[0] == {"a": '{"output": {"n": 1e2}}'}
 
 
 def test_a_line_without_end_is_cut_off():

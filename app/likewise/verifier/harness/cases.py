@@ -18,6 +18,8 @@ from likewise.project.plan import TaskPlan
 MAX_CASES = 1_000_000
 MAX_FILE_BYTES = 256 * 2**20
 MAX_ID_LENGTH = 200
+# A line of this layout keeps its input as it was typed. That text decides which cases are held out, so writing it
+# out again would change them. The input itself still goes through the JSON parser.
 _USUAL_LINE = re.compile(r'\{"id": ?"([ !#-\[\]-~]{1,200})", ?"input": ?(.+)\}')
 _CURE = 'Each line must be one object, such as {"id": "c1", "input": {"amount": 5}}.'
 
@@ -125,8 +127,11 @@ def append_cases(file: Path, cases: Sequence[Case]) -> int:
             if case.id not in known
         ]
         if lines:
+            added = "".join(lines)
+            if not text.endswith("\n"):
+                added = ending + added
             with file.open("ab") as out:
-                out.write("".join(["" if text.endswith("\n") else ending, *lines]).encode(encoding))
+                out.write(added.encode(encoding))
     except OSError as error:
         raise BadInput(f"The cases cannot be added to {file}: {error.strerror}. Check the file and its disk.") from None
     return len(lines)
@@ -138,7 +143,8 @@ def _lines(text: str) -> Iterator[tuple[int, str]]:
     while start < len(text):
         end = text.find("\n", start) + 1 or len(text)
         number += 1
-        if line := text[start:end].strip(" \t\n\ufeff\x1a"):
+        line = text[start:end].strip(" \t\n\ufeff\x1a")
+        if line:
             yield number, line
         start = end
 
@@ -152,6 +158,10 @@ def _read_line(line: str) -> tuple[str, JsonText, CaseOrigin]:
             return usual[1], usual[2], "file"
         except NotJson:
             pass  # further keys, or a mistake that the whole line explains better
+    return _parse_line(line)
+
+
+def _parse_line(line: str) -> tuple[str, JsonText, CaseOrigin]:
     fields = parse_json(line)
     if not isinstance(fields, dict):
         raise NotJson("it is not an object")
