@@ -7,7 +7,8 @@ from likewise.base.text import clean, shorten
 from likewise.base.values import JsonText
 from likewise.compare.rules import Scope, spelled_number
 
-# What an answer says about the code. "zero" has only 0 and false beside what is empty.
+# How much an answer shows about the code. "empty" holds only nulls, blank text and ignored values; "zero" may also
+# hold 0 and false; "full" holds something else.
 Substance = Literal["fault", "error", "empty", "zero", "full"]
 
 
@@ -30,17 +31,18 @@ def read_reply(text: JsonText) -> HarnessAnswer:
         return _unusable("it is not an object")
     if len(line) == 1 and "output" in line:
         return HarnessAnswer("output", line["output"])
-    if (fault := line.get("fault")) is not None:
-        return HarnessAnswer("fault", fault if isinstance(fault, str) else text)
+    fault = line.get("fault")
+    if isinstance(fault, str):
+        return HarnessAnswer("fault", fault)
+    if fault is not None:
+        return HarnessAnswer("fault", text)
     if unknown := line.keys() - {"output", "error", "fault", "task"}:
         return _unusable(f"`{min(unknown)}` would not be compared, and belongs inside `output`")
     error = line.get("error")
     if error is None:
-        return (
-            HarnessAnswer("output", line["output"])
-            if "output" in line
-            else _unusable("it has no output, error or fault")
-        )
+        if "output" not in line:
+            return _unusable("it has no output, error or fault")
+        return HarnessAnswer("output", line["output"])
     if line.get("output") is not None:
         return _unusable("it has both an output and an error")
     if not isinstance(error, dict) or not isinstance(error.get("kind"), str):
@@ -55,7 +57,9 @@ def _unusable(why: str) -> HarnessAnswer:
 def presentable(text: JsonText, reply: HarnessAnswer | None = None) -> JsonText:
     """`text`, unless it breaks the protocol; then a fault that says how."""
     reply = reply or read_reply(text)
-    return fault_text(str(reply.value)) if reply.kind == "fault" else text
+    if reply.kind == "fault":
+        return fault_text(str(reply.value))
+    return text
 
 
 def abridged(text: JsonText, limit: int) -> JsonText:
@@ -65,27 +69,31 @@ def abridged(text: JsonText, limit: int) -> JsonText:
     reply = read_reply(text)
     if reply.kind == "fault":
         return presentable(text, reply)
-    cut = shorten(dump_json(reply.value) if reply.kind == "output" else text, limit)
-    kind = shorten(str(reply.value), 200)
-    return dump_json({"output": cut} if reply.kind == "output" else {"error": {"kind": kind, "message": cut}})
+    if reply.kind == "output":
+        return dump_json({"output": shorten(dump_json(reply.value), limit)})
+    return dump_json({"error": {"kind": shorten(str(reply.value), 200), "message": shorten(text, limit)}})
 
 
 def substance(reply: HarnessAnswer, scope: Scope) -> Substance:
-    return _weigh(reply.value, scope) if reply.kind == "output" else reply.kind
+    if reply.kind == "output":
+        return _substance_of(reply.value, scope)
+    return reply.kind
 
 
-def _weigh(value: Json, scope: Scope) -> Substance:
+def _substance_of(value: Json, scope: Scope) -> Substance:
     if scope.ignore or value is None:
         return "empty"
     if isinstance(value, str):
-        return "empty" if not value.strip() else "zero" if spelled_number(value) == 0 else "full"
+        if not value.strip():
+            return "empty"
+        return "zero" if spelled_number(value) == 0 else "full"
     if not isinstance(value, (list, dict)):
         return "full" if value else "zero"
     found: Substance = "empty"
     for below, item in scope.children(value):
-        weight = _weigh(item, below)
-        if weight == "full":
-            return weight
-        if weight == "zero":
-            found = weight
+        of_item = _substance_of(item, below)
+        if of_item == "full":
+            return of_item
+        if of_item == "zero":
+            found = of_item
     return found

@@ -51,7 +51,9 @@ def compare_replies(old: JsonText, new: JsonText, scope: Scope, waived: Sequence
 
 
 def _agreed(kind: Kind, reply: HarnessAnswer, scope: Scope) -> Outcome:
-    return "empty" if substance(reply, scope) == "empty" else kind, ()
+    if substance(reply, scope) == "empty":
+        return "empty", ()
+    return kind, ()
 
 
 def _outputs(before: HarnessAnswer, after: HarnessAnswer, scope: Scope, waived: Sequence[str]) -> Outcome:
@@ -59,7 +61,8 @@ def _outputs(before: HarnessAnswer, after: HarnessAnswer, scope: Scope, waived: 
     if waived:
         patterns = [parse_path(path) for path in waived]
         found = (each for each in found if not any(covers(pattern, each.path) for pattern in patterns))
-    if remaining := list(islice(found, MAX_DIFFERENCES)):
+    remaining = list(islice(found, MAX_DIFFERENCES))
+    if remaining:
         return "mismatch", remaining
     if waived and any(differences(before.value, after.value, scope)):
         return "waived", ()
@@ -78,4 +81,6 @@ def as_mismatch(case_id: str, difference: Difference, given: JsonText = "null", 
 
 
 def _shown(value: "Json | Absent") -> JsonText | None:
-    return None if value is ABSENT else excerpt(dump_json(value), MAX_SHOWN_VALUE)
+    if value is ABSENT:
+        return None
+    return excerpt(dump_json(value), MAX_SHOWN_VALUE)

@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterator
 from decimal import Decimal
 from enum import Enum
-from itertools import islice
+from itertools import islice, zip_longest
 from typing import NamedTuple
 
 from likewise.base.json_text import Json
@@ -12,7 +12,7 @@ from likewise.compare.rules import Path, Scope
 
 # Beyond this many look-alike items, pairing under a tolerance is by sorted order alone. That can only fail a case.
 _MAX_MATCHED = 300
-_MAX_LIKENED = 30
+_MAX_CANDIDATES = 30  # leftover items searched for the one most like a missing item
 
 
 class Absent(Enum):
@@ -33,7 +33,7 @@ def identical(old: Json, new: Json) -> bool:
 
 
 def _same_types(old: Json, new: Json) -> bool:
-    """Of two values that Python holds equal: Python also holds true equal to 1."""
+    """For two values that are `==`. That alone is not enough, since `True == 1` in Python."""
     if isinstance(old, dict) and isinstance(new, dict):
         return all(_same_types(item, new[key]) for key, item in old.items() if not isinstance(item, str))
     if isinstance(old, list) and isinstance(new, list):
@@ -51,14 +51,17 @@ def differences(old: "Json | Absent", new: "Json | Absent", scope: Scope, path: 
         if scope.unordered:
             yield from _as_multisets(old, new, scope.child(None), path)
             return
-        for at in range(max(len(old), len(new))):
-            pair = (old[at] if at < len(old) else ABSENT, new[at] if at < len(new) else ABSENT)
-            yield from differences(*pair, scope.child(at), (*path, at))
-    elif (one := scope.number(old)) is not None and (other := scope.number(new)) is not None:
-        if not scope.close(one, other):
-            yield Difference(path, old, new)
-    elif type(old) is not type(new) or old != new:
+        for at, (old_item, new_item) in enumerate(zip_longest(old, new, fillvalue=ABSENT)):
+            yield from differences(old_item, new_item, scope.child(at), (*path, at))
+    elif not _scalars_agree(old, new, scope):
         yield Difference(path, old, new)
+
+
+def _scalars_agree(old: "Json | Absent", new: "Json | Absent", scope: Scope) -> bool:
+    old_number, new_number = scope.number(old), scope.number(new)
+    if old_number is not None and new_number is not None:
+        return scope.close(old_number, new_number)
+    return type(old) is type(new) and old == new
 
 
 class _Item(NamedTuple):
@@ -121,7 +124,7 @@ def _unpaired(olds: list[_Item], news: list[_Item], scope: Scope) -> tuple[list[
     def agree(one: int, other: int) -> bool:
         return not any(differences(olds[one].value, news[other].value, scope))
 
-    partners = {at: at for at in range(min(len(olds), len(news))) if agree(at, at)}  # old by new
+    partners = {at: at for at in range(min(len(olds), len(news))) if agree(at, at)}  # new position: old position
     alone = [at for at in range(len(olds)) if at not in partners]
     if alone and max(len(olds), len(news)) <= _MAX_MATCHED:
         # Closeness is not transitive, so an item may have to give up its partner for another.
@@ -131,6 +134,7 @@ def _unpaired(olds: list[_Item], news: list[_Item], scope: Scope) -> tuple[list[
 
 
 def _find_partner(one: int, options: list[list[int]], partners: dict[int, int], tried: set[int]) -> bool:
+    """Search for an augmenting path, as in bipartite matching. Updates `partners` if there is one."""
     for other in options[one]:
         if other not in tried:
             tried.add(other)
@@ -144,4 +148,4 @@ def _most_alike(item: _Item, others: list[_Item], scope: Scope) -> int:
     def distance(at: int) -> int:
         return len(list(islice(differences(item.value, others[at].value, scope), 10)))
 
-    return min(islice(reversed(range(len(others))), _MAX_LIKENED), key=distance)
+    return min(islice(reversed(range(len(others))), _MAX_CANDIDATES), key=distance)

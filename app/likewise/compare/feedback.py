@@ -15,7 +15,8 @@ def describe_failure(evidence: Evidence, revealed: Collection[str] = ()) -> str:
     shown = _to_show(evidence, revealed)
     parts += [_describe(mismatch) for mismatch in shown]
     just_revealed = {each.id for each in evidence.mismatches if each.held_out and each.id in revealed}
-    if hidden := evidence.held_out_failures - len(just_revealed):
+    hidden = evidence.held_out_failures - len(just_revealed)
+    if hidden:
         parts.append(
             f"Held out and also failing, so not shown: {counted(hidden, 'case')}. Fix the cause, not the examples."
         )
@@ -51,12 +52,12 @@ def failure_signature(evidence: Evidence) -> str:
     """Equal when the same cases are wrong in the same way, and the same checks fail on the same tests."""
     wrong = sorted((each.id, each.path, each.new or "") for each in evidence.mismatches)
     checks = [(check.run, check.signature) for check in evidence.checks if not check.passed]
-    last_words = evidence.visible_log.strip().splitlines()[-3:]
-    return digest(evidence.verdict, evidence.reasons, wrong, checks, [steady(line) for line in last_words])
+    log_tail = evidence.visible_log.strip().splitlines()[-3:]
+    return digest(evidence.verdict, evidence.reasons, wrong, checks, [without_digits(line) for line in log_tail])
 
 
-def steady(output: str) -> str:
-    """Output without its digits, which hold times, addresses and line numbers."""
+def without_digits(output: str) -> str:
+    """Digits hold times, addresses and line numbers, which vary between runs of the same failure."""
     return "".join(character for character in output if not character.isdigit())
 
 

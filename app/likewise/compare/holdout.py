@@ -25,11 +25,11 @@ def held_out(
 
     of_filed, of_added = ranks(filed), ranks(added)
     distinct = sorted(set(of_filed.values()))
-    bar = int(share * _RANGE)
+    cutoff = int(share * _RANGE)
     if distinct:
-        bar = distinct[min(len(distinct) - 1, max(1, round(share * len(distinct))))]
-    held = {id for id, rank in of_filed.items() if rank < bar}
-    held |= {id for id, rank in of_added.items() if rank < min(bar, share * _RANGE)}
+        cutoff = distinct[min(len(distinct) - 1, max(1, round(share * len(distinct))))]
+    held = {id for id, rank in of_filed.items() if rank < cutoff}
+    held |= {id for id, rank in of_added.items() if rank < min(cutoff, share * _RANGE)}
     if held and len(held) == len(filed) + len(added):
         held.remove(min(held))
     return frozenset(held)

@@ -1,4 +1,4 @@
-"""Many differences, told briefly: grouped by path, with the smallest example first."""
+"""A summary of many differences: grouped by path, with the smallest example first."""
 
 import bisect
 from collections import Counter

@@ -20,17 +20,26 @@ _ARITHMETIC = Context(prec=1000, Emax=MAX_EMAX, Emin=MIN_EMIN, traps=[])
 def parse_path(text: str) -> Pattern:
     """Split at dots. A backslash makes the next character plain, and a backslash and 0 stand for the empty key."""
     segments = _SEGMENT.findall("." + text) if text else []
-    return tuple(
-        None if segment == "*" else "" if segment == r"\0" else re.sub(r"\\(.)", r"\1", segment, flags=re.DOTALL)
-        for segment in segments
-    )
+    return tuple(map(_parse_segment, segments))
+
+
+def _parse_segment(segment: str) -> str | None:
+    if segment == "*":
+        return None
+    if segment == r"\0":
+        return ""
+    return re.sub(r"\\(.)", r"\1", segment, flags=re.DOTALL)
 
 
 def show_path(path: Path, *, general: bool = False) -> str:
     """As a rule would name it. `general` puts `*` for list positions."""
-    return ".".join(
-        ("*" if general else str(step)) if isinstance(step, int) else _escaped(step) or r"\0" for step in path
-    )
+    return ".".join(_show_step(step, general) for step in path)
+
+
+def _show_step(step: str | int, general: bool) -> str:
+    if isinstance(step, int):
+        return "*" if general else str(step)
+    return _escaped(step) or r"\0"
 
 
 def _escaped(key: str) -> str:
@@ -69,7 +78,9 @@ class Scope:
         """None is any item of an unordered list, where positions mean nothing."""
         if self.plain:
             return self
-        name = str(step) if step is not None and str(step) in self._named else None
+        name = None  # all the steps that no rule names share one child
+        if step is not None and str(step) in self._named:
+            name = str(step)
         if name not in self._children:
             self._children[name] = Scope([(rest[1:], rule) for rest, rule in self._below if rest[0] in (None, name)])
         return self._children[name]
@@ -77,7 +88,9 @@ class Scope:
     def number(self, value: object) -> Decimal | None:
         if isinstance(value, Decimal):
             return value
-        return spelled_number(value) if self.decimal and isinstance(value, str) else None
+        if self.decimal and isinstance(value, str):
+            return spelled_number(value)
+        return None
 
     def close(self, one: Decimal, other: Decimal) -> bool:
         if one == other or not self.tolerant:
@@ -92,7 +105,8 @@ class Scope:
                 yield self.child(key), item
         elif isinstance(value, list):
             for position, item in enumerate(value):
-                yield self.child(None if self.unordered else position), item
+                step = None if self.unordered else position
+                yield self.child(step), item
 
     def rules_met(self, value: Json) -> Iterator[Rule]:
         """The rules that find something of their kind in `value`."""

@@ -23,7 +23,7 @@ def decide(
     checks: Sequence[CheckResult] = (),
     strength: Strength | None = None,
 ) -> tuple[Verdict, list[str]]:
-    """`faults` are set-up's and the old side's troubles, and `failures` the new side's, beyond its mismatches."""
+    """`faults` are problems of setup or of the old side. `failures` are the new side's, other than mismatches."""
     if faults:
         return "fault", list(faults)
     failed = [*failures, *(f"The check `{check.run}` failed." for check in checks if not check.passed)]
@@ -32,7 +32,9 @@ def decide(
     if failed:
         return "fail", failed
     doubts = _doubts(counts, strength)
-    return "inconclusive" if doubts else "pass", doubts
+    if doubts:
+        return "inconclusive", doubts
+    return "pass", []
 
 
 def _doubts(counts: Counts, strength: Strength | None) -> list[str]:
@@ -59,7 +61,12 @@ def suggest_rule(group: MismatchGroup, *, reordered: bool) -> str:
     """Advice for a path at which the old code differs from itself."""
     if not group.path and not reordered:
         return "The old code's whole answer changes from run to run. Freeze its clock and randomness in the harness."
-    cure = "unordered = true" if reordered else "rel = 1e-9" if _rounding_noise(group) else "ignore = true"
+    if reordered:
+        cure = "unordered = true"
+    elif _rounding_noise(group):
+        cure = "rel = 1e-9"
+    else:
+        cure = "ignore = true"
     return (
         f"The old code differs from itself at `{group.path}` in {counted(group.count, 'case')}. "
         f"If that does not matter, add the rule {{ path = {dump_string(group.path)}, {cure} }}."

@@ -79,7 +79,9 @@ def parse_prices(entries: Sequence[str]) -> dict[str, Price]:
                 f"LIKEWISE_PRICES: {entry!r} is no price. Write `model=input/output/cached` in US dollars for a "
                 "million tokens, such as `my-model=2/8/0.5`; the cached price is optional."
             )
-        prices[model.strip()] = Price(rates[0], rates[1], rates[2] if len(rates) == 3 else rates[0])
+        if len(rates) == 2:
+            rates.append(rates[0])  # cached input costs the same as other input
+        prices[model.strip()] = Price(*rates)
     return prices
 
 

@@ -8,10 +8,10 @@ from likewise.llm.budget import Price
 from likewise.llm.chat import Usage
 from likewise.project.config import Config
 
-_BYTES_A_TOKEN = 3.5
+_BYTES_PER_TOKEN = 3.5
 _INSTRUCTION_TOKENS = 2500
 _REPLY_TOKENS = 200  # the least that a step writes
-_BUSY_STEPS = 10  # steps in a loop that goes badly, beside those that only read
+_BUSY_STEPS = 10  # steps of a loop in the worst case, apart from those that only read
 _PAGE_SHARE = 0.2  # of the window, read in one step
 
 
@@ -30,31 +30,41 @@ def estimate_run(
 ) -> Estimate:
     """`source_bytes` has, for each task, the size of its `source` and `read` files. Budgets cap the high end."""
     limits = config.limits
-    fixed = _INSTRUCTION_TOKENS + notes_bytes / _BYTES_A_TOKEN
-    lows = [_task(config, size / _BYTES_A_TOKEN, fixed, window, badly=False) for size in source_bytes]
-    highs = [_task(config, size / _BYTES_A_TOKEN, fixed, window, badly=True) for size in source_bytes]
+    fixed = _INSTRUCTION_TOKENS + notes_bytes / _BYTES_PER_TOKEN
+    lows = [_task(config, size / _BYTES_PER_TOKEN, fixed, window, worst_case=False) for size in source_bytes]
+    highs = [_task(config, size / _BYTES_PER_TOKEN, fixed, window, worst_case=True) for size in source_bytes]
     low = _total(lows)
     high = _capped(_total([_capped(usage, limits.tokens) for usage in highs]), limits.run_tokens)
     high = max(low, high, key=_size)
+    low_usd = high_usd = None
+    if price:
+        low_usd = price.of(low)
+        high_usd = max(low_usd, min(price.of(high), limits.run_usd or math.inf))
     return Estimate(
         tasks=len(source_bytes),
         low_tokens=_size(low),
         high_tokens=_size(high),
-        low_usd=price.of(low) if price else None,
-        high_usd=max(price.of(low), min(price.of(high), limits.run_usd or math.inf)) if price else None,
+        low_usd=low_usd,
+        high_usd=high_usd,
     )
 
 
-def _task(config: Config, source: float, fixed: float, window: int, *, badly: bool) -> Usage:
-    specs = config.limits.replans + 1 if badly else 1
-    attempts = specs * (config.limits.retries + 1) if badly else 1
-    pages = 0 if source < window / 3 else math.ceil(source / (window * _PAGE_SHARE))
-    steps = pages + (min(_BUSY_STEPS, config.limits.steps) if badly else 1)
+def _task(config: Config, source: float, fixed: float, window: int, *, worst_case: bool) -> Usage:
+    specs, attempts, steps, source_copies = 1, 1, 1, 1.3
+    if worst_case:
+        specs = config.limits.replans + 1
+        attempts = specs * (config.limits.retries + 1)
+        steps = min(_BUSY_STEPS, config.limits.steps)
+        source_copies = 2
+    if source >= window / 3:  # too large for the first prompt, so it is read a page at a time
+        steps += math.ceil(source / (window * _PAGE_SHARE))
     # How often each role runs, and how much it writes for each token of source: spec, proposer, judge, coder.
-    loops: list[tuple[int, float]] = [(specs, 0.7), (specs, 0), (specs, 0)] if config.spec == "model" else []
+    loops: list[tuple[int, float]] = []
+    if config.spec == "model":
+        loops += [(specs, 0.7), (specs, 0), (specs, 0)]
     if config.coder.command is None:
         loops.append((attempts, 1))
-    prompt = min(fixed + source * (2 if badly else 1.3), window * 0.7)
+    prompt = min(fixed + source * source_copies, window * 0.7)
     return Usage(
         input_tokens=round(sum(count * steps * prompt for count, _ in loops)),
         output_tokens=round(sum(count * (steps * _REPLY_TOKENS + share * source) for count, share in loops)),

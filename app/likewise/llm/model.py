@@ -25,7 +25,8 @@ def check_model_settings(settings: Settings, config: Config) -> None:
         raise BadInput(_NO_MODEL)
     if not model.replayed and (config.limits.usd or config.limits.run_usd):
         roles: tuple[Role, ...] = ("spec", "coder", "judge")
-        if unpriced := sorted({model.name(role) for role in roles} - prices.keys()):
+        unpriced = sorted({model.name(role) for role in roles} - prices.keys())
+        if unpriced:
             raise BadInput(no_price(unpriced[0]))
 
 
@@ -45,7 +46,8 @@ class LiveModel:
     def name(self, role: Role) -> str:
         settings = self._settings
         own = {"coder": settings.coder_model, "judge": settings.judge_model}.get(role, settings.spec_model)
-        if not (name := own or settings.model):
+        name = own or settings.model
+        if not name:
             raise Fault("provider_refused", _NO_MODEL)
         return name
 

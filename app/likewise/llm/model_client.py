@@ -1,5 +1,6 @@
 """One call to an OpenAI-compatible endpoint. It never retries: waiting is the worker's job, and is durable."""
 
+from contextlib import suppress
 from functools import lru_cache
 from typing import Any
 from urllib.parse import urlencode, urlsplit
@@ -71,16 +72,18 @@ def _chat(model: str, url: str, key: str, timeout_s: float) -> _Chat:
 
 def complete(settings: Settings, model: str, request: ModelRequest) -> ModelReply:
     url = settings.openai_base_url or _OPENAI
-    key = settings.openai_api_key.get_secret_value().strip() if settings.openai_api_key else ""
+    key = ""
+    if settings.openai_api_key:
+        key = settings.openai_api_key.get_secret_value().strip()
     host = _host(url, key)
     try:
         # Local servers need no key, but the client insists on one.
         body = _send(_chat(model, url, key or "none", settings.model_timeout_s), host, request, settings.model_output)
     except openai.APIStatusError as error:
-        said = _in_words(error.body or error.message)
-        found = read_error(
-            error.status_code, said.replace(key, "***") if len(key) > 7 else said, error.response.headers
-        )
+        said = _error_text(error.body or error.message)
+        if len(key) > 7:  # a shorter one is a placeholder, and could match ordinary words
+            said = said.replace(key, "***")
+        found = read_error(error.status_code, said, error.response.headers)
         if isinstance(found, ModelReply):
             return found
         raise found from None
@@ -91,7 +94,7 @@ def complete(settings: Settings, model: str, request: ModelRequest) -> ModelRepl
     return _reply(body, request, settings.model_output, host)
 
 
-def _in_words(body: object) -> str:
+def _error_text(body: object) -> str:
     """The message, then whatever else the provider said: some faults are known only by a code or a figure."""
     if not (isinstance(body, dict) and body.get("message")):
         return str(body)
@@ -100,11 +103,11 @@ def _in_words(body: object) -> str:
 
 
 def _host(url: str, key: str) -> str:
-    try:
+    host = None
+    with suppress(ValueError):
         parts = urlsplit(url)
-        host = parts.hostname if parts.scheme in ("http", "https") and parts.port != 0 else None
-    except ValueError:
-        host = None
+        if parts.scheme in ("http", "https") and parts.port != 0:
+            host = parts.hostname
     if not host:
         raise Fault("provider_refused", "OPENAI_BASE_URL is no http(s) address. Correct it and run `likewise retry`.")
     if (not key and url == _OPENAI) or not (key.isascii() and key.isprintable()):
@@ -140,13 +143,18 @@ def _reply(body: object, request: ModelRequest, output: wire.Output, host: str) 
     message, reason = completion.choices[0].message, completion.choices[0].finish_reason
     if reason in ("insufficient_system_resource", "error"):
         raise _outage(f"{host} broke off its reply ({reason})")
-    content = message.content or message.refusal or ""
-    text = content if isinstance(content, str) else "".join(str(part.get("text", "")) for part in content)
+    text = _text_of(message)
     prefix = f"s{request.step.number:04}c"
     calls = [_call(raw, f"{prefix}{place:03}") for place, raw in enumerate(message.tool_calls or [], 1)]
     if not calls and output == "json":
         text, calls = wire.calls_in_text(clean(text), prefix)
-    ended = "refused" if message.refusal else _ENDINGS.get(reason, "complete" if calls else "malformed")
+    ended: Ending = "malformed"
+    if message.refusal:
+        ended = "refused"
+    elif reason in _ENDINGS:
+        ended = _ENDINGS[reason]
+    elif calls:
+        ended = "complete"
     return ModelReply(
         text=clean(text),
         calls=calls,
@@ -156,9 +164,17 @@ def _reply(body: object, request: ModelRequest, output: wire.Output, host: str) 
     )
 
 
+def _text_of(message: _Message) -> str:
+    content = message.content or message.refusal or ""
+    if isinstance(content, str):
+        return content
+    return "".join(str(part.get("text", "")) for part in content)
+
+
 def _call(raw: dict[str, Any], spare_id: str) -> ToolCall:
     function = raw.get("function")
-    function = function if isinstance(function, dict) else {}
+    if not isinstance(function, dict):
+        function = {}
     return wire.tool_call(str(raw.get("id") or spare_id), function.get("name"), function.get("arguments") or "")
 
 

@@ -28,7 +28,7 @@ _CURES = {
 
 
 def read_error(status: int, body: str, headers: Mapping[str, str]) -> Fault | Overflow | ModelReply:
-    """`body` has the error's message, code and type. A Reply stands for one that the provider withheld."""
+    """`body` has the error's message, code and type. A ModelReply stands for a reply that was withheld."""
     said = shorten(clean(" ".join(body.split())), 500)
     if status == 402 or _NO_QUOTA.search(body):
         return _refused(f"The model provider's quota is used up (HTTP {status}: {said}). Top it up")
@@ -36,7 +36,9 @@ def read_error(status: int, body: str, headers: Mapping[str, str]) -> Fault | Ov
         return _refused(f"The model provider refused the call (HTTP {status}: {said}). {_CURES[status]}")
     if status == 413 or _OVERFLOW.search(body):
         named = _NAMED_WINDOW.search(body)
-        return Overflow(said, int(named[1]) if named else None)
+        if named:
+            return Overflow(said, int(named[1]))
+        return Overflow(said)
     if _FILTERED.search(body):
         return ModelReply(text=said, ended="refused")
     if _UNPARSED.search(body):
@@ -62,7 +64,9 @@ def retry_after(headers: Mapping[str, str]) -> float | None:
             seconds = (parsedate_to_datetime(given) - datetime.now(UTC)).total_seconds()
         except (ValueError, TypeError):
             return None
-    return min(max(seconds, 0), _LONGEST_WAIT_S) if math.isfinite(seconds) else None
+    if not math.isfinite(seconds):
+        return None
+    return min(max(seconds, 0), _LONGEST_WAIT_S)
 
 
 def _refused(message: str) -> Fault:

@@ -83,7 +83,8 @@ class Replay:
             wire.tool_call(f"s{number:04}c{place:03}", call.tool, call.arguments or call.model_extra)
             for place, call in enumerate(entry.call, 1)
         ]
-        ended = entry.ended or ("complete" if calls else "malformed")
+        default: Ending = "complete" if calls else "malformed"
+        ended = entry.ended or default
         return ModelReply(text=clean(entry.text), calls=calls, ended=ended, usage=Usage(estimated=True))
 
     def _missing(self, request: ModelRequest) -> str:
@@ -93,7 +94,9 @@ class Replay:
             "Add one, or unset LIKEWISE_REPLAY to use a live model; then run `likewise retry`."
         )
         results = [shorten(result, 400) for exchange in request.exchanges[-1:] for result in exchange.results]
-        return "\n".join([message, "The last step gave:", *results]) if results else message
+        if not results:
+            return message
+        return "\n".join([message, "The last step gave:", *results])
 
 
 def render_replay(replies: Iterable[tuple[Step, ModelReply]], label: ReplayLabel, about: str) -> str:
@@ -107,7 +110,9 @@ def _entry(step: Step, reply: ModelReply) -> dict[str, Any]:
         entry["ended"] = reply.ended
     if reply.text:
         entry["text"] = _readable(reply.text)
-    return entry | ({"call": [_call(call) for call in reply.calls]} if reply.calls else {})
+    if reply.calls:
+        entry["call"] = [_call(call) for call in reply.calls]
+    return entry
 
 
 def _call(call: ToolCall) -> dict[str, Any]:
@@ -121,7 +126,7 @@ def _call(call: ToolCall) -> dict[str, Any]:
 
 
 def _readable(value: Any) -> Any:
-    """Code as it would stand in a file. Raises ValueError for what TOML cannot hold."""
+    """The value for TOML, with code in multi-line strings. Raises ValueError for what TOML cannot hold."""
     if isinstance(value, dict):
         return {_storable(key): _readable(item) for key, item in value.items()}
     if isinstance(value, list):

@@ -15,7 +15,7 @@ _MESSAGE_TOKENS = 12  # what a chat template adds to each message
 _TEMPLATE_TOKENS = 300  # and to the whole request, with its own words on how to call tools
 _OPENING_BRACE = re.compile(r'\{\s*"')
 _THINKING = re.compile(r"\A.*</think>", re.DOTALL)
-_MOST_TRIES = 50
+_MAX_TRIES = 50
 _JSON_RULES = """
 # How to reply
 Reply with one JSON object and nothing else. It lists one or more tool calls, which run in order:
@@ -85,7 +85,7 @@ def calls_in_text(text: str, id_prefix: str) -> tuple[str, list[ToolCall]]:
             prose = text[: brace.start()].rstrip().removesuffix("```json").removesuffix("```").strip()
             return prose, [_plain_call(call, f"{id_prefix}{place}") for place, call in enumerate(listed, 1)]
         # One call picked out of a broken list would run without the calls around it.
-        if tries >= _MOST_TRIES or text.startswith('calls"', brace.end()):
+        if tries >= _MAX_TRIES or text.startswith('calls"', brace.end()):
             break
     return text, []
 
@@ -117,12 +117,16 @@ def _native_turn(exchange: Exchange) -> list[Message]:
         return _plain_turn(exchange)
     said: Message = {"role": "assistant", "content": reply.text or None}
     said["tool_calls"] = [
-        {"id": call.id, "type": "function", "function": {"name": call.tool, "arguments": _compact(_sound(call))}}
+        {
+            "id": call.id,
+            "type": "function",
+            "function": {"name": call.tool, "arguments": _compact(_valid_arguments(call))},
+        }
         for call in reply.calls
     ]
     if reply.reasoning is not None:
         said["reasoning_content"] = reply.reasoning
-    # The note rides on the last result, since some chat templates refuse a user's message after a tool's.
+    # The note is added to the last result, since some chat templates refuse a user's message after a tool's.
     results = [*exchange.results[:-1], f"{exchange.results[-1]}\n\n{exchange.note}".rstrip("\n")]
     pairs = zip(reply.calls, results, strict=True)
     return [said, *({"role": "tool", "tool_call_id": call.id, "content": result} for call, result in pairs)]
@@ -130,17 +134,19 @@ def _native_turn(exchange: Exchange) -> list[Message]:
 
 def _plain_turn(exchange: Exchange) -> list[Message]:
     reply = exchange.reply
-    calls = [{"tool": call.tool, "arguments": _sound(call)} for call in reply.calls]
-    said = f"{reply.text}\n{_compact({'calls': calls}) if calls else ''}".strip()
+    calls = [{"tool": call.tool, "arguments": _valid_arguments(call)} for call in reply.calls]
+    said = reply.text
+    if calls:
+        said += "\n" + _compact({"calls": calls})
     pairs = zip(reply.calls, exchange.results, strict=True)
-    heard = [*(f"Result of {call.tool}:\n{result}" for call, result in pairs), exchange.note]
+    results_text = [*(f"Result of {call.tool}:\n{result}" for call, result in pairs), exchange.note]
     return [
-        {"role": "assistant", "content": said or "(nothing)"},
-        {"role": "user", "content": "\n\n".join(heard).strip()},
+        {"role": "assistant", "content": said.strip() or "(nothing)"},
+        {"role": "user", "content": "\n\n".join(results_text).strip()},
     ]
 
 
-def _sound(call: ToolCall) -> dict[str, Any]:
+def _valid_arguments(call: ToolCall) -> dict[str, Any]:
     # Servers parse the history again, and would refuse every later request over one broken call.
     try:
         arguments = parse_arguments(call.arguments)

@@ -27,11 +27,11 @@ def amend(
 def respecting(spec: Spec, rulings: Sequence[Ruling]) -> Spec:
     """Confirmed and corrected claims read as the person had them, and dropped ones stay out, under any id."""
     latest = {ruling.claim: ruling for ruling in rulings}
-    dropped = {_gist(ruling.text) for ruling in latest.values() if ruling.action == "drop"}
+    dropped = {_normalized(ruling.text) for ruling in latest.values() if ruling.action == "drop"}
     claims = []
     for claim in spec.claims:
         ruling = latest.get(claim.id)
-        if ruling is None and _gist(claim.text) not in dropped:
+        if ruling is None and _normalized(claim.text) not in dropped:
             claims.append(claim)
         elif ruling and ruling.action != "drop":
             claims.append(claim.model_copy(update={"text": ruling.text or claim.text}))
@@ -45,9 +45,9 @@ def open_questions(questions: Sequence[Question], answers: Sequence[Answer]) -> 
 
 
 def answer_to(question: str, answers: Sequence[Answer]) -> Answer | None:
-    return next((answer for answer in reversed(answers) if _gist(answer.question) == _gist(question)), None)
+    return next((answer for answer in reversed(answers) if _normalized(answer.question) == _normalized(question)), None)
 
 
-def _gist(text: str) -> str:
+def _normalized(text: str) -> str:
     # Only case, spacing and punctuation may differ: "above 10" and "above 100" are two questions.
     return " ".join(re.findall(r"\w+|[-+*/<>=!%]", text.casefold()))

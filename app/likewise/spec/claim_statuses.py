@@ -18,15 +18,18 @@ def standings(
     evidence: Evidence | None = None,
     waivers: Sequence[Waiver] = (),
 ) -> list[ClaimStatuses]:
-    """One standing for each claim of a grounded spec. `files` is what the patch wrote."""
+    """The statuses of each claim, in a spec whose citations have been located. `files` is what the patch wrote."""
     found = []
     for claim in spec.claims:
         cases = _killing_cases(claim, strength or Strength())
         ruling = _ruling_on(claim, rulings)
+        approved = spec_approved
+        if ruling:
+            approved = ruling.action != "drop"
         earned: dict[ClaimStatus, bool] = {
             "inferred": not claim.observed,
             "observed": claim.observed,
-            "approved": ruling.action != "drop" if ruling else spec_approved,
+            "approved": approved,
             "covered": bool(cases),
             "migrated": bool(files),
             "verified": bool(cases) and _pass_unwaived(cases, evidence, waivers),

@@ -19,7 +19,9 @@ class Citation(Value):
 
     @property
     def lines(self) -> range:
-        return range(0) if self.first is None else range(self.first, (self.last or self.first) + 1)
+        if self.first is None:
+            return range(0)
+        return range(self.first, (self.last or self.first) + 1)
 
 
 class Claim(Value):
@@ -65,7 +67,7 @@ class Answer(Value):
 
 
 class Ruling(Value):
-    """A person's word on a claim. It outlives replans, for as long as the claim says what they ruled on."""
+    """A person's decision on a claim. It outlives replans, for as long as the claim says what they ruled on."""
 
     claim: str  # the claim's id
     action: Literal["confirm", "correct", "drop"]

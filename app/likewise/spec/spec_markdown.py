@@ -15,11 +15,11 @@ def render_spec(
     task: TaskPlan,
     spec: Spec,
     version: int,
-    standings: Sequence[ClaimStatuses],
+    claim_statuses: Sequence[ClaimStatuses],
     answers: Sequence[Answer],
     waivers: Sequence[Waiver],
 ) -> str:
-    by_claim = {standing.claim: standing for standing in standings}
+    by_claim = {earned.claim: earned for earned in claim_statuses}
     answered = {answer.question for answer in answers}
     still_open = [question for question in spec.questions if not answered & {question.id, question.text}]
     blocks = [
@@ -35,16 +35,16 @@ def render_spec(
     return clean("\n\n".join(filter(None, blocks)) + "\n")
 
 
-def _claim(claim: Claim, standing: ClaimStatuses | None) -> list[str]:
-    standing = standing or ClaimStatuses(claim=claim.id, statuses=[])
+def _claim(claim: Claim, earned: ClaimStatuses | None) -> list[str]:
+    earned = earned or ClaimStatuses(claim=claim.id, statuses=[])
     facts = {
         "Given": _text(claim.given),
         "When": _text(claim.when),
         "Then": _text(claim.then),
         "Kept on purpose": "a fault of the old code" if claim.kept_bug else "",
-        "Status": ", ".join(standing.statuses),
-        "Cases": _names(standing.cases),
-        "New code": _names(standing.migrated_to),
+        "Status": ", ".join(earned.statuses),
+        "Cases": _names(earned.cases),
+        "New code": _names(earned.migrated_to),
     }
     return [
         f"### {_text(claim.id)} ({claim.kind})",
@@ -60,8 +60,9 @@ def _citation(citation: Citation) -> str:
     else:
         lines = citation.lines
         place = f"line {lines[0]}" if len(lines) == 1 else f"lines {lines[0]} to {lines[-1]}"
-        place += f", blob {citation.blob[:12]}" if citation.blob else ""
-    fence = _ticks(citation.quote, 3)
+        if citation.blob:
+            place += f", blob {citation.blob[:12]}"
+    fence = _backticks(citation.quote, 3)
     quote = citation.quote.replace("\r\n", "\n").strip("\n")
     return f"{_code(citation.path)}, {place}:\n\n{fence}\n{quote}\n{fence}"
 
@@ -77,7 +78,9 @@ def _waiver(waiver: Waiver) -> str:
 
 
 def _section(title: str, blocks: list[str]) -> list[str]:
-    return [f"## {title}", *blocks] if any(blocks) else []
+    if not any(blocks):
+        return []
+    return [f"## {title}", *blocks]
 
 
 def _list(items: list[str]) -> str:
@@ -94,9 +97,9 @@ def _names(names: Sequence[str]) -> str:
 
 
 def _code(text: str) -> str:
-    ticks, padding = _ticks(text, 1), " " * ("`" in text)
+    ticks, padding = _backticks(text, 1), " " * ("`" in text)
     return f"{ticks}{padding}{' '.join(text.split())}{padding}{ticks}"
 
 
-def _ticks(text: str, least: int) -> str:
+def _backticks(text: str, least: int) -> str:
     return "`" * max([least, *(len(run) + 1 for run in re.findall("`+", text))])

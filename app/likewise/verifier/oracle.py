@@ -106,7 +106,12 @@ class Oracle:
     def examine(self) -> Evidence:
         """The old code alone. A pass means that it can serve as an oracle."""
         baseline, inputs = self.baseline, self.cases.inputs
-        counts = Counts(total=len(inputs)) if baseline.faults else self.count(dict.fromkeys(inputs))
+        counts = Counts(total=len(inputs))
+        if not baseline.faults:
+            counts = self.count(dict.fromkeys(inputs))
+        warnings = list(baseline.warnings)
+        if not self.sandbox.isolated:
+            warnings.append(_UNCONFINED)
         verdict, reasons = decide(counts, faults=baseline.faults)
         unstable, advice = instability(baseline, inputs, self.rules, lambda case_id: case_id in self.held_out)
         return Evidence(
@@ -114,7 +119,7 @@ class Oracle:
             reasons=reasons + advice,
             counts=counts,
             unstable=unstable,
-            warnings=baseline.warnings + ([] if self.sandbox.isolated else [_UNCONFINED]),
+            warnings=warnings,
             attachments=baseline.attachments,
             log=shorten(baseline.log, MAX_LOG),
             sandboxed=self.sandbox.isolated,
@@ -122,15 +127,17 @@ class Oracle:
         )
 
     def count(self, kinds: Mapping[str, Kind | None]) -> Counts:
-        """Count cases by kind. None stands for the very answer that the old code gave."""
+        """Count cases by kind. None means that the new answer is the old one exactly."""
         hollow, unstable = self.baseline.hollow, self.baseline.unstable
         tally = Counter[str]()
-        real = False
-        for case_id, known in kinds.items():
-            kind = known or ("unstable" if case_id in unstable else _AGREEMENT.get(hollow.get(case_id), "exact"))
-            tally[kind] += 1
-            real = real or (kind != "waived" and case_id not in hollow)
-        if not real:  # 0 and false are answers only beside others
+        any_full = False
+        for case_id, kind in kinds.items():
+            if kind is None and case_id in unstable:
+                tally["unstable"] += 1
+            else:
+                tally[kind or _AGREEMENT.get(hollow.get(case_id), "exact")] += 1
+            any_full = any_full or (kind != "waived" and case_id not in hollow)
+        if not any_full:  # agreeing on 0 and false shows something only if another case gives more
             tally["empty"] += tally.pop("exact", 0) + tally.pop("tolerated", 0)
         return Counts(total=len(kinds), **tally)
 
@@ -177,7 +184,8 @@ class Oracle:
         """One side's harness, in a fresh folder. The sides never share a folder."""
         verify, name = self.project.config.verify, self.task.name
         with prepared(self.project, tree, self.sandbox, self.settings, side, task=name, replaced=replaced) as workspace:
-            launch = self.launch(verify.old if side == "old" else verify.new, workspace)
+            command = verify.old if side == "old" else verify.new
+            launch = self.launch(command, workspace)
             collector = Collector(self.settings, workspace.folder, side) if collect else None
             yield Harness(side, self.sandbox, launch, name, verify.timeout_s, collector)
 
@@ -194,4 +202,6 @@ def gather(harness: Harness, inputs: Mapping[str, JsonText], *, patient: bool = 
 
 def spread(ids: list[str], limit: int) -> list[str]:
     """Up to `limit` of them, evenly spaced."""
-    return ids if len(ids) <= limit else [ids[at * len(ids) // limit] for at in range(limit)]
+    if len(ids) <= limit:
+        return ids
+    return [ids[at * len(ids) // limit] for at in range(limit)]

@@ -13,7 +13,7 @@ from pathlib import Path
 from likewise.base.errors import Fault
 from likewise.infra.git.command import GitFailed, git
 
-Stamps = dict[str, int]
+FolderTimes = dict[str, int]  # each folder's ctime in nanoseconds, by path
 
 
 @contextmanager
@@ -25,7 +25,7 @@ def borrow_checkout(store: Path, tree: str, purpose: str) -> Iterator[Path]:
             _discard(slot)
             _restore(store, tree, slot)
         yield slot / "work"
-        # Whatever ran in a folder that was deleted under it says nothing about the code.
+        # If the folder was deleted while a command ran, the command's result must not count.
         if not (slot / "index").exists() or not (slot / "work").exists():
             raise Fault("disk_fault", "The cache was deleted while in use. The step runs again.", passing=True)
 
@@ -33,7 +33,9 @@ def borrow_checkout(store: Path, tree: str, purpose: str) -> Iterator[Path]:
 def index_of_checkout(store: Path, folder: Path) -> Path | None:
     """The index of a borrowed folder, as it was when the folder was handed out."""
     index = folder.parent / "index"
-    return index if folder.is_relative_to(store.parent / "checkouts") and index.exists() else None
+    if folder.is_relative_to(store.parent / "checkouts") and index.exists():
+        return index
+    return None
 
 
 @contextmanager
@@ -53,19 +55,20 @@ def _restore(store: Path, tree: str, slot: Path) -> None:
     work = slot / "work"
     stamps = _take_stamps(slot)
     untouched = bool(stamps) and stamps == _stamp(stamps)
-    if not untouched and work.exists() and _has_litter(str(work)):
+    if not untouched and work.exists() and _has_uncleanable(str(work)):
         _discard(slot)
     work.mkdir(parents=True, exist_ok=True)
     env = {"GIT_DIR": str(store), "GIT_WORK_TREE": str(work), "GIT_INDEX_FILE": str(slot / "index")}
     git("read-tree", "--reset", "-u", tree, cwd=work, env=env)
     if not untouched:
         git("clean", "-ffdxq", cwd=work, env=env)
-    _leave_stamps(slot, stamps if untouched else {})
+        stamps = {}
+    _save_stamps(slot, stamps)
 
 
-def _leave_stamps(slot: Path, earlier: Stamps) -> None:
-    """Note when each folder last gained or lost an entry. No command can forge that, so the next user may skip the
-    search for files left behind while all these times stand.
+def _save_stamps(slot: Path, earlier: FolderTimes) -> None:
+    """Record each folder's ctime, which moves when it gains or loses an entry and which no command can set. While
+    these times are unchanged, the next user can skip the search for files left behind.
     """
     stamps = _stamp(earlier or [str(slot / "work")])
     changed = [folder for folder, time in stamps.items() if time != earlier.get(folder)]
@@ -80,21 +83,22 @@ def _leave_stamps(slot: Path, earlier: Stamps) -> None:
         draft.replace(slot / "stamps")
 
 
-def _take_stamps(slot: Path) -> Stamps:
+def _take_stamps(slot: Path) -> FolderTimes:
     try:
-        stamps: Stamps = json.loads((slot / "stamps").read_text())
+        stamps: FolderTimes = json.loads((slot / "stamps").read_text())
         (slot / "stamps").unlink()
     except (OSError, ValueError):
         return {}
     return stamps
 
 
-def _stamp(folders: Iterable[str]) -> Stamps:
+def _stamp(folders: Iterable[str]) -> FolderTimes:
     """Those that are gone, or are no longer folders, are left out."""
     stamps = {}
     for folder in folders:
         with suppress(OSError):
-            if stat.S_ISDIR((seen := os.lstat(folder)).st_mode):
+            seen = os.lstat(folder)
+            if stat.S_ISDIR(seen.st_mode):
                 stamps[folder] = seen.st_ctime_ns
     return stamps
 
@@ -104,18 +108,18 @@ def _folders_in(folder: str) -> list[str]:
         return [entry.path for entry in entries if entry.is_dir(follow_symlinks=False)]
 
 
-def _has_litter(folder: str) -> bool:
+def _has_uncleanable(folder: str) -> bool:
     """What `git clean` would leave for the next user: pipes, sockets, and anything called .git."""
     with os.scandir(folder) as entries:
-        return any(
-            entry.name.lower() == ".git"
-            or (
-                _has_litter(entry.path)
-                if entry.is_dir(follow_symlinks=False)
-                else not (entry.is_file(follow_symlinks=False) or entry.is_symlink())
-            )
-            for entry in entries
-        )
+        for entry in entries:
+            if entry.name.lower() == ".git":
+                return True
+            if entry.is_dir(follow_symlinks=False):
+                if _has_uncleanable(entry.path):
+                    return True
+            elif not (entry.is_file(follow_symlinks=False) or entry.is_symlink()):
+                return True
+    return False
 
 
 def _discard(slot: Path) -> None:

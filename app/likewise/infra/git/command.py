@@ -26,7 +26,8 @@ _KEPT_VARIABLES = ("GIT_SSH", "GIT_ASKPASS", "GIT_SSL_")
 
 class GitFailed(Fault):
     def __init__(self, message: str) -> None:
-        super().__init__("disk_fault" if "No space left" in message else "git_fault", message, passing=True)
+        disk_full = "No space left" in message
+        super().__init__("disk_fault" if disk_full else "git_fault", message, passing=True)
 
 
 def git(

@@ -1,4 +1,4 @@
-"""Remember what git has made, so that the steps of a task do not each make it again."""
+"""An in-memory cache of git's results, so that the steps of a task do not each run the same commands."""
 
 import threading
 from collections import OrderedDict
@@ -7,15 +7,15 @@ from functools import wraps
 from pathlib import Path
 from typing import TypeVar, TypeVarTuple
 
-_MOST_ENTRIES = 128
-_MOST_BYTES = 2**17  # in one entry
+_MAX_ENTRIES = 128
+_MAX_BYTES = 2**17  # in one entry
 
 _Arguments = TypeVarTuple("_Arguments")
 _Result = TypeVar("_Result")
 
 
 def remembered(function: Callable[[Path, *_Arguments], _Result]) -> Callable[[Path, *_Arguments], _Result]:
-    """For a function of a store and of contents or their hashes, never of a name that can move."""
+    """Cache a function whose arguments are a store and contents or hashes. A branch name can move, so is not safe."""
     known: OrderedDict[object, _Result] = OrderedDict()
     lock = threading.Lock()
 
@@ -27,10 +27,10 @@ def remembered(function: Callable[[Path, *_Arguments], _Result]) -> Callable[[Pa
                 known.move_to_end(key)
                 return known[key]
         result = function(store, *arguments)
-        if sum(len(part) for part in (*arguments, result) if isinstance(part, bytes)) <= _MOST_BYTES:
+        if sum(len(part) for part in (*arguments, result) if isinstance(part, bytes)) <= _MAX_BYTES:
             with lock:
                 known[key] = result
-                if len(known) > _MOST_ENTRIES:
+                if len(known) > _MAX_ENTRIES:
                     known.popitem(last=False)
         return result
 
@@ -38,7 +38,7 @@ def remembered(function: Callable[[Path, *_Arguments], _Result]) -> Callable[[Pa
 
 
 def _identity(store: Path) -> object:
-    """A store that was deleted and made anew lacks what the old one had."""
+    """Changes when the store is deleted and created again, since cached objects are then gone from it."""
     try:
         marker = (store / "HEAD").stat()
     except OSError:

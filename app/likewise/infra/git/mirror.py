@@ -45,7 +45,9 @@ class Mirror:
 
     def resolve(self, ref: str) -> str:
         """Fetch what `ref` names now, and give its commit."""
-        commit = self._look_up(ref) if ref and not ref.startswith("-") and ref.isprintable() else None
+        commit = None
+        if ref and not ref.startswith("-") and ref.isprintable():
+            commit = self._look_up(ref)
         if commit is None:
             raise BadInput(f"{self.repo} has no commit called {ref!r}. Name a branch, tag or commit that exists there.")
         return commit
@@ -99,10 +101,10 @@ class Mirror:
         return git("merge-base", one, other, cwd=self.store, allow=(0, 1)).stdout.decode().strip() or None
 
     def pack_if_due(self) -> None:
-        """Each tree that a task makes is a file as large as its folder's listing, until git packs them together."""
+        """Pack loose objects once there are many. Each tree that a task makes takes a whole file until then."""
         sample = self.store / "objects/17"  # one 256th of them, as git itself estimates
         if sum(1 for _ in sample.glob("*")) > _LOOSE_OBJECTS // 256:
-            with suppress(GitFailed):  # another job is at it, or the next step will say what is wrong
+            with suppress(GitFailed):  # another worker is packing, or the next step reports the problem
                 git("maintenance", "run", "--quiet", "--task=loose-objects", cwd=self.store)
                 git("prune-packed", "--quiet", cwd=self.store)
 

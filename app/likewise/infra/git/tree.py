@@ -54,7 +54,10 @@ class Tree:
 
     def read_many(self, paths: Sequence[str]) -> Iterator[bytes]:
         """With one git process."""
-        output, at = _batch(self.store, "--batch=%(objectsize)", self._blobs(paths)) if paths else b"", 0
+        if not paths:
+            return
+        output = _batch(self.store, "--batch=%(objectsize)", self._blobs(paths))
+        at = 0
         for _ in paths:
             start = output.index(b"\n", at) + 1
             at = start + int(output[at:start]) + 1
@@ -77,7 +80,10 @@ class Tree:
         for path, content in contents.items():
             blob = _stored(self.store, content)
             known = self.files().get(path)
-            entries[path] = Entry("100755" if known and known.mode == "100755" else "100644", blob)
+            mode = "100644"
+            if known and known.mode == "100755":  # an executable stays one
+                mode = known.mode
+            entries[path] = Entry(mode, blob)
         return self.with_entries(entries)
 
     def without(self, paths: Iterable[str]) -> "Tree":
@@ -101,7 +107,9 @@ class Tree:
 
     def apply(self, patch: bytes) -> "Tree":
         """Merge a patch in three ways. Raises PatchConflict."""
-        return _patched(self.store, self.id, patch) if patch else self
+        if not patch:
+            return self
+        return _patched(self.store, self.id, patch)
 
     @contextmanager
     def checkout(self, purpose: str) -> Iterator[Path]:
@@ -136,9 +144,12 @@ def _index(store: Path, tree: str, work: Path | None = None) -> Iterator[dict[st
         if work:
             env |= {"GIT_DIR": str(store), "GIT_WORK_TREE": str(work)}
         # A checkout's own index tells which files are untouched, so that git need not read them all.
-        if known := work and index_of_checkout(store, work):
+        known = work and index_of_checkout(store, work)
+        options = []
+        if known:
             shutil.copy2(known, env["GIT_INDEX_FILE"])
-        git("read-tree", *(["--reset"] if known else []), tree, cwd=work or store, env=env)
+            options = ["--reset"]
+        git("read-tree", *options, tree, cwd=work or store, env=env)
         yield env
 
 

@@ -1,4 +1,4 @@
-"""The wall: new namespaces that show only system folders, toolchains and the command's own folder."""
+"""The bubblewrap sandbox: new namespaces that show only system folders, toolchains and the command's own folder."""
 
 import os
 import shutil
@@ -29,7 +29,7 @@ from likewise.infra.sandbox.toolchains import (
 WORKSPACE = "/workspace"
 _HOME = "/tmp/home"
 _PROBE_TIMEOUT_S = 60
-_WALL = ("--unshare-all", "--die-with-parent", "--new-session", "--cap-drop", "ALL")
+_ISOLATION = ("--unshare-all", "--die-with-parent", "--new-session", "--cap-drop", "ALL")
 _SYSTEM = (
     *("/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/nix/store"),
     *("/var/cache/fontconfig", "/sys/devices/system/cpu"),
@@ -54,17 +54,17 @@ def probe(path: str) -> Probe:
     program = shutil.which("bwrap", path=path)
     if program is None:
         return Probe(problem="bubblewrap (`bwrap`) is not installed")
-    said = ""
+    stderr = ""
     for sized in (True, False):
-        argv = [program, *_WALL, *_scratch(sized), *_system(), "/bin/sh", "-c", ":"]
+        argv = [program, *_ISOLATION, *_scratch(sized), *_system(), "/bin/sh", "-c", ":"]
         try:
             done = subprocess.run(argv, env={}, stdin=subprocess.DEVNULL, capture_output=True, timeout=_PROBE_TIMEOUT_S)
         except (OSError, subprocess.TimeoutExpired) as error:
             return Probe(problem=f"bubblewrap cannot run here ({error})")
         if done.returncode == 0:
             return Probe(program, sized)
-        said = done.stderr.decode(errors="replace").strip()
-    return Probe(problem=f"bubblewrap cannot run here ({said})")
+        stderr = done.stderr.decode(errors="replace").strip()
+    return Probe(problem=f"bubblewrap cannot run here ({stderr})")
 
 
 class Bubblewrap(ProcessSandbox):
@@ -77,7 +77,8 @@ class Bubblewrap(ProcessSandbox):
 
     def _execute(self, launch: Launch, stdin: Iterable[bytes], take: Take | None, timeout_s: float) -> Finished:
         finished = super()._execute(launch, stdin, take, timeout_s)
-        # A sandbox that could not be built is not the command's failure. A command can print the same words, so ask.
+        # A sandbox that could not be built is not the command's failure. A command can print the same words,
+        # so try an empty one to tell which it was.
         if finished.exit_code == 1 and finished.output.startswith("bwrap: "):
             idle = super()._execute(replace(launch, argv=["/bin/sh", "-c", ":"]), [], None, _PROBE_TIMEOUT_S)
             if idle.exit_code != 0:
@@ -86,7 +87,7 @@ class Bubblewrap(ProcessSandbox):
 
     @contextmanager
     def _command(self, launch: Launch) -> Iterator[Command]:
-        argv = [self._found.program, *_WALL, *_scratch(self._found.sized), *_system(), *self._toolchains]
+        argv = [self._found.program, *_ISOLATION, *_scratch(self._found.sized), *_system(), *self._toolchains]
         if launch.network:
             argv += ["--share-net", *_shown("/etc/resolv.conf", *certificates().values(), *registry_files())]
         argv += ["--bind", str(launch.folder), WORKSPACE, "--chdir", WORKSPACE]
@@ -118,7 +119,9 @@ class Bubblewrap(ProcessSandbox):
 def _own_checkout() -> list[Path]:
     """The folder that Likewise was started in, if it holds a project or `.env`; in a container often under /usr."""
     here = Path.cwd()
-    return [here] if any(os.access(here / name, os.F_OK) for name in (".env", ".git", "likewise.toml")) else []
+    if any(os.access(here / name, os.F_OK) for name in (".env", ".git", "likewise.toml")):
+        return [here]
+    return []
 
 
 def _scratch(sized: bool) -> list[str]:

@@ -20,7 +20,10 @@ def mount_points(launch: Launch, *, as_links: bool) -> Iterator[None]:
             continue
         else:
             _remove(place)
-            place.mkdir() if source.is_dir() else place.touch()
+            if source.is_dir():
+                place.mkdir()
+            else:
+                place.touch()
         made.append(name)
     try:
         yield

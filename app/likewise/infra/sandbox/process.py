@@ -28,9 +28,9 @@ MAX_LOG_BYTES = 256 * 2**20
 _KEPT_LOG_BYTES = 32 * 2**10  # of the start, and again of the end
 _TICK_S = 0.1
 _PIPE_BYTES = 2**18
-# Waking for each flushed line would cost more than reading it, so a trickle is left to gather for a moment.
-_TRICKLE_BYTES = 2**12
-_GATHER_S = 0.004
+# Waking for each flushed line would cost more than reading it, so a small read is followed by a short pause.
+_SMALL_READ_BYTES = 2**12
+_SMALL_READ_PAUSE_S = 0.004
 # A shell sets the limits because `preexec_fn` is unsafe beside threads. It is RLIMIT_DATA: Node dies under RLIMIT_AS.
 _LIMITED = (
     f'{{ ulimit -d {MAX_MEMORY_BYTES // 1024}; ulimit -f {MAX_FILE_BYTES // 512}; ulimit -c 0; }} 2>&-; exec "$@"'
@@ -97,8 +97,10 @@ def _kill_group(process: subprocess.Popen[bytes]) -> None:
 
 def _refuse_full_disk(folder: Path, finished: Finished) -> None:
     # A command may print anything, so its complaint counts only if the disk really is nearly full.
-    floor = 2**30 if finished.exit_code and "No space left on device" in finished.output else 2**20
-    if shutil.disk_usage(folder).free < floor:
+    min_free_bytes = 2**20
+    if finished.exit_code and "No space left on device" in finished.output:
+        min_free_bytes = 2**30
+    if shutil.disk_usage(folder).free < min_free_bytes:
         raise Fault("disk_fault", f"The disk that holds {folder} is full. Free some space.", passing=True)
 
 
@@ -139,16 +141,19 @@ class _Pump:
             os.set_blocking(pipe.fileno(), False)
             with contextlib.suppress(AttributeError, OSError):  # only Linux can, and only up to a quota
                 fcntl.fcntl(pipe, fcntl.F_SETPIPE_SZ, _PIPE_BYTES)
-            reading = pipe is not process.stdin
-            self._selector.register(pipe, selectors.EVENT_READ if reading else selectors.EVENT_WRITE, pipe)
-            self._open_outputs += reading
+            if pipe is process.stdin:
+                self._selector.register(pipe, selectors.EVENT_WRITE, pipe)
+            else:
+                self._selector.register(pipe, selectors.EVENT_READ, pipe)
+                self._open_outputs += 1
 
     def until_done(self, stop: threading.Event) -> Finished:
         while not stop.is_set():
             exited = self._process.poll() is not None
             if exited:
                 _kill_group(self._process)  # a child left behind would hold the pipes open
-            moved = self._move(0 if exited or not self._open_outputs else _TICK_S)
+            wait_s = 0 if exited or not self._open_outputs else _TICK_S
+            moved = self._move(wait_s)
             if exited and not moved:
                 return Finished(self._process.returncode, self._log.text())
             if self._log.size > MAX_LOG_BYTES:
@@ -163,7 +168,10 @@ class _Pump:
     def _move(self, wait_s: float) -> bool:
         ready = self._selector.select(wait_s)
         for key, _ in ready:
-            (self._write if key.events == selectors.EVENT_WRITE else self._read)(key.data)
+            if key.events == selectors.EVENT_WRITE:
+                self._write(key.data)
+            else:
+                self._read(key.data)
         return bool(ready)
 
     def _write(self, pipe: IO[bytes]) -> None:
@@ -183,10 +191,12 @@ class _Pump:
             self._open_outputs -= 1
         elif self._take is None or pipe is self._process.stderr:
             self._log.add(data)
-        elif (left_s := self._take(data)) is not None:
-            self._deadline = time.monotonic() + left_s
-        if 0 < len(data) < _TRICKLE_BYTES:
-            time.sleep(_GATHER_S)
+        else:
+            left_s = self._take(data)
+            if left_s is not None:
+                self._deadline = time.monotonic() + left_s
+        if 0 < len(data) < _SMALL_READ_BYTES:
+            time.sleep(_SMALL_READ_PAUSE_S)
 
 
 class Unconfined(ProcessSandbox):

@@ -80,7 +80,9 @@ def toolchain_digest() -> str:
 
 
 def _site_packages(prefix: Path) -> list[Path]:
-    return sorted(prefix.glob("lib/*/site-packages")) if os.access(prefix / "pyvenv.cfg", os.R_OK) else []
+    if not os.access(prefix / "pyvenv.cfg", os.R_OK):
+        return []
+    return sorted(prefix.glob("lib/*/site-packages"))
 
 
 @lru_cache(maxsize=8)
@@ -125,4 +127,6 @@ def _install(folder: Path, home: Path) -> list[Path]:
         return [prefix]
     is_checkout = has(".git") and not has(*_SIGNS_OF_A_VERSION_MANAGER)
     is_prefix = folder.name in ("bin", "sbin", "shims") and has(*_SIGNS_OF_A_PREFIX) and not is_checkout
-    return [prefix] if is_prefix and not home.is_relative_to(prefix) else [folder]
+    if is_prefix and not home.is_relative_to(prefix):
+        return [prefix]
+    return [folder]

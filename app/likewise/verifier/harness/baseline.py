@@ -43,13 +43,17 @@ def record(
         second = harness.run(inputs, recorder.second)
     if recorder.broke(second):
         return recorder.faulty(second)
-    # These are ours and may be large, so they are neither validated nor copied.
+    attachments: list[Attachment] = []
+    attachment_warnings: list[str] = []
+    if collector:
+        attachments, attachment_warnings = collector.kept, sorted(collector.warnings)
+    # The answers may be large and were checked as they came, so they are neither validated again nor copied.
     return Baseline.model_construct(
         answers=recorder.answers,
         hollow=recorder.hollow,
         unstable=recorder.unstable,
-        attachments=collector.kept if collector else [],
-        warnings=[*first.warnings, *sorted(collector.warnings if collector else ()), *recorder.warnings()],
+        attachments=attachments,
+        warnings=[*first.warnings, *attachment_warnings, *recorder.warnings()],
     )
 
 
@@ -65,8 +69,9 @@ class _Recorder:
     def first(self, case_id: str, text: JsonText) -> None:
         reply = read_reply(text)
         self.answers[case_id] = text
-        if (weight := substance(reply, self._scope)) != "full":
-            self.hollow[case_id] = weight
+        content = substance(reply, self._scope)
+        if content != "full":
+            self.hollow[case_id] = content
         if reply.kind == "fault":
             self._faults[case_id] = presentable(text, reply)
         elif self._unused and reply.kind == "output":

@@ -32,7 +32,7 @@ class Harness:
     def run(
         self, inputs: Mapping[str, JsonText], on_answer: Callable[[str, JsonText], None], *, patient: bool = True
     ) -> "BatchFailures":
-        """Calls `on_answer` at most once a case. An impatient run ends at the first case that hangs or crashes."""
+        """Calls `on_answer` at most once a case. Unless `patient`, it ends at the first case that hangs or crashes."""
         return _Runner(self, inputs, on_answer, patient).run()
 
 
@@ -67,33 +67,34 @@ class _Runner:
         self._hangs = 0
         self._crashes = 0
         self._working_s = 0.0
-        self._breaks: list[tuple[Finished, int]] = []  # how a process with several cases ended, and after how many
+        # Each process that had several cases and ended early: how it ended, and how many it had answered.
+        self._interruptions: list[tuple[Finished, int]] = []
 
     def run(self) -> BatchFailures:
         while self._waiting:
             self._step(self._waiting.popleft())
-        self._account_for_breaks()
+        self._report_interruptions()
         return self._batch
 
     def _step(self, ids: list[str]) -> None:
         began = time.monotonic()
         listener = self._listener(ids)
         try:
-            finished = self._converse(ids, listener)
+            finished = self._run_process(ids, listener)
         except Flooded as flood:
-            self._note_conduct(listener, "")
+            self._record_output(listener, "")
             self._give_up(f"{flood}, and was killed", listener.unanswered())
             return
-        self._note_conduct(listener, finished.output)
+        self._record_output(listener, finished.output)
         left = listener.unanswered()
         if finished.exit_code == 0 or not left:
             self._working_s += time.monotonic() - began
             self._ended(finished, left)
         elif len(ids) == 1:
-            self._blame(ids[0], finished)
+            self._fail_case(ids[0], finished)
         else:
             # The first unanswered case is the likely cause. Halving finds it in a harness that answers only at the end.
-            self._breaks.append((finished, listener.answered))
+            self._interruptions.append((finished, listener.answered))
             middle = (len(left) + 1) // 2
             self._waiting.appendleft(left[:1])
             self._waiting.extend(filter(None, (left[1:middle], left[middle:])))
@@ -103,7 +104,7 @@ class _Runner:
         on_files = collector.add if collector else lambda *_: None
         return Listener(ids, self._harness.timeout_s, self._on_answer, on_files)
 
-    def _converse(self, ids: list[str], listener: Listener) -> Finished:
+    def _run_process(self, ids: list[str], listener: Listener) -> Finished:
         harness = self._harness
         requests = request_lines(harness.task, ids, self._inputs)
         finished = harness.sandbox.stream(harness.launch, requests, listener.take, timeout_s=harness.timeout_s)
@@ -111,7 +112,7 @@ class _Runner:
             listener.finish()
         return finished
 
-    def _note_conduct(self, listener: Listener, stderr: str) -> None:
+    def _record_output(self, listener: Listener, stderr: str) -> None:
         batch = self._batch
         self._answered += listener.answered
         if listener.answered:
@@ -133,26 +134,29 @@ class _Runner:
         elif finished.exit_code is None:
             self._batch.warnings = [f"The {self._harness.side} harness did not exit after its last answer."]
 
-    def _blame(self, case_id: str, finished: Finished) -> None:
+    def _fail_case(self, case_id: str, finished: Finished) -> None:
         hung = finished.exit_code is None
         self._batch.hung |= hung
         self._batch.failed[case_id] = fault_text(f"The harness {self._ending(finished)}.")
         self._in_a_row += 1
         self._hangs += hung
         self._crashes += not hung
-        in_a_row, in_all = _MAX_HANGS if hung else _MAX_CRASHES
+        if hung:
+            so_far, (in_a_row, in_all) = self._hangs, _MAX_HANGS
+        else:
+            so_far, (in_a_row, in_all) = self._crashes, _MAX_CRASHES
         if not self._patient:
             self._give_up(self._ending(finished), [])
         elif not self._answered and self._in_a_row == 1 and self._fails_at_start(finished):
             self._give_up(f"cannot start: even with no case it {self._ending(finished)}", [])
-        elif self._waiting and (self._in_a_row >= in_a_row or (self._hangs if hung else self._crashes) >= in_all):
+        elif self._waiting and (self._in_a_row >= in_a_row or so_far >= in_all):
             self._give_up("hung or crashed so often that the remaining cases were not run", [])
         else:
             self._problem(f"{self._ending(finished)} on a case")
 
     def _fails_at_start(self, failure: Finished) -> bool:
         try:
-            return self._converse([], self._listener([])).exit_code == failure.exit_code
+            return self._run_process([], self._listener([])).exit_code == failure.exit_code
         except Flooded:
             return False
 
@@ -161,12 +165,12 @@ class _Runner:
         self._batch.unrun = [*left, *(case_id for ids in self._waiting for case_id in ids)]
         self._waiting.clear()
 
-    def _account_for_breaks(self) -> None:
+    def _report_interruptions(self) -> None:
         """A failure that no single case repeats is still a failure, unless the batch was merely too slow as a whole."""
-        if not self._breaks or self._batch.problems:
+        if not self._interruptions or self._batch.problems:
             return
         slow = self._working_s >= self._harness.timeout_s / 2
-        for finished, answered in self._breaks:
+        for finished, answered in self._interruptions:
             if finished.exit_code is not None or answered or not slow:
                 self._batch.log = finished.output
                 self._problem(

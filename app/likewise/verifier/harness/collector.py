@@ -2,6 +2,7 @@
 
 import hashlib
 import re
+from contextlib import suppress
 from pathlib import Path
 from typing import Literal
 
@@ -22,10 +23,10 @@ def attachment_path(settings: Settings, sha256: str) -> Path:
 
 
 def read_attachment(settings: Settings, sha256: str) -> bytes:
-    try:
-        data = attachment_path(settings, sha256).read_bytes() if re.fullmatch("[0-9a-f]{64}", sha256) else None
-    except OSError:
-        data = None
+    data = None
+    if re.fullmatch("[0-9a-f]{64}", sha256):
+        with suppress(OSError):
+            data = attachment_path(settings, sha256).read_bytes()
     if data is None or hashlib.sha256(data).hexdigest() != sha256:
         raise NotFound("This attachment is not in this machine's cache. Verify the task again to make it anew.")
     return data
@@ -41,7 +42,9 @@ class Collector:
         self.warnings: set[str] = set()  # they name no case, which might be held out
 
     def add(self, case_id: str, names: Json) -> None:
-        for name in names if isinstance(names, list) else [names]:
+        if not isinstance(names, list):
+            names = [names]
+        for name in names:
             try:
                 self._keep(case_id, name)
             except UnreadableFile as why:

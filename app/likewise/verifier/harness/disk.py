@@ -22,7 +22,7 @@ class UnreadableFile(Exception):
 
 @contextmanager
 def disk_faults() -> Iterator[None]:
-    """A full disk, or a cache deleted while in use, says nothing about anybody's code."""
+    """Make a full disk, or a cache deleted while in use, a fault to retry and not a failure of the code."""
     try:
         yield
     except OSError as error:
@@ -32,7 +32,7 @@ def disk_faults() -> Iterator[None]:
 
 
 def store(path: Path, data: bytes) -> None:
-    """Whole or not at all."""
+    """Write atomically: a reader finds the whole file or none."""
     with disk_faults():
         path.parent.mkdir(parents=True, exist_ok=True)
         handle, name = tempfile.mkstemp(dir=path.parent, prefix=".draft-")

@@ -108,7 +108,7 @@ class _Steps:
     def _build(self, step: Setup, built: Path) -> None:
         shutil.rmtree(built, ignore_errors=True)
         shutil.copytree(self._folder, built, symlinks=True)
-        for path in self._unseen(step):
+        for path in self._hidden_from(step):
             if (built / path).parent.resolve().is_relative_to(built.resolve()):
                 (built / path).unlink(missing_ok=True)
         mounts = dict(self._mounts)
@@ -123,8 +123,8 @@ class _Steps:
                 raise SetupFailed(step, f"did not make {name}, or made it a link. Correct the step or `keep`.", "")
         _drop_all_but(built, {Path(name).parts[0] for name in _kept(step)})
 
-    def _unseen(self, step: Setup) -> list[str]:
-        """Old and new side share the result, so no build of either's code may get into it unless the key has it."""
+    def _hidden_from(self, step: Setup) -> list[str]:
+        """Files to remove before a cached step. Both sides share its result, so it sees only code in its cache key."""
         config, files = self._project.config, self._tree.files()
         written = [path for path in matching(written_patterns(config), files) if not self._protected(path)]
         code = {*matching(old_patterns(config), files), *written}
