@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from likewise.base import fault_points
 from likewise.base.settings import Settings
-from likewise.infra.app_context import AppContext, Edges
+from likewise.infra.app_context import AppContext, GraphOutline
 from likewise.infra.postgres.database import open_database
 from likewise.infra.postgres.embedded import embedded_postgres
 from likewise.infra.postgres.migrate import migrate
@@ -37,7 +37,7 @@ def connect(settings: Settings) -> Iterator[AppContext]:
         migrate(url)
         db = open_database(url, name="likewise", size=10, wait_s=3)
         try:
-            yield AppContext(db, settings, _edges)
+            yield AppContext(db, settings, _outline)
         finally:
             db.pool.close()
 
@@ -66,7 +66,7 @@ def running_worker(ctx: AppContext, concurrency: int = DEFAULT_CONCURRENCY) -> I
         yield worker
 
 
-def _edges(graph: str) -> Edges:
-    from likewise_graphs import run, task
+def _outline(graph: str) -> GraphOutline:
+    from likewise_graphs.workflows import outline
 
-    return task.EDGES if graph == "task" else run.EDGES
+    return outline(graph)

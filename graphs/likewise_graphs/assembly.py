@@ -1,43 +1,72 @@
 """Turn a table of nodes and edges into a LangGraph graph, with what every node needs done around it."""
 
 import logging
-from collections.abc import Callable, Hashable, Mapping
+from collections.abc import Hashable, Mapping
+from dataclasses import dataclass
+from functools import cached_property
 
+from langgraph import constants
+from langgraph.errors import GraphBubbleUp
 from langgraph.graph import StateGraph
 from langgraph.graph.state import CompiledStateGraph
 from langgraph.runtime import Runtime
 
 from likewise.base.errors import BudgetReached, Suspend
+from likewise.infra.app_context import Edges
 from likewise.runs import runs, schedule, tasks
 from likewise.threads import events, threads
+from likewise_graphs.node import Node, Result
 from likewise_graphs.node_context import NodeContext
 from likewise_graphs.state import START, State, Update
 from likewise_graphs.steps.sending_back import trouble
 
 logger = logging.getLogger(__name__)
 
-Node = Callable[[NodeContext, State], Update]
-Edges = Mapping[str, Mapping[str, str]]
 Graph = CompiledStateGraph[State, NodeContext, State, State]
 
-# A paused run stops before these. Reviews, orders and the watch over a canary go on.
-_PAUSABLE = {"baseline", "build_spec", "generate", "verify", "land", "plan", "regress"}
+
+class NodeSuspended(GraphBubbleUp):
+    """Carries a Suspend out of the graph. LangGraph stores any other kind of exception as the node's error."""
+
+    def __init__(self, wait: Suspend) -> None:
+        super().__init__()
+        self.wait = wait
 
 
-def assemble(nodes: Mapping[str, Node], edges: Edges) -> Graph:
-    builder = StateGraph(State, context_schema=NodeContext)
-    for name, node in nodes.items():
-        builder.add_node(name, _Step(name, node).run)
-    for source, outcomes in edges.items():
-        builder.add_conditional_edges(source, _outcome, dict[Hashable, str](outcomes.items()))
-    return builder.compile()
+@dataclass(frozen=True)
+class Workflow:
+    """Nodes and edges that fit: each outcome has an edge, and each edge has an outcome and leads to a node."""
+
+    nodes: Mapping[str, Node]
+    edges: Edges
+
+    def __post_init__(self) -> None:
+        problems = []
+        for name, node in self.nodes.items():
+            routed = set(self.edges.get(name, {}))
+            problems += [f"{name} has no edge for {outcome!r}" for outcome in sorted(node.outcomes - routed)]
+            problems += [f"{name} never returns {outcome!r}" for outcome in sorted(routed - node.outcomes)]
+            problems += [f"{name} draws no such edge as {one!r}" for one in node.traits.drawn if one not in routed]
+        named = set(self.edges).union(*(targets.values() for targets in self.edges.values()))
+        problems += [f"{name} is no node" for name in sorted(named - {*self.nodes, constants.START, constants.END})]
+        if problems:
+            raise TypeError(f"The edges do not fit the nodes: {'; '.join(problems)}.")
+
+    @cached_property
+    def compiled(self) -> Graph:
+        builder = StateGraph(State, context_schema=NodeContext)
+        for name, node in self.nodes.items():
+            builder.add_node(name, _NodeWrapper(name, node).run)
+        for source, outcomes in self.edges.items():
+            builder.add_conditional_edges(source, _outcome, dict[Hashable, str](outcomes.items()))
+        return builder.compile()
 
 
 def _outcome(state: State) -> str:
     return state["outcome"]
 
 
-class _Step:
+class _NodeWrapper:
     def __init__(self, name: str, node: Node) -> None:
         self._name = name
         self._node = node
@@ -45,31 +74,37 @@ class _Step:
     def run(self, state: State, runtime: Runtime[NodeContext]) -> Update:
         ctx = runtime.context
         state = {**START, **state}
-        self._enter(ctx, state)
+        result: Result[str]
         try:
-            update = self._node(ctx, state)
+            self._enter(ctx, state)
+            result = self._node.run(ctx, state)
+        except Suspend as wait:
+            raise NodeSuspended(wait) from None
         except BudgetReached as error:
-            update = trouble("budget", str(error))
+            result = trouble("budget", str(error))
         if ctx.thread.crashes or ctx.thread.faults:
             with ctx.db.transaction() as tx:
                 threads.clear_trouble(tx, ctx.thread.id)
             ctx.thread = ctx.thread.model_copy(update={"crashes": 0, "faults": 0})
-        logger.info("%s: %s", self._name, update["outcome"])
-        if update["outcome"] == "escalate":
-            update["stopped_at"] = self._name
-        return {**update, "turn": state["turn"] + 1}
+        logger.info("%s: %s", self._name, result.outcome)
+        if result.outcome == "escalate":
+            result = result.updating({"stopped_at": self._name})
+        return {**result.update, "outcome": result.outcome, "turn": state["turn"] + 1}
 
     def _enter(self, ctx: NodeContext, state: State) -> None:
-        if ctx.draining.is_set() or (ctx.alone and not ctx.thread.crashes):
+        traits = self._node.traits
+        # A quarantined thread that has finished a node has no need to keep the worker to itself.
+        quarantine_over = ctx.alone and not ctx.thread.crashes
+        if ctx.draining.is_set() or quarantine_over:
             raise Suspend(0)
-        if self._name == "baseline":
+        if traits.starts_task:
             with ctx.db.transaction() as tx:
                 if schedule.start(tx, ctx.run.id, ctx.thread.id):
                     events.record(tx, ctx.thread.id, "started", "Started.")
-        held = self._name in _PAUSABLE and _is_held(ctx)
+        held = traits.pausable and _is_held(ctx)
         with ctx.db.batch() as tx:
-            if ctx.thread.graph == "task" and self._name not in ("steer", "done", "cancel"):
-                status: tasks.TaskStatus = "paused" if held else "rolling_out" if self._name == "rollout" else "running"
+            if ctx.thread.graph == "task" and traits.task_status:
+                status: tasks.TaskStatus = "paused" if held else traits.task_status
                 tasks.set_status(tx, ctx.thread.id, status, replans=state["replans"])
             threads.enter(tx, ctx.thread.id, self._name)
         if held:

@@ -1,12 +1,14 @@
 """What a node may use while one worker holds the thread's lease."""
 
 import threading
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property, partial
 from pathlib import Path
 
 from likewise.base.settings import Settings
 from likewise.coder.agent_context import AgentContext
+from likewise.infra.app_context import GraphOutline
 from likewise.infra.git.mirror import Mirror
 from likewise.infra.git.tree import Tree
 from likewise.infra.postgres.database import Database
@@ -38,7 +40,8 @@ class NodeContext:
     thread: Thread
     stop: threading.Event  # set once the lease is lost
     draining: threading.Event  # set once the worker is to exit
-    alone: bool = False  # the worker runs nothing else meanwhile, as this step has seen workers die
+    outline: Callable[[str], GraphOutline]
+    alone: bool = False  # quarantined: workers have died at this node, so this one runs no other thread meanwhile
     _oracle: Oracle | None = None
 
     @property
@@ -53,7 +56,8 @@ class NodeContext:
     @cached_property
     def sandbox(self) -> Sandbox:
         checkout = Path(self.run.repo)
-        return open_sandbox(self.settings, self.stop, hide=[checkout] if checkout.is_absolute() else [])
+        hidden = [checkout] if checkout.is_absolute() else []
+        return open_sandbox(self.settings, self.stop, hide=hidden)
 
     @cached_property
     def mirror(self) -> Mirror:
@@ -101,7 +105,7 @@ class NodeContext:
     def brief(self) -> Brief:
         notes = read_notes(self.base, self.config, self.task.name)
         with self.db.read() as tx:
-            return load_brief(tx, self.run, tasks.get(tx, self.thread.id), notes)
+            return load_brief(tx, self.run, tasks.get(tx, self.thread.id), notes, self.outline("task"))
 
     def record(self, kind: str, message: str, **data: object) -> None:
         with self.db.transaction() as tx:

@@ -2,20 +2,21 @@
 
 from langgraph.constants import END, START
 
-from likewise_graphs.assembly import Edges, Node
-from likewise_graphs.nodes import phases, planning, regression, rolling_out, run_release
+from likewise.infra.app_context import Edges
+from likewise_graphs.assembly import Workflow
+from likewise_graphs.nodes import escalation, obeying, phases, planning, regression, releasing, rolling_out
 
-NODES: dict[str, Node] = {
+NODES = {
     "plan": planning.plan,
     "review_plan": planning.review,
     "pilot": phases.pilot,
     "review_pilot": phases.review_pilot,
     "work": phases.work,
     "regress": regression.regress,
-    "review_release": run_release.review,
+    "review_release": releasing.review_run,
     "rollout": rolling_out.roll_out_run,
-    "escalate": run_release.escalate,
-    "steer": phases.obey,
+    "escalate": escalation.escalate_run,
+    "steer": obeying.obey_for_run,
     "finish": phases.finish,
 }
 
@@ -33,3 +34,5 @@ EDGES: Edges = {
     "steer": {"reopened": "work", "roll_out": "rollout", "give_up": "finish"},
     "finish": {"reopened": "work", "finished": END},
 }
+
+WORKFLOW = Workflow(NODES, EDGES)

@@ -1,13 +1,14 @@
 """What a checkpoint holds: counters and short words. Content lives in our own tables.
 
-These keys are stored schema. A key added later gets its starting value in START.
+These keys are stored schema. A key added later gets its starting value in START; a renamed one needs a step in
+threads/graph_versions.py.
 """
 
-from typing import TypedDict
+from typing import Final, TypedDict
 
 
 class State(TypedDict):
-    turn: int  # nodes finished; it names a node's effects, so that a rerun after a crash finds them
+    turn: int  # nodes finished; a node stores its effects under it, so that a rerun after a crash finds them
     outcome: str  # of the last node, which picks the edge
     steered: int  # orders obeyed
     spec_version: int
@@ -16,7 +17,7 @@ class State(TypedDict):
     round: int  # coding rounds; one that ends in a question gives no attempt
     retries: int  # on this spec version
     replans: int
-    replans_forgiven: int  # those before a person last stepped in, which the cap no longer counts
+    replans_forgiven: int  # those before a person last stepped in, which do not count towards the cap
     signature: str  # of the last failure
     trouble: str  # why it escalates
     detail: str
@@ -42,7 +43,7 @@ class Update(TypedDict, total=False):
     checked: int
 
 
-FINISHED = "finished"
+FINISHED: Final = "finished"
 
 START = State(
     turn=0,

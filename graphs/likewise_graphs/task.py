@@ -1,10 +1,10 @@
-"""The task graph: one thread for each task. Node names are stored schema; see threads/order.py."""
+"""The task graph: one thread for each task. Node names are stored schema; see threads/graph_versions.py."""
 
 from langgraph.constants import END, START
 
-from likewise_graphs.assembly import Edges, Node
+from likewise.infra.app_context import Edges
+from likewise_graphs.assembly import Workflow
 from likewise_graphs.nodes import (
-    baselining,
     coding,
     ending,
     escalation,
@@ -16,8 +16,8 @@ from likewise_graphs.nodes import (
     verifying,
 )
 
-NODES: dict[str, Node] = {
-    "baseline": baselining.take_baseline,
+NODES = {
+    "baseline": verifying.take_baseline,
     "build_spec": specifying.build,
     "review_spec": specifying.review,
     "generate": coding.generate,
@@ -67,3 +67,5 @@ EDGES: Edges = {
     "done": {"finished": END},
     "cancel": {"finished": END},
 }
+
+WORKFLOW = Workflow(NODES, EDGES)

@@ -74,7 +74,10 @@ def held_up_otherwise(tx: Tx, run_id: str) -> bool:
     [row] = tx.execute(
         """
         SELECT EXISTS (
-            SELECT 1 FROM threads WHERE run_id = %s AND NOT finished AND (fault_cause IS NOT NULL OR node = 'rollout')
+            SELECT 1 FROM threads WHERE run_id = %s AND NOT finished
+            AND (fault_cause IS NOT NULL OR EXISTS (
+                SELECT 1 FROM rollouts WHERE thread_id = threads.id AND status IN ('waiting', 'live', 'rolling_back')
+            ))
             AND NOT EXISTS (SELECT 1 FROM reviews WHERE thread_id = threads.id AND status = 'open')
         ) AS found
         """,

@@ -70,7 +70,7 @@ def cancel_run(ctx: AppContext, run_id: str, actor: str, reason: str) -> None:
 def restart_task(ctx: AppContext, task_id: str, actor: str, reason: str, start: Literal["spec", "generate"]) -> None:
     order = Order(action="restart_spec" if start == "spec" else "restart_code", by=actor, reason=reason)
     with ctx.db.transaction() as tx:
-        _redirect(tx, tasks.get(tx, task_id), order, "task.restarted")
+        _redirect(ctx, tx, tasks.get(tx, task_id), order, "task.restarted")
 
 
 def hand_in(ctx: AppContext, task_id: str, actor: str, commit: str, reason: str) -> None:
@@ -87,6 +87,7 @@ def hand_in(ctx: AppContext, task_id: str, actor: str, commit: str, reason: str)
         raise BadInput(f"Commit {commit[:10]} shares no history with {run.branch}. Start from `likewise checkout`.")
     with ctx.db.transaction() as tx:
         _redirect(
+            ctx,
             tx,
             tasks.get(tx, task_id),
             Order(action="hand_in", by=actor, reason=reason, commit=commit),
@@ -94,7 +95,7 @@ def hand_in(ctx: AppContext, task_id: str, actor: str, commit: str, reason: str)
         )
 
 
-def _redirect(tx: Tx, task: Task, order: Order, action: str) -> None:
+def _redirect(ctx: AppContext, tx: Tx, task: Task, order: Order, action: str) -> None:
     last = threads.get(tx, task.id).steering
     if (
         task.status == "cancelled"
@@ -106,7 +107,7 @@ def _redirect(tx: Tx, task: Task, order: Order, action: str) -> None:
         )
     if task.status == "waiting":
         raise Conflict(f"{task.name} has not started. `likewise stalled` says what it waits for.", code="task_waiting")
-    if task.node == "review_spec" and order.action != "restart_spec":
+    if order.action != "restart_spec" and ctx.outline("task").traits(task.node).spec_unsettled:
         raise Conflict(f"The spec of {task.name} is under review. Settle that review first.", code="spec_under_review")
     orders.give(tx, task.id, order)
     schedule.reopen(tx, task.run_id, task.id)

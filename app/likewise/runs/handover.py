@@ -1,6 +1,6 @@
 """A task's brief, gathered from its stored state, for the coder or for whoever takes the task over."""
 
-from likewise.infra.app_context import AppContext
+from likewise.infra.app_context import AppContext, GraphOutline
 from likewise.infra.git.mirror import Mirror
 from likewise.infra.postgres.database import Tx
 from likewise.project.loading import read_notes
@@ -11,7 +11,7 @@ from likewise.spec.brief import Brief, Conclusion
 from likewise.spec.claims import Spec
 
 
-def load_brief(tx: Tx, run: Run, task: Task, notes: dict[str, str]) -> Brief:
+def load_brief(tx: Tx, run: Run, task: Task, notes: dict[str, str], outline: GraphOutline) -> Brief:
     spec = specs.find(tx, task.id)
     attempt = attempts.find(tx, task.id)
     evidence = attempt.evidence if attempt else None
@@ -36,7 +36,7 @@ def load_brief(tx: Tx, run: Run, task: Task, notes: dict[str, str]) -> Brief:
         verdict=evidence.verdict if evidence else None,
         counts=evidence.counts if evidence else None,
         risks=attempt.risk.reasons if attempt and attempt.risk else [],
-        node=task.node,
+        next_step=outline.traits(task.node).next_step,
     )
 
 
@@ -48,4 +48,4 @@ def task_brief(ctx: AppContext, task_id: str) -> Brief:
     mirror = Mirror(ctx.settings.cache, run.repo)
     notes = read_notes(mirror.tree(run.base_commit, run.folder), config, task.name) if config.notes else {}
     with ctx.db.read() as tx:
-        return load_brief(tx, run, task, notes)
+        return load_brief(tx, run, task, notes, ctx.outline("task"))

@@ -47,7 +47,7 @@ class Brief(Value):
     verdict: str | None = None
     counts: Counts | None = None
     risks: list[str] = []
-    node: str | None = None
+    next_step: str = ""  # as the task's node declares it; empty if the next step is to write code
 
 
 class Judgement(Value):

@@ -8,14 +8,6 @@ from likewise.spec.brief import Brief, Setback
 from likewise.spec.claims import Citation, Claim
 
 _FROM_PEOPLE = ("guidance", "rejection", "restart")
-_NEXT_STEPS = {
-    "build_spec": "Work out the spec from the old code.",
-    "review_spec": "A person must answer the spec's review.",
-    "review_release": "A person must approve or reject the release.",
-    "land": "The verified patch is being landed on the run's branch.",
-    "rollout": "The change has landed, and its rollout is under way.",
-    "done": "Nothing: the task is done.",
-}
 
 
 def render_brief(brief: Brief) -> str:
@@ -135,8 +127,8 @@ def _evidence(brief: Brief) -> str:
 
 
 def _next_step(brief: Brief) -> str:
-    if brief.node in _NEXT_STEPS:
-        return _NEXT_STEPS[brief.node]
+    if brief.next_step:
+        return brief.next_step
     start = "Deal with the setback above, changing only what it calls for." if brief.setbacks else "Write the new code."
     return (
         f"{start} It must answer every input as the old code does, unless a decision above says otherwise. "

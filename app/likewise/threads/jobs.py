@@ -18,6 +18,7 @@ RESUMED = 10
 
 def defer(tx: Tx, name: JobName, key: str, *, priority: int = RESUMED) -> None:
     """Queue `name(key)`, unless it is waiting already. Jobs with one key run one at a time."""
+    queue = URGENT_QUEUE if name == "reconcile" else MAIN_QUEUE
     tx.execute(
         """
         SELECT procrastinate_defer_jobs_v1(ARRAY[
@@ -28,7 +29,7 @@ def defer(tx: Tx, name: JobName, key: str, *, priority: int = RESUMED) -> None:
             WHERE status = 'todo' AND lock = %(key)s AND priority >= %(priority)s FOR SHARE
         )
         """,
-        {"queue": URGENT_QUEUE if name == "reconcile" else MAIN_QUEUE, "name": name, "key": key, "priority": priority},
+        {"queue": queue, "name": name, "key": key, "priority": priority},
     )
 
 
@@ -68,5 +69,7 @@ def live_workers(tx: Tx, lease_s: float) -> int:
         "SELECT count(*) FROM procrastinate_workers WHERE last_heartbeat > now() - make_interval(secs => %s)",
         (lease_s,),
     ).fetchone()
+    if row is None:
+        return 0
     # A worker process registers once for each of its two queues.
-    return (int(row["count"]) + 1) // 2 if row else 0
+    return (int(row["count"]) + 1) // 2

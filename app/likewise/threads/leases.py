@@ -4,23 +4,25 @@ from collections.abc import Collection
 
 from likewise.infra.postgres.database import Lease, Tx
 
-# Makes taking a lease and revoking it take turns. Otherwise a revocation would miss a lease that is not yet committed,
+# Serialises taking a lease and revoking it. Otherwise a revocation would miss a lease that is not yet committed,
 # and its worker would go on without having seen the order.
-_TURN = "pg_advisory_xact_lock(hashtext('lease'), hashtext(%(thread)s))"
+_LOCK = "pg_advisory_xact_lock(hashtext('lease'), hashtext(%(thread)s))"
 
 
 def acquire(tx: Tx, thread_id: str, worker: str, lease_s: float) -> Lease | None:
     row = tx.execute(
         "INSERT INTO leases (thread_id, worker, expires_at)"
-        f" SELECT id, %(worker)s, now() + make_interval(secs => %(lease)s) FROM threads, {_TURN} WHERE id = %(thread)s"
+        f" SELECT id, %(worker)s, now() + make_interval(secs => %(lease)s) FROM threads, {_LOCK} WHERE id = %(thread)s"
         " ON CONFLICT DO NOTHING RETURNING token",
         {"worker": worker, "lease": lease_s, "thread": thread_id},
     ).fetchone()
-    return Lease(thread_id, row["token"]) if row else None
+    if row is None:
+        return None
+    return Lease(thread_id, row["token"])
 
 
 def renew(tx: Tx, tokens: Collection[int], lease_s: float) -> set[int]:
-    """Give back the tokens that still hold."""
+    """Extend the leases. Returns the tokens of those that are still held."""
     rows = tx.execute(
         """
         WITH renewed AS (
@@ -42,7 +44,7 @@ def release(tx: Tx, lease: Lease) -> bool:
 
 def revoke(tx: Tx, thread_id: str) -> None:
     """Fence off whoever drives the thread. Its worker notices, and kills the commands that it runs."""
-    tx.execute(f"SELECT {_TURN}", {"thread": thread_id})
+    tx.execute(f"SELECT {_LOCK}", {"thread": thread_id})
     tx.execute("DELETE FROM leases WHERE thread_id = %s", (thread_id,))
 
 

@@ -36,7 +36,7 @@ def route_failure(target: Target, *, repeated: bool, retries: int, replans: int,
 
 
 def backoff_s(earlier_faults: int, asked_s: float | None) -> float | None:
-    """How long to wait after a passing fault. None, after about an hour of them: wait for a person."""
+    """How long to wait after a transient fault. None once they have gone on for about an hour: a person must retry."""
     if earlier_faults >= _MAX_PASSING_FAULTS:
         return None
     return max(min(2.0**earlier_faults, _LONGEST_BACKOFF_S), min(asked_s or 0, 86_400))

@@ -8,7 +8,8 @@ from likewise.base.text import clean
 from likewise.base.values import Value
 from likewise.infra.postgres.database import Tx, as_json
 from likewise.threads import jobs, leases
-from likewise.threads.order import GRAPH_VERSION, Order
+from likewise.threads.graph_versions import GRAPH_VERSION
+from likewise.threads.order import Order
 
 
 class Thread(Value):
@@ -77,7 +78,7 @@ def retry(tx: Tx, thread_id: str) -> None:
 
 
 def take(tx: Tx, thread_id: str) -> Thread:
-    """Note that the wake-up has been received. Gives the thread as it was."""
+    """Clear the thread's wake-up, which a worker is acting on. Returns the row from before that."""
     row = tx.execute("SELECT * FROM threads WHERE id = %s FOR NO KEY UPDATE", (thread_id,)).fetchone()
     tx.execute("UPDATE threads SET wake_at = NULL, resting = false WHERE id = %s", (thread_id,))
     return Thread.model_validate(row)
@@ -90,6 +91,10 @@ def enter(tx: Tx, thread_id: str, node: str) -> None:
     )
 
 
+def set_graph_version(tx: Tx, thread_id: str, version: int, node: str | None) -> None:
+    tx.execute("UPDATE threads SET graph_version = %s, node = %s WHERE id = %s", (version, node, thread_id))
+
+
 def clear_trouble(tx: Tx, thread_id: str) -> None:
     tx.execute(
         "UPDATE threads SET crashes = 0, faults = 0, fault_cause = NULL, fault_message = NULL, fault_since = NULL"
@@ -99,7 +104,7 @@ def clear_trouble(tx: Tx, thread_id: str) -> None:
 
 
 def sleep(tx: Tx, thread_id: str, seconds: float, *, resting: bool) -> None:
-    """A wake-up that came in meanwhile stands."""
+    """Wake the thread after `seconds`, unless a wake-up came in while it ran."""
     tx.execute(
         "UPDATE threads SET wake_at = now() + make_interval(secs => %s), resting = %s"
         " WHERE id = %s AND wake_at IS NULL",
@@ -135,11 +140,13 @@ def due_without_job(tx: Tx) -> list[str]:
     return [row["id"] for row in rows]
 
 
-def next_to_land(tx: Tx, run_id: str, other_than: str) -> str | None:
+def next_to_land(tx: Tx, run_id: str, lander: str) -> str | None:
+    """The thread that has waited longest at the node where `lander` is."""
     row = tx.execute(
-        "SELECT id FROM threads WHERE wake_at > now() AND run_id = %s AND node = 'land' AND id <> %s"
+        "SELECT id FROM threads WHERE wake_at > now() AND run_id = %(run)s AND id <> %(lander)s"
+        " AND node = (SELECT node FROM threads WHERE id = %(lander)s)"
         " AND fault_cause IS NULL ORDER BY moved_at LIMIT 1 FOR NO KEY UPDATE SKIP LOCKED",
-        (run_id, other_than),
+        {"run": run_id, "lander": lander},
     ).fetchone()
     return row["id"] if row else None
 

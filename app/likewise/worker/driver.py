@@ -4,7 +4,6 @@ A job says only "look at this thread". Whether to start, resume, continue or do 
 checkpoint and our tables, so a lost, late or repeated job does no harm.
 """
 
-from functools import cache
 from typing import Any, cast
 
 from langchain_core.runnables import RunnableConfig
@@ -14,31 +13,29 @@ from langgraph.types import Command, StateSnapshot
 from likewise.base.errors import Fault
 from likewise.infra.postgres.saver import FencedSaver
 from likewise.reviews import reviews
-from likewise.threads.order import GRAPH_VERSION
-from likewise_graphs import run, task
-from likewise_graphs.assembly import Graph, assemble
+from likewise.threads.graph_versions import GRAPH_VERSION
+from likewise.worker.upgrading import upgrade
+from likewise_graphs.assembly import NodeSuspended
 from likewise_graphs.node_context import NodeContext
 from likewise_graphs.state import FINISHED, START, State
-
-
-@cache
-def compiled(kind: str) -> Graph:
-    module = task if kind == "task" else run
-    return assemble(module.NODES, module.EDGES)
+from likewise_graphs.workflows import WORKFLOWS
 
 
 def drive(ctx: NodeContext) -> bool:
-    """True once the thread has reached its end. False if it waits for people."""
-    if ctx.thread.graph_version != GRAPH_VERSION:
+    """True once the thread has reached its end. False if it waits for people. Raises Suspend for any other wait."""
+    if ctx.thread.graph_version > GRAPH_VERSION:
         raise _unknown(f"version {ctx.thread.graph_version} of the graph")
-    graph = compiled(ctx.thread.graph).copy({"checkpointer": FencedSaver(ctx.db)})
+    graph = WORKFLOWS[ctx.thread.graph].compiled.copy({"checkpointer": FencedSaver(ctx.db)})
     config: RunnableConfig = {"configurable": {"thread_id": ctx.thread.id}, "recursion_limit": 100_000}
     snapshot = graph.get_state(config)
     _refuse_a_slow_clock(snapshot)
+    if ctx.thread.graph_version < GRAPH_VERSION:
+        ctx.thread = upgrade(ctx.db, ctx.thread, GRAPH_VERSION)
+        snapshot = graph.get_state(config)
     state = cast(State, {**START, **snapshot.values})
     entry: State | Command[Any] | None = None
     if ctx.thread.steered > state["steered"]:
-        # New input drops whatever node was next. The turn moves on, clear of that node's half-done effects.
+        # New input drops whatever node was next. A new turn keeps clear of what that node had half stored.
         entry = {**state, "outcome": "order", "steered": ctx.thread.steered, "turn": state["turn"] + 1}
     elif snapshot.created_at is None:
         entry = START
@@ -48,7 +45,10 @@ def drive(ctx: NodeContext) -> bool:
         entry = Command(resume={snapshot.interrupts[0].id: True})
     elif not snapshot.tasks and state["outcome"] != FINISHED:
         raise _unknown(f"a node called {ctx.thread.node!r}")
-    result = graph.invoke(entry, config, context=ctx, durability="sync")
+    try:
+        result = graph.invoke(entry, config, context=ctx, durability="sync")
+    except NodeSuspended as suspended:
+        raise suspended.wait from None
     return "__interrupt__" not in result and result["outcome"] == FINISHED
 
 

@@ -1,4 +1,4 @@
-"""One worker's turn with one thread: take the lease, drive, and leave word of what is to happen next."""
+"""Take a thread's lease, drive the thread, and release the lease along with a record of what happens next."""
 
 import logging
 import random
@@ -21,6 +21,7 @@ from likewise.threads.threads import Thread
 from likewise.worker.driver import drive
 from likewise.worker.quarantine import Quarantine
 from likewise_graphs.node_context import NodeContext
+from likewise_graphs.workflows import outline
 
 logger = logging.getLogger(__name__)
 
@@ -40,7 +41,7 @@ class LeaseRunner:
     def work(self, thread_id: str) -> None:
         with self._db.read() as tx:
             alone = threads.crashes(tx, thread_id) >= SUSPECT_CRASHES
-        # A thread waits at the door with no lease, so that a death which it had no part in is not counted against it.
+        # Wait before taking the lease: a crash during the wait must not count as this thread's.
         with self._quarantine.admit(alone=alone):
             self._work(thread_id, alone)
 
@@ -52,10 +53,12 @@ class LeaseRunner:
             thread = threads.take(tx, thread_id)
             run = runs.get(tx, thread.run_id)
         stop = self._held[lease] = threading.Event()
-        ctx = NodeContext(self._db.fenced(lease), self._settings, self._model, run, thread, stop, self.draining, alone)
+        ctx = NodeContext(
+            self._db.fenced(lease), self._settings, self._model, run, thread, stop, self.draining, outline, alone
+        )
         try:
             with log_context(run=run.id, task=thread_id):
-                self._part(lease, self._outcome(ctx))
+                self._release(lease, self._drive(ctx))
         finally:
             del self._held[lease]
 
@@ -72,18 +75,19 @@ class LeaseRunner:
     def hand_back(self) -> None:
         """Give up what is still running, so that another worker can take it at once."""
         for lease, stop in dict(self._held).items():
-            self._part(lease, partial(threads.wake, thread_id=lease.thread_id))
+            self._release(lease, partial(threads.wake, thread_id=lease.thread_id))
             stop.set()
 
-    def _outcome(self, ctx: NodeContext) -> OnRelease:
+    def _drive(self, ctx: NodeContext) -> OnRelease:
         thread_id = ctx.thread.id
         try:
             if ctx.thread.crashes >= MAX_CRASHES:
                 raise Fault(
                     "crash_loop", f"Its worker died {ctx.thread.crashes} times at this step. Find out why, then retry."
                 )
-            finished = ctx.thread.finished or drive(ctx)
-            return partial(threads.finish if finished else threads.clear_trouble, thread_id=thread_id)
+            if ctx.thread.finished or drive(ctx):
+                return partial(threads.finish, thread_id=thread_id)
+            return partial(threads.clear_trouble, thread_id=thread_id)
         except Suspend as pause:
             return partial(_suspend, thread_id=thread_id, pause=pause)
         except Superseded:
@@ -94,8 +98,8 @@ class LeaseRunner:
                 return partial(threads.sleep, thread_id=thread_id, seconds=1, resting=False)
             return partial(_stall, thread=ctx.thread, fault=_as_fault(error, ctx.thread))
 
-    def _part(self, lease: Lease, on_release: OnRelease) -> None:
-        """Wait out a database restart. Past the lease there is no point: the poller takes over."""
+    def _release(self, lease: Lease, on_release: OnRelease) -> None:
+        """Keeps trying through a database restart, until the lease has expired and the poller takes over."""
         deadline = time.monotonic() + self._settings.lease_s
         while True:
             try:
@@ -130,7 +134,9 @@ def _as_fault(error: Exception, thread: Thread) -> Fault:
 
 
 def _stall(tx: Tx, thread: Thread, fault: Fault) -> None:
-    wait_s = backoff_s(thread.faults, fault.retry_after_s) if fault.passing else None
+    wait_s = None
+    if fault.passing:
+        wait_s = backoff_s(thread.faults, fault.retry_after_s)
     if wait_s is None and thread.graph == "task" and tasks.get(tx, thread.id).status == "running":
         tasks.set_status(tx, thread.id, "paused")
     logger.info("%s: %s", fault.cause, fault)

@@ -82,11 +82,12 @@ async def _keep_working(
                 )
         except Exception as error:
             logger.warning("The job queue is out of reach, and will be tried again: %s", error)
-        await asyncio.sleep(0 if stop.is_set() else 0.5)
+        pause_s = 0 if stop.is_set() else 0.5
+        await asyncio.sleep(pause_s)
 
 
 async def _without_waiting_for_disk(connection: AsyncConnection[object]) -> None:
-    """These connections only take and finish jobs, which may run twice."""
+    """A lost commit is harmless here: these connections only take and finish jobs, and a job may run twice."""
     await connection.execute("SET synchronous_commit = off")
     await connection.commit()
 

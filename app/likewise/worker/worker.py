@@ -79,10 +79,11 @@ class Worker:
 
     def _notify(self) -> None:
         sending.remind(self._db, self._settings)
-        sending.deliver(self._db, self._settings, wait_s=3 if self._stopped.is_set() else 1)
+        wait_s = 3 if self._stopped.is_set() else 1
+        sending.deliver(self._db, self._settings, wait_s=wait_s)
 
     def _repeat(self, chore: Callable[[], None], interval_s: float) -> None:
-        """Once more after the stop, so that a worker's last notifications go out with it."""
+        """Runs once more after the stop, so that a worker's last notifications go out with it."""
         last = False
         while True:
             try:

@@ -1,8 +1,10 @@
 """Have the coder write a patch, on top of what the run has landed so far."""
 
-from likewise.base.text import first_few
+from typing import Literal
+
 from likewise.coder.writer import write_code
 from likewise.compare.feedback import describe_failure
+from likewise.infra.app_context import NodeTraits
 from likewise.infra.git.tree import PatchConflict, Tree
 from likewise.runs import attempts, specs, tasks
 from likewise.runs.attempts import NewAttempt
@@ -10,29 +12,32 @@ from likewise.spec.amending import answer_to
 from likewise.spec.brief import Brief
 from likewise.spec.claims import Question
 from likewise.threads import events
-from likewise.verifier.patch import size_problem
+from likewise_graphs.node import Result, node
 from likewise_graphs.node_context import NodeContext
-from likewise_graphs.nodes.verifying import examine
-from likewise_graphs.state import State, Update
+from likewise_graphs.state import State
+from likewise_graphs.steps.examining import examine
+from likewise_graphs.steps.storing import store_attempt
 
 
-def generate(ctx: NodeContext, state: State) -> Update:
+@node(NodeTraits(pausable=True, calls_model=True, counts_round="round", place=(2, 1), drawn=("written",)))
+def generate(ctx: NodeContext, state: State) -> Result[Literal["written", "question"]]:
     number, round = state["attempt"] + 1, state["round"] + 1
-    written_update: Update = {"outcome": "written", "attempt": number, "round": round}
-    asked_update: Update = {"outcome": "question", "spec_version": state["spec_version"] + 1, "round": round}
+    wrote: Result[Literal["written"]] = Result("written", {"attempt": number, "round": round})
+    asked: Result[Literal["question"]] = Result("question", {"spec_version": state["spec_version"] + 1, "round": round})
     with ctx.db.transaction() as tx:
         if attempts.find(tx, ctx.task.id, number):
-            return written_update
+            return wrote
         if specs.find(tx, ctx.task.id, state["spec_version"] + 1):
-            return asked_update
+            return asked
         parent = tasks.pin_parent(tx, ctx.task.id, round)
     head, brief = ctx.tree(parent), ctx.brief()
     start = _starting_point(ctx, head, brief)
     written = write_code(ctx.agent_context(), brief, start, round, lambda tree: _try_out(ctx, head, tree))
-    question = Question(id=f"coder-{round}", text=written.question) if written.question else None
-    if question and not answer_to(question.text, brief.answers):
-        _add_question(ctx, question)
-        return asked_update
+    if written.question:
+        question = Question(id=f"coder-{round}", text=written.question)
+        if not answer_to(question.text, brief.answers):
+            _add_question(ctx, question)
+            return asked
     attempt = NewAttempt(
         number=number,
         spec_version=state["spec_version"],
@@ -43,22 +48,7 @@ def generate(ctx: NodeContext, state: State) -> Update:
         problem=written.problem,
     )
     store_attempt(ctx, attempt, written.tree)
-    return written_update
-
-
-def store_attempt(ctx: NodeContext, attempt: NewAttempt, tree: Tree) -> None:
-    """Store `attempt` with the patch that leads from its parent to `tree`."""
-    parent = ctx.tree(attempt.parent)
-    files = sorted(parent.changes(tree))
-    if problem := size_problem(files, parent, tree):
-        attempt = attempt.model_copy(update={"problem": problem})
-    else:
-        attempt = attempt.model_copy(update={"patch": parent.diff(tree), "files": files})
-    named = first_few(files)
-    with ctx.db.transaction() as tx:
-        attempts.add(tx, ctx.task.id, attempt)
-        message = f"Attempt {attempt.number} changes {named or 'nothing'}."
-        events.record(tx, ctx.task.id, "attempt", message, {"attempt": attempt.number, "summary": attempt.summary})
+    return wrote
 
 
 def _starting_point(ctx: NodeContext, head: Tree, brief: Brief) -> Tree:

@@ -1,20 +1,23 @@
 """A cap ends in a specific question to a person."""
 
+from typing import Literal
+
 from pydantic import TypeAdapter
 
 from likewise.base.text import shorten
 from likewise.base.values import digest
+from likewise.infra.app_context import NodeTraits
 from likewise.infra.postgres.database import Tx
 from likewise.reviews.review import Subject, Trouble
 from likewise.rollouts.rollbacks import request_rollback
 from likewise.runs import runs, schedule, setbacks
 from likewise.threads import audit, events
 from likewise.threads.routing import BREAKER_TRIPS_AT, BREAKER_WINDOW
+from likewise_graphs.node import Result, node
 from likewise_graphs.node_context import NodeContext
-from likewise_graphs.state import State, Update
-from likewise_graphs.steps.asking import Resolution, ReviewRequest, ask
+from likewise_graphs.state import State
+from likewise_graphs.steps.asking import Resolution, ReviewRequest, ask, drop_unrunnable
 from likewise_graphs.steps.sending_back import fresh_caps, note_guidance
-from likewise_graphs.steps.typed_cases import drop_unrunnable
 
 _TROUBLE = TypeAdapter[Trouble](Trouble)
 _GIVE_UP = "Rejecting gives it up."
@@ -47,35 +50,58 @@ _ASKS: dict[Trouble, tuple[str, str]] = {
         f"Restart the task at fault. Approving runs the final regression and asks for the release again. {_GIVE_UP}",
     ),
 }
-_GO_ON = {"build_spec": "amend", "generate": "write", "verify": "verify_again"}
+# By the node that reached the budget: the outcome that leads back to it.
+_AFTER_BUDGET: dict[str, Literal["amend", "write", "verify_again"]] = {
+    "build_spec": "amend",
+    "generate": "write",
+    "verify": "verify_again",
+}
 
 
-def escalate(ctx: NodeContext, state: State) -> Update:
+@node(NodeTraits(place=(3, 2.4), drawn=("give_up",)))
+def escalate(
+    ctx: NodeContext, state: State
+) -> Result[Literal["start_over", "amend", "write", "verify_again", "roll_out", "give_up"]]:
     resolution = ask(ctx, state, lambda tx: _task_request(tx, ctx, state))
     if state["trouble"] == "canary_no_data":
-        return settle_canary(ctx, resolution)
+        return _settle_canary(ctx, resolution)
     if resolution.status == "rejected":
-        return {"outcome": "give_up", "detail": shorten(resolution.words, 2000)}
+        return Result("give_up", {"detail": shorten(resolution.words, 2000)})
     reply = resolution.reply
     drop_unrunnable(ctx, reply)
     if state["trouble"] == "budget":
         note_guidance(ctx, state, reply.guidance and resolution.words)
-        return {"outcome": _GO_ON[state["stopped_at"]]}
+        return Result(_AFTER_BUDGET[state["stopped_at"]])
     note_guidance(ctx, state, resolution.words)
     if state["stopped_at"] == "baseline":
-        return {"outcome": "start_over"}
+        return Result("start_over")
     only_waived = reply.waivers and not reply.changes_spec and state["stopped_at"] == "verify"
-    return {**fresh_caps(state), "outcome": "verify_again" if only_waived else "amend"}
+    if only_waived:
+        return Result("verify_again", fresh_caps(state))
+    return Result("amend", fresh_caps(state))
 
 
-def settle_canary(ctx: NodeContext, resolution: Resolution) -> Update:
+@node()
+def escalate_run(ctx: NodeContext, state: State) -> Result[Literal["amend", "reopened", "roll_out", "give_up"]]:
+    resolution = ask(ctx, state, lambda tx: _request(tx, ctx, state, "this run"))
+    if state["trouble"] == "canary_no_data":
+        return _settle_canary(ctx, resolution)
+    if resolution.status == "rejected":
+        return Result("give_up")
+    if state["stopped_at"] != "plan":
+        return Result("reopened")
+    note_guidance(ctx, state, resolution.words)
+    return Result("amend", {"retries": 0})
+
+
+def _settle_canary(ctx: NodeContext, resolution: Resolution) -> Result[Literal["roll_out"]]:
     if resolution.status == "rejected" and resolution.decision:
         with ctx.db.transaction() as tx:
             request_rollback(tx, ctx.thread.id, resolution.decision.actor, resolution.decision.reason)
-    return {"outcome": "roll_out"}
+    return Result("roll_out")
 
 
-def escalation_request(tx: Tx, ctx: NodeContext, state: State, name: str) -> ReviewRequest:
+def _request(tx: Tx, ctx: NodeContext, state: State, name: str) -> ReviewRequest:
     trouble = _TROUBLE.validate_python(state["trouble"])
     title, effect = _ASKS[trouble]
     subject = Subject(
@@ -98,7 +124,7 @@ def _task_request(tx: Tx, ctx: NodeContext, state: State) -> ReviewRequest:
         runs.lock(tx, ctx.run.id)
         schedule.note_result(tx, ctx.task.id, escalated=True)
         _check_breaker(tx, ctx.run.id)
-    return escalation_request(tx, ctx, state, ctx.task.name)
+    return _request(tx, ctx, state, ctx.task.name)
 
 
 def _check_breaker(tx: Tx, run_id: str) -> None:

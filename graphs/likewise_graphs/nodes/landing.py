@@ -1,12 +1,14 @@
 """Put an approved patch on the run's branch: one task at a time, verified again on the merged tree."""
 
 import posixpath
+from typing import Literal
 
 from likewise.base.errors import Fault, Suspend
 from likewise.base.fault_points import fault_point
 from likewise.base.globs import matching
 from likewise.base.text import clean, shorten
 from likewise.compare.feedback import describe_failure
+from likewise.infra.app_context import NodeTraits
 from likewise.infra.git.tree import PatchConflict, Tree
 from likewise.reviews import decisions
 from likewise.runs import attempts, findings, runs, specs, tasks
@@ -14,22 +16,33 @@ from likewise.runs.attempts import Attempt
 from likewise.spec.brief import Setback
 from likewise.spec.spec_markdown import render_spec
 from likewise.threads import audit, events
+from likewise_graphs.node import Result, node
 from likewise_graphs.node_context import NodeContext
-from likewise_graphs.nodes.verifying import examine
-from likewise_graphs.state import State, Update
+from likewise_graphs.state import State
 from likewise_graphs.steps.approval import approval_stands
-from likewise_graphs.steps.sending_back import go_back, trouble
+from likewise_graphs.steps.examining import examine
+from likewise_graphs.steps.sending_back import Back, go_back, trouble
 
 _SPEC_SUFFIX = ".spec.md"
-_WAIT_FOR_TURN_S = 5  # only if whoever is landing dies; otherwise they wake the next in line
+_WAIT_FOR_TURN_S = 5  # a fallback: the task that is landing wakes the next in line, unless its worker dies
+
+LandOutcome = Literal["roll_out", "landed", "verify_again", Back]
 
 
-def land(ctx: NodeContext, state: State) -> Update:
+@node(
+    NodeTraits(
+        pausable=True,
+        next_step="The verified patch is being landed on the run's branch.",
+        place=(5, 1),
+        drawn=("roll_out",),
+    )
+)
+def land(ctx: NodeContext, state: State) -> Result[LandOutcome]:
     with ctx.db.transaction() as tx:
         attempt = attempts.get(tx, ctx.task.id, state["attempt"])
         my_turn = attempt.commit is None and runs.claim_landing(tx, ctx.run.id, ctx.task.id)
     if attempt.commit:
-        return _onwards(ctx, attempt)
+        return _after_landing(ctx, attempt)
     if not my_turn:
         raise Suspend(_WAIT_FOR_TURN_S)
     try:
@@ -40,20 +53,23 @@ def land(ctx: NodeContext, state: State) -> Update:
         ctx.mirror.pack_if_due()
 
 
-def _land(ctx: NodeContext, state: State, attempt: Attempt) -> Update:
+def _land(ctx: NodeContext, state: State, attempt: Attempt) -> Result[LandOutcome]:
     remote = ctx.mirror.branch_head(ctx.run.branch)
     head = _checked_head(ctx, remote)
-    if attempt.pushing and (pushed := ctx.mirror.find_commit(ctx.run.base_commit, head, _marker(ctx, attempt))):
-        return _landed(ctx, attempt, pushed, head)
+    if attempt.pushing:  # a worker died around the push, which may have gone through
+        pushed = ctx.mirror.find_commit(ctx.run.base_commit, head, _marker(ctx, attempt))
+        if pushed:
+            return _landed(ctx, attempt, pushed, head)
     if not approval_stands(ctx, state):
-        return {"outcome": "verify_again"}
+        return Result("verify_again")
     try:
         merged = ctx.tree(head).apply(attempt.patch)
     except PatchConflict as conflict:
         patch = shorten(attempt.patch.decode(errors="replace"), 20_000)
         text = f"Other work has landed, and the patch conflicts with it. Make the change again.\n{conflict}\n{patch}"
         return go_back(ctx, state, Setback(kind="conflict", text=text, approach=attempt.summary), "code")
-    if refusal := _regression(ctx, state, attempt, merged, moved=head != attempt.parent):
+    refusal = _regression(ctx, state, attempt, merged, moved=head != attempt.parent)
+    if refusal:
         return refusal
     tree = _with_spec(ctx, attempt, merged)
     commit = ctx.mirror.commit(head, ctx.run.folder, tree, _message(ctx, attempt), attempt.created_at)
@@ -80,10 +96,12 @@ def _checked_head(ctx: NodeContext, remote: str | None) -> str:
     return remote
 
 
-def _regression(ctx: NodeContext, state: State, attempt: Attempt, merged: Tree, *, moved: bool) -> Update | None:
+def _regression(ctx: NodeContext, state: State, attempt: Attempt, merged: Tree, *, moved: bool) -> Result[Back] | None:
     with ctx.db.read() as tx:
-        neighbours = tasks.landed_on(tx, ctx.task, attempt.files)
-    for task in ([ctx.task] if moved else []) + neighbours:
+        affected = tasks.landed_on(tx, ctx.task, attempt.files)
+    if moved:
+        affected = [ctx.task, *affected]
+    for task in affected:
         evidence = examine(ctx, task, merged)
         if evidence.verdict == "inconclusive":
             return trouble("inconclusive", f"On the merged tree, for {task.name}: {' '.join(evidence.reasons)}")
@@ -112,8 +130,10 @@ def _marker(ctx: NodeContext, attempt: Attempt) -> str:
 
 
 def _approvers(ctx: NodeContext, attempt: Attempt) -> list[str]:
+    if not attempt.review_id:
+        return []
     with ctx.db.read() as tx:
-        return decisions.approvers(tx, attempt.review_id) if attempt.review_id else []
+        return decisions.approvers(tx, attempt.review_id)
 
 
 def _message(ctx: NodeContext, attempt: Attempt) -> str:
@@ -126,13 +146,14 @@ def _message(ctx: NodeContext, attempt: Attempt) -> str:
         f"Likewise-Task: {ctx.task.name}",
         f"Likewise-Spec-Version: {attempt.spec_version}",
         _marker(ctx, attempt),
-        *([f"Handed-in-by: {attempt.author}"] if attempt.author else []),
-        *(f"Approved-by: {name}" for name in _approvers(ctx, attempt)),
     ]
+    if attempt.author:
+        lines.append(f"Handed-in-by: {attempt.author}")
+    lines += [f"Approved-by: {name}" for name in _approvers(ctx, attempt)]
     return "\n".join(lines) + "\n"
 
 
-def _landed(ctx: NodeContext, attempt: Attempt, commit: str, head: str) -> Update:
+def _landed(ctx: NodeContext, attempt: Attempt, commit: str, head: str) -> Result[Literal["roll_out", "landed"]]:
     task = ctx.task
     facts = {"attempt": attempt.number, "commit": commit, "approvers": _approvers(ctx, attempt)}
     with ctx.db.transaction() as tx:
@@ -149,16 +170,16 @@ def _landed(ctx: NodeContext, attempt: Attempt, commit: str, head: str) -> Updat
             review_id=attempt.review_id,
             detail=facts,
         )
-    return _onwards(ctx, attempt)
+    return _after_landing(ctx, attempt)
 
 
-def _onwards(ctx: NodeContext, attempt: Attempt) -> Update:
+def _after_landing(ctx: NodeContext, attempt: Attempt) -> Result[Literal["roll_out", "landed"]]:
     rollout = ctx.config.rollout
     if rollout is None or rollout.scope == "run":
-        return {"outcome": "landed"}
+        return Result("landed")
     if ctx.task.reused_from and attempt.number == 1:
         with ctx.db.read() as tx:
             earlier = tasks.get(tx, ctx.task.reused_from)
             if earlier.status == "done" and runs.get(tx, earlier.run_id).project.config.rollout == rollout:
-                return {"outcome": "landed"}  # this very code is live already
-    return {"outcome": "roll_out"}
+                return Result("landed")  # this very code is live already
+    return Result("roll_out")

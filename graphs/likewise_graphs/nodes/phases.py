@@ -1,34 +1,38 @@
-"""The run's thread between planning and release: pilot, the rest, orders, and the end."""
+"""The run's thread between planning and release: the pilot, the other tasks, and the end."""
+
+from typing import Literal
 
 from likewise.base.errors import Suspend
 from likewise.base.text import counted
 from likewise.base.values import digest
+from likewise.infra.app_context import NodeTraits
 from likewise.infra.postgres.database import Tx
 from likewise.operations.figures import run_figures
 from likewise.operations.report import summarise
-from likewise.reviews import orders, reviews
 from likewise.reviews.review import Subject
 from likewise.runs import findings, runs, schedule, tasks
 from likewise.spec.claims import Answer
 from likewise.threads import events
+from likewise_graphs.node import Result, node
 from likewise_graphs.node_context import NodeContext
-from likewise_graphs.nodes.rolling_out import withdraw
-from likewise_graphs.state import FINISHED, State, Update
+from likewise_graphs.state import FINISHED, State
 from likewise_graphs.steps.asking import ReviewRequest, ask
 
 
-def pilot(ctx: NodeContext, state: State) -> Update:
+@node(NodeTraits(sees_reopened_tasks=True))
+def pilot(ctx: NodeContext, state: State) -> Result[Literal["no_pilot", "piloted"]]:
     size = ctx.config.plan.pilot
     with ctx.db.read() as tx:
         if not 0 < size < sum(tasks.counts(tx, ctx.run.id).values()):
-            return {"outcome": "no_pilot"}
+            return Result("no_pilot")
     _await_tasks(ctx, size)
-    return {"outcome": "piloted"}
+    return Result("piloted")
 
 
-def work(ctx: NodeContext, state: State) -> Update:
+@node(NodeTraits(sees_reopened_tasks=True))
+def work(ctx: NodeContext, state: State) -> Result[Literal["all_ended"]]:
     _await_tasks(ctx, None)
-    return {"outcome": "all_ended", "checked": 0}
+    return Result("all_ended", {"checked": 0})
 
 
 def _await_tasks(ctx: NodeContext, limit: int | None) -> None:
@@ -40,7 +44,8 @@ def _await_tasks(ctx: NodeContext, limit: int | None) -> None:
         raise Suspend(None)
 
 
-def review_pilot(ctx: NodeContext, state: State) -> Update:
+@node(NodeTraits(sees_reopened_tasks=True))
+def review_pilot(ctx: NodeContext, state: State) -> Result[Literal["decided", "ask_again"]]:
     resolution = ask(ctx, state, lambda tx: _pilot_request(tx, ctx))
     with ctx.db.transaction() as tx:
         if resolution.status == "rejected":
@@ -52,7 +57,9 @@ def review_pilot(ctx: NodeContext, state: State) -> Update:
             )
             if lesson not in findings.answers(tx, ctx.run.id):
                 findings.add(tx, ctx.run.id, None, lesson)
-    return {"outcome": "ask_again" if resolution.status == "answered" else "decided"}
+    if resolution.status == "answered":
+        return Result("ask_again")
+    return Result("decided")
 
 
 def _pilot_request(tx: Tx, ctx: NodeContext) -> ReviewRequest:
@@ -65,31 +72,17 @@ def _pilot_request(tx: Tx, ctx: NodeContext) -> ReviewRequest:
     return ReviewRequest("pilot", "medium", digest(ctx.run.id, subject, findings.answers(tx, ctx.run.id)), subject)
 
 
-def obey(ctx: NodeContext, state: State) -> Update:
-    order = ctx.thread.steering
-    assert order
-    with ctx.db.transaction() as tx:
-        reviews.void_pending(tx, ctx.run.id)
-        runs.reopen(tx, ctx.run.id)
-    if order.action == "rollback":
-        return {"outcome": "roll_out"}
-    if order.action == "cancel":
-        orders.cancel_tasks(ctx.db, ctx.run, order)
-    if order.action == "cancel" or ctx.thread.node != "finish":
-        withdraw(ctx, f"{order.by}: {order.reason}")
-    return {"outcome": "give_up" if order.action == "cancel" else "reopened"}
-
-
-def finish(ctx: NodeContext, state: State) -> Update:
+@node()
+def finish(ctx: NodeContext, state: State) -> Result[Literal["reopened", "finished"]]:
     with ctx.db.transaction() as tx:
         runs.lock(tx, ctx.run.id)
         run = runs.get(tx, ctx.run.id)
         if run.outcome is None and schedule.has_unfinished(tx, run.id):
-            return {"outcome": "reopened"}
+            return Result("reopened")
         counts = tasks.counts(tx, run.id)
         whole = state["outcome"] != "give_up" and set(counts) == {"done"}
         outcome = run.outcome or ("done" if whole else "partial")
         runs.set_outcome(tx, run.id, outcome)
         message = f"The run is {outcome}: {counts.get('done', 0)} of {sum(counts.values())} tasks are done."
         events.record(tx, run.id, "run_finished", message, {"status": outcome, "tasks": counts, "branch": run.branch})
-    return {"outcome": FINISHED}
+    return Result(FINISHED)

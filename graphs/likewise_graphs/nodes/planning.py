@@ -1,9 +1,12 @@
 """Under `plan.by_model`, the model splits the source, code checks the split, and a person reviews it."""
 
+from typing import Literal
+
 from likewise.base.errors import ModelStuck
 from likewise.base.text import counted
 from likewise.base.values import digest
 from likewise.coder.planner import split_source
+from likewise.infra.app_context import NodeTraits
 from likewise.project.loading import blobs, load_project, read_notes
 from likewise.project.plan import TaskPlan, in_order
 from likewise.reviews.review import Subject
@@ -13,28 +16,31 @@ from likewise.spec.task_inputs import task_inputs
 from likewise.threads import events
 from likewise.verifier.harness.cases import read_cases
 from likewise.verifier.source.split import split_problems
+from likewise_graphs.node import Result, node
 from likewise_graphs.node_context import NodeContext
-from likewise_graphs.state import State, Update
+from likewise_graphs.state import State
 from likewise_graphs.steps.asking import ReviewRequest, ask
 from likewise_graphs.steps.sending_back import note_guidance, note_setback, trouble
 
 
-def plan(ctx: NodeContext, state: State) -> Update:
+@node(NodeTraits(pausable=True, calls_model=True, sees_reopened_tasks=True))
+def plan(ctx: NodeContext, state: State) -> Result[Literal["listed", "drafted", "flawed", "escalate"]]:
     if not ctx.config.plan.by_model or _carry_over(ctx):
-        return {"outcome": "listed"}
+        return Result("listed")
     round = state["spec_round"] + 1
     try:
         plans = _drafted(ctx, round)
     except ModelStuck as error:
-        return {**trouble("model_stuck", str(error)), "spec_round": round}
-    if not (problems := _problems(ctx, plans)):
-        return {"outcome": "drafted", "spec_round": round, "retries": 0}
+        return trouble("model_stuck", str(error)).updating({"spec_round": round})
+    problems = _problems(ctx, plans)
+    if not problems:
+        return Result("drafted", {"spec_round": round, "retries": 0})
     with ctx.db.transaction() as tx:
         if note_setback(tx, ctx, state, Setback(kind="unusable", text=problems)):
             events.record(tx, ctx.run.id, "plan", f"Plan {round} does not hold: {problems}")
     if state["retries"] >= ctx.config.limits.retries:
-        return {**trouble("model_stuck", problems), "spec_round": round}
-    return {"outcome": "flawed", "spec_round": round, "retries": state["retries"] + 1}
+        return trouble("model_stuck", problems).updating({"spec_round": round})
+    return Result("flawed", {"spec_round": round, "retries": state["retries"] + 1})
 
 
 def _whole(ctx: NodeContext) -> tuple[TaskPlan, list[str]]:
@@ -70,14 +76,15 @@ def _request(ctx: NodeContext, plans: list[TaskPlan]) -> ReviewRequest:
     return ReviewRequest("plan", "medium", digest(ctx.run.base_commit, plans), subject)
 
 
-def review(ctx: NodeContext, state: State) -> Update:
+@node(NodeTraits(sees_reopened_tasks=True))
+def review(ctx: NodeContext, state: State) -> Result[Literal["approved", "amend"]]:
     request = _request(ctx, in_order(_drafted(ctx, state["spec_round"]), "The plan"))
     resolution = ask(ctx, state, lambda tx: request)
     if resolution.status != "approved":
         note_guidance(ctx, state, resolution.words)
-        return {"outcome": "amend"}
+        return Result("amend")
     _create_tasks(ctx, resolution.review.subject.plan)
-    return {"outcome": "approved"}
+    return Result("approved")
 
 
 def _carry_over(ctx: NodeContext) -> bool:

@@ -1,21 +1,25 @@
 """The final regression: every finished task's cases, on the merged result."""
 
 from concurrent.futures import ThreadPoolExecutor
+from typing import Literal
 
 from likewise.compare.feedback import describe_failure
+from likewise.infra.app_context import NodeTraits
 from likewise.runs import attempts, runs, schedule, tasks
 from likewise.threads import audit, events
 from likewise.threads.order import Order
+from likewise_graphs.node import Result, node
 from likewise_graphs.node_context import NodeContext
-from likewise_graphs.nodes.verifying import examine
-from likewise_graphs.state import State, Update
+from likewise_graphs.state import State
+from likewise_graphs.steps.examining import examine
 from likewise_graphs.steps.sending_back import send_back
 
 _BATCH = 50  # tasks between two checkpoints
 _AT_ONCE = 3
 
 
-def regress(ctx: NodeContext, state: State) -> Update:
+@node(NodeTraits(pausable=True))
+def regress(ctx: NodeContext, state: State) -> Result[Literal["more", "reopened", "clean", "releasable"]]:
     with ctx.db.read() as tx:
         head = runs.get(tx, ctx.run.id).head
         batch = tasks.of_run(tx, ctx.run.id, after=state["checked"], limit=_BATCH, status="done")
@@ -33,11 +37,11 @@ def regress(ctx: NodeContext, state: State) -> Update:
                     tx, ctx.run.id, "regression", f"The final regression fails {task.name}.", {"task": task.id}
                 )
     if len(batch) == _BATCH:
-        return {"outcome": "more", "checked": batch[-1].seq}
-    return {"outcome": _conclusion(ctx, head)}
+        return Result("more", {"checked": batch[-1].seq})
+    return Result(_conclusion(ctx, head))
 
 
-def _conclusion(ctx: NodeContext, head: str) -> str:
+def _conclusion(ctx: NodeContext, head: str) -> Literal["reopened", "clean", "releasable"]:
     with ctx.db.transaction() as tx:
         if schedule.has_unfinished(tx, ctx.run.id) or runs.get(tx, ctx.run.id).head != head:
             return "reopened"
@@ -46,4 +50,6 @@ def _conclusion(ctx: NodeContext, head: str) -> str:
             message = f"The final regression passes: {done} of {done} finished tasks agree on {head[:10]}."
             events.record(tx, ctx.run.id, "regression", message, {"commit": head})
     rollout = ctx.config.rollout
-    return "releasable" if rollout and rollout.scope == "run" and set(counts) == {"done"} else "clean"
+    if rollout and rollout.scope == "run" and set(counts) == {"done"}:
+        return "releasable"
+    return "clean"

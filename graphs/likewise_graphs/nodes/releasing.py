@@ -1,26 +1,32 @@
-"""Rate a verified patch, and pause for people where its tier asks for them."""
+"""Rate a verified patch, and ask people to release it, or the whole run where `scope = "run"`."""
+
+from typing import Literal
 
 from likewise.base.values import highest
+from likewise.infra.app_context import NodeTraits
 from likewise.infra.postgres.database import Tx
+from likewise.operations.figures import run_figures
+from likewise.operations.report import summarise
 from likewise.reviews import reviews
 from likewise.reviews.review import Subject
 from likewise.rollouts.rollbacks import count_rollbacks
-from likewise.runs import attempts, schedule, specs, tasks
+from likewise.runs import attempts, runs, schedule, specs, tasks
 from likewise.runs.attempts import Attempt
 from likewise.spec.brief import Setback
 from likewise.threads import events
 from likewise.verifier.assessing import assess
 from likewise.verifier.risk import Risk
+from likewise_graphs.node import Result, node
 from likewise_graphs.node_context import NodeContext
-from likewise_graphs.nodes.reuse import earlier_attempt
-from likewise_graphs.state import State, Update
-from likewise_graphs.steps.approval import approvals_needed, release_digest
-from likewise_graphs.steps.asking import ReviewRequest, ask
-from likewise_graphs.steps.sending_back import go_back, note_guidance
-from likewise_graphs.steps.typed_cases import drop_unrunnable
+from likewise_graphs.state import State
+from likewise_graphs.steps.approval import approvals_needed, release_digest, run_digest
+from likewise_graphs.steps.asking import ReviewRequest, ask, drop_unrunnable
+from likewise_graphs.steps.reuse import earlier_attempt
+from likewise_graphs.steps.sending_back import Back, go_back, note_guidance
 
 
-def assess_risk(ctx: NodeContext, state: State) -> Update:
+@node(NodeTraits(place=(4, 1), drawn=("cleared", "needs_people")))
+def assess_risk(ctx: NodeContext, state: State) -> Result[Literal["cleared", "needs_people"]]:
     with ctx.db.read() as tx:
         attempt = attempts.get(tx, ctx.task.id, state["attempt"])
         original = earlier_attempt(tx, ctx, attempt)
@@ -33,12 +39,18 @@ def assess_risk(ctx: NodeContext, state: State) -> Update:
         attempts.set_risk(tx, ctx.task.id, attempt.number, risk)
         tasks.set_tier(tx, ctx.task.id, risk.tier)
         schedule.note_result(tx, ctx.task.id, escalated=False)
-        standing = _earlier_approval(tx, ctx, attempt, original)
-        attempts.set_approval(tx, ctx.task.id, attempt.number, standing)
-        cleared = standing is not None or approvals_needed(tx, ctx, attempt) == 0
-        then = "its earlier approval holds" if standing else "it goes on alone" if cleared else "it needs a person"
-        events.record(tx, ctx.task.id, "risk", f"Risk is {risk.tier}, and {then}.", dict(risk))
-    return {"outcome": "cleared" if cleared else "needs_people"}
+        earlier_review = _earlier_approval(tx, ctx, attempt, original)
+        attempts.set_approval(tx, ctx.task.id, attempt.number, earlier_review)
+        if earlier_review:
+            cleared, consequence = True, "its earlier approval holds"
+        elif approvals_needed(tx, ctx, attempt) == 0:
+            cleared, consequence = True, "it goes on alone"
+        else:
+            cleared, consequence = False, "it needs a person"
+        events.record(tx, ctx.task.id, "risk", f"Risk is {risk.tier}, and {consequence}.", dict(risk))
+    if cleared:
+        return Result("cleared")
+    return Result("needs_people")
 
 
 def _risk(ctx: NodeContext, state: State, attempt: Attempt) -> Risk:
@@ -65,19 +77,24 @@ def _earlier_approval(tx: Tx, ctx: NodeContext, attempt: Attempt, original: Atte
     if not (original and original.review_id):
         return None
     review = reviews.get(tx, original.review_id)
-    return review.id if review.digest == release_digest(tx, ctx, attempt) else None
+    if review.digest != release_digest(tx, ctx, attempt):
+        return None
+    return review.id
 
 
-def review(ctx: NodeContext, state: State) -> Update:
+@node(NodeTraits(next_step="A person must approve or reject the release.", place=(4.5, 0), drawn=("approved",)))
+def review(ctx: NodeContext, state: State) -> Result[Literal["approved", "amend", "verify_again", Back]]:
     resolution = ask(ctx, state, lambda tx: _request(tx, ctx, attempts.get(tx, ctx.task.id, state["attempt"])))
     if resolution.status == "approved":
         with ctx.db.transaction() as tx:
             attempts.set_approval(tx, ctx.task.id, state["attempt"], resolution.review.id)
-        return {"outcome": "approved"}
+        return Result("approved")
     if resolution.status == "answered":
         drop_unrunnable(ctx, resolution.reply)
         note_guidance(ctx, state, resolution.reply.guidance and resolution.words)
-        return {"outcome": "amend" if resolution.reply.changes_spec else "verify_again"}
+        if resolution.reply.changes_spec:
+            return Result("amend")
+        return Result("verify_again")
     target = (resolution.decision and resolution.decision.target) or "code"
     return go_back(ctx, state, Setback(kind="rejection", text=f"The {target} was rejected. {resolution.words}"), target)
 
@@ -104,3 +121,29 @@ def _effect(ctx: NodeContext) -> str:
     if rollout.scope == "run":
         return f"{lands}. It goes live with the whole run, after another review."
     return f"{lands}, and live traffic moves to it in steps: {', '.join(f'{step}%' for step in rollout.steps)}."
+
+
+@node()
+def review_run(ctx: NodeContext, state: State) -> Result[Literal["approved", "give_up"]]:
+    resolution = ask(ctx, state, lambda tx: _run_request(tx, ctx))
+    with ctx.db.read() as tx:
+        ctx.run = runs.get(tx, ctx.run.id)
+    if resolution.status == "approved":
+        return Result("approved")
+    return Result("give_up")
+
+
+def _run_request(tx: Tx, ctx: NodeContext) -> ReviewRequest:
+    assert ctx.config.rollout
+    head = runs.get(tx, ctx.run.id).head
+    tier = highest(*tasks.tiers(tx, ctx.run.id))
+    steps = ", ".join(f"{step}%" for step in ctx.config.rollout.steps)
+    subject = Subject(
+        title="Release the whole run",
+        effect=f"Live traffic moves to {head[:10]} in steps: {steps}. Rejecting ends the run with nothing deployed.",
+        reasons=[f"The riskiest task is {tier}.", *summarise(run_figures(tx, ctx.run.id))],
+        commit=head,
+    )
+    return ReviewRequest(
+        "release", tier, run_digest(tx, ctx), subject, max(1, ctx.config.review.approvals.needed(tier))
+    )

@@ -1,8 +1,10 @@
 """Move traffic to approved code a stored step at a time, and go back with the evidence after a rollback."""
 
 from dataclasses import dataclass
+from typing import Literal
 
 from likewise.base.errors import Fault, Suspend
+from likewise.infra.app_context import NodeTraits
 from likewise.infra.postgres.database import Tx
 from likewise.reviews import reviews
 from likewise.rollouts import observations, rollbacks, rollout_steps, rollouts
@@ -14,40 +16,50 @@ from likewise.runs import attempts, runs, tasks
 from likewise.spec.brief import Setback
 from likewise.threads import audit, threads
 from likewise.threads.order import Order
+from likewise_graphs.node import Result, node
 from likewise_graphs.node_context import NodeContext
-from likewise_graphs.state import State, Update
+from likewise_graphs.state import State
 from likewise_graphs.steps.approval import approval_stands
 from likewise_graphs.steps.lessons import lesson, tasks_at_fault
-from likewise_graphs.steps.rollout_start import begin, take_flag, why_stand_still
-from likewise_graphs.steps.sending_back import go_back, send_back, trouble
+from likewise_graphs.steps.rollout_control import await_confirmation, begin, take_flag, why_stand_still, withdraw
+from likewise_graphs.steps.sending_back import back_to_spec, send_back, trouble
 
 _SOON_S = 15  # `worker --until-idle` stays for a wait this short
 _QUIET_S = 8  # and for a canary that is filling up, until this long after its last sample
 _VOID = "The approval is void: the spec, patch, evidence or policy has changed since it was given."
 
 
-def roll_out(ctx: NodeContext, state: State) -> Update:
+@node(
+    NodeTraits(
+        task_status="rolling_out",
+        next_step="The change has landed, and its rollout is under way.",
+        place=(6, 1),
+        drawn=("promoted",),
+    )
+)
+def roll_out(ctx: NodeContext, state: State) -> Result[Literal["promoted", "replan", "escalate"]]:
     with ctx.db.read() as tx:
-        release, attempt = rollouts.latest(tx, ctx.task.id), attempts.get(tx, ctx.task.id, state["attempt"])
-    under_way = release and release.attempt == attempt.number and not release.withdrawn
-    if release is None or not (under_way or _to_learn_from(release, state)):
+        rollout, attempt = rollouts.latest(tx, ctx.task.id), attempts.get(tx, ctx.task.id, state["attempt"])
+    under_way = rollout and rollout.attempt == attempt.number and not rollout.withdrawn
+    if rollout is None or not (under_way or _has_unsettled_rollback(rollout, state)):
         assert attempt.commit, "only a landed attempt is rolled out"
-        release = _begin_anew(ctx, attempt.commit, attempt.number)
-    ended = _Canary(ctx, state).drive(release)
+        rollout = _begin_anew(ctx, attempt.commit, attempt.number)
+    ended = _Canary(ctx, state).drive(rollout)
     if not isinstance(ended, Rollout):
         return ended
     with ctx.db.transaction() as tx:
         rollbacks.settle(tx, ended.id, state["turn"])
-    return go_back(ctx, state, Setback(kind="rollback", text=lesson(ctx, ctx.task, ended)), "spec")
+    return back_to_spec(ctx, state, Setback(kind="rollback", text=lesson(ctx, ctx.task, ended)))
 
 
-def roll_out_run(ctx: NodeContext, state: State) -> Update:
+@node()
+def roll_out_run(ctx: NodeContext, state: State) -> Result[Literal["promoted", "rolled_back", "escalate"]]:
     with ctx.db.read() as tx:
-        release, head = rollouts.latest(tx, ctx.run.id), runs.get(tx, ctx.run.id).head
-        under_way = release and release.commit == head and not _approved_again(tx, release)
-    if release is None or not (under_way or _to_learn_from(release, state)):
-        release = _begin_anew(ctx, head, None)
-    ended = _Canary(ctx, state).drive(release)
+        rollout, head = rollouts.latest(tx, ctx.run.id), runs.get(tx, ctx.run.id).head
+        under_way = rollout and rollout.commit == head and not _approved_again(tx, rollout)
+    if rollout is None or not (under_way or _has_unsettled_rollback(rollout, state)):
+        rollout = _begin_anew(ctx, head, None)
+    ended = _Canary(ctx, state).drive(rollout)
     if not isinstance(ended, Rollout):
         return ended
     with ctx.db.read() as tx:
@@ -57,46 +69,29 @@ def roll_out_run(ctx: NodeContext, state: State) -> Update:
         for task_id, text in lessons.items():
             send_back(tx, ctx.run.id, task_id, Order(action="rollback", by=audit.SYSTEM, reason=text))
         rollbacks.settle(tx, ended.id, state["turn"])
-    if blamed and _to_learn_from(ended, state):
-        return {"outcome": "rolled_back"}
+    if blamed and _has_unsettled_rollback(ended, state):
+        return Result("rolled_back")
     return trouble("rolled_back", ended.reason)
 
 
-def withdraw(ctx: NodeContext, reason: str) -> None:
-    """Take back whatever traffic the thread's code has. Raises Suspend until that is confirmed."""
-    with ctx.db.read() as tx:
-        release = rollouts.latest(tx, ctx.thread.id)
-    if release is None or release.status == "replaced" or (release.confirmed and release.settled_turn is not None):
-        return
-    with ctx.db.transaction() as tx:
-        release = rollbacks.take_back(tx, release.id, audit.SYSTEM, reason, untold=False, withdrawn=True)
-        rollbacks.settle(tx, release.id)
-    _await_confirmation(release)
+def _has_unsettled_rollback(rollout: Rollout, state: State) -> bool:
+    """A rollback settled in this very turn counts: the node is running again after a crash."""
+    return rollout.taken_back and rollout.settled_turn in (None, state["turn"])
 
 
-def _to_learn_from(release: Rollout, state: State) -> bool:
-    return release.taken_back and release.settled_turn in (None, state["turn"])
-
-
-def _approved_again(tx: Tx, release: Rollout) -> bool:
+def _approved_again(tx: Tx, rollout: Rollout) -> bool:
     """A commit that was rolled back goes out again only at a person's later word."""
-    if release.status != "rolled_back":
+    if rollout.status != "rolled_back":
         return False
-    return release.withdrawn or any(
-        review.kind == "release" and review.status == "approved" and review.created_at > release.created_at
-        for review in reviews.of_thread(tx, release.thread_id)
+    return rollout.withdrawn or any(
+        review.kind == "release" and review.status == "approved" and review.created_at > rollout.created_at
+        for review in reviews.of_thread(tx, rollout.thread_id)
     )
 
 
 def _begin_anew(ctx: NodeContext, commit: str, attempt: int | None) -> Rollout:
     withdraw(ctx, "A newer commit is to be rolled out.")
     return begin(ctx, commit, attempt)
-
-
-def _await_confirmation(release: Rollout) -> None:
-    """The reconciler calls the hook, and wakes this thread."""
-    if release.status == "rolling_back":
-        raise Suspend(retry_s(release) + 1, resting=release.failures >= 3)
 
 
 @dataclass(frozen=True)
@@ -108,97 +103,101 @@ class _Canary:
     def traffic(self) -> Traffic:
         return Traffic.of_run(self.ctx.db, self.ctx.settings, self.ctx.run, self.ctx.stop)
 
-    def drive(self, release: Rollout) -> Update | Rollout:
-        """Gives the node's outcome, or the release once its rollback is confirmed."""
-        while release.status in ("waiting", "live"):
-            if escalation := self._move(release):
+    def drive(self, rollout: Rollout) -> Result[Literal["promoted", "escalate"]] | Rollout:
+        """Returns the node's result, or the rollout once its rollback is confirmed."""
+        while rollout.status in ("waiting", "live"):
+            if escalation := self._move(rollout):
                 return escalation
             with self.ctx.db.transaction() as tx:  # each move is progress, though the node goes on
-                threads.clear_trouble(tx, release.thread_id)
-                release = rollouts.get(tx, release.id)
-        _await_confirmation(release)
-        return release if release.taken_back else {"outcome": "promoted"}
+                threads.clear_trouble(tx, rollout.thread_id)
+                rollout = rollouts.get(tx, rollout.id)
+        await_confirmation(rollout)
+        if rollout.taken_back:
+            return rollout
+        return Result("promoted")
 
-    def _move(self, release: Rollout) -> Update | None:
-        if release.status == "waiting":
-            if self._approved(release):
-                take_flag(self.ctx, release)
-        elif not release.confirmed:
-            self._apply(release)
-        elif release.policy.deploy and not release.deployed:
-            self._deploy(release)
-        elif release.step is None:
-            self._advance(release, "")
-        elif release.asked_turn not in (None, self.state["turn"]):  # a person has said to keep waiting
+    def _move(self, rollout: Rollout) -> Result[Literal["escalate"]] | None:
+        if rollout.status == "waiting":
+            if self._approved(rollout):
+                take_flag(self.ctx, rollout)
+        elif not rollout.confirmed:
+            self._apply(rollout)
+        elif rollout.policy.deploy and not rollout.deployed:
+            self._deploy(rollout)
+        elif rollout.step is None:
+            self._advance(rollout, "")
+        elif rollout.asked_turn not in (None, self.state["turn"]):  # a person has said to keep waiting
             with self.ctx.db.transaction() as tx:
-                rollouts.set_asked(tx, release, None)
-                rollout_steps.wait_afresh(tx, release)
+                rollouts.set_asked(tx, rollout, None)
+                rollout_steps.wait_afresh(tx, rollout)
         else:
-            return self._watch(release)
+            return self._watch(rollout)
         return None
 
-    def _approved(self, release: Rollout) -> bool:
+    def _approved(self, rollout: Rollout) -> bool:
         if approval_stands(self.ctx, self.state):
             return True
         with self.ctx.db.transaction() as tx:
-            rollbacks.take_back(tx, release.id, audit.SYSTEM, _VOID, untold=False)
+            rollbacks.take_back(tx, rollout.id, audit.SYSTEM, _VOID, untold=False)
         return False
 
-    def _apply(self, release: Rollout) -> None:
-        after = self.traffic.apply(release)
+    def _apply(self, rollout: Rollout) -> None:
+        after = self.traffic.apply(rollout)
         if after.status == "live" and not after.confirmed and after.failures:
-            message = f"Traffic could not be set to {release.target}%. {after.problem}"
-            raise Fault("hook_fault", message, passing=True, retry_after_s=retry_s(release))
+            message = f"Traffic could not be set to {rollout.target}%. {after.problem}"
+            raise Fault("hook_fault", message, passing=True, retry_after_s=retry_s(rollout))
 
-    def _deploy(self, release: Rollout) -> None:
+    def _deploy(self, rollout: Rollout) -> None:
         try:
-            self.traffic.hooks.deploy(release)
+            self.traffic.hooks.deploy(rollout)
         except HookError as error:
             raise Fault("hook_fault", str(error), passing=True) from None
         with self.ctx.db.transaction() as tx:
-            rollouts.set_deployed(tx, release)
+            rollouts.set_deployed(tx, rollout)
 
-    def _advance(self, release: Rollout, reason: str) -> None:
-        if not self._approved(release):
+    def _advance(self, rollout: Rollout, reason: str) -> None:
+        if not self._approved(rollout):
             return
-        following = 0 if release.step is None else release.step + 1
+        following = 0 if rollout.step is None else rollout.step + 1
         with self.ctx.db.transaction() as tx:
-            if standstill := why_stand_still(tx, release):
-                rollouts.set_waiting(tx, release, standstill)
-            elif following == len(release.policy.steps):
-                rollouts.promote(tx, release, reason)
+            if standstill := why_stand_still(tx, rollout):
+                rollouts.set_waiting(tx, rollout, standstill)
+            elif following == len(rollout.policy.steps):
+                rollouts.promote(tx, rollout, reason)
             else:
-                rollouts.aim(tx, release, following)
+                rollouts.aim(tx, rollout, following)
         if standstill:
-            raise Suspend(pace(release.seconds_since(release.changed_at)), resting=True)
+            raise Suspend(pace(rollout.seconds_since(rollout.changed_at)), resting=True)
 
-    def _watch(self, release: Rollout) -> Update | None:
+    def _watch(self, rollout: Rollout) -> Result[Literal["escalate"]] | None:
         unreadable = None
         try:
-            checked = self.traffic.check_drift(release)
+            checked = self.traffic.check_drift(rollout)
         except HookError as error:
-            checked, unreadable = release, str(error)
+            checked, unreadable = rollout, str(error)
         decision = self.traffic.look(checked, unreadable)
         if decision is None or decision.action == "roll_back" or not checked.confirmed:
             return None
         if decision.action == "advance":
             self._advance(checked, decision.reason)
             return None
-        return self._hold(self.traffic.reload(release), decision)
+        return self._hold(self.traffic.reload(rollout), decision)
 
-    def _hold(self, release: Rollout, decision: CanaryDecision) -> Update:
+    def _hold(self, rollout: Rollout, decision: CanaryDecision) -> Result[Literal["escalate"]]:
         with self.ctx.db.read() as tx:
-            step = rollout_steps.of_rollout(tx, release.id)[-1]
-        held, waited = release.seconds_since(step.started_at), release.seconds_since(step.waiting_since)
-        hold_left, patience_left = release.policy.hold_s - held, release.policy.max_hold_s - waited
+            step = rollout_steps.of_rollout(tx, rollout.id)[-1]
+        held, waited = rollout.seconds_since(step.started_at), rollout.seconds_since(step.waiting_since)
+        hold_left, patience_left = rollout.policy.hold_s - held, rollout.policy.max_hold_s - waited
         if patience_left <= 0 and not decision.healthy:
             with self.ctx.db.transaction() as tx:
-                rollouts.set_asked(tx, release, self.state["turn"])
-            detail = f"After {waited:,.0f} s at {step.percent}%, `{release.flag}` cannot be judged. {decision.reason}"
+                rollouts.set_asked(tx, rollout, self.state["turn"])
+            detail = f"After {waited:,.0f} s at {step.percent}%, `{rollout.flag}` cannot be judged. {decision.reason}"
             return trouble("canary_no_data", detail)
         ends = [left for left in (hold_left, patience_left) if left > 0]
         if decision.healthy:
             ends.append(max(hold_left, 0))
-        last_sample = step.sampled_at or (None if release.policy.health else step.started_at)
-        filling = -60 < hold_left <= 0 and last_sample is not None and release.seconds_since(last_sample) < _QUIET_S
+        last_sample = step.sampled_at
+        if last_sample is None and not rollout.policy.health:
+            last_sample = step.started_at
+        filling = -60 < hold_left <= 0 and last_sample is not None and rollout.seconds_since(last_sample) < _QUIET_S
         raise Suspend(min([pace(held), *ends]), resting=not (filling or any(left <= _SOON_S for left in ends)))

@@ -6,11 +6,12 @@ from dataclasses import dataclass
 from langgraph.types import interrupt
 
 from likewise.base.errors import Suspend
+from likewise.base.json_text import parse_json
 from likewise.base.values import Tier
 from likewise.infra.postgres.database import Tx
 from likewise.reviews import decisions, reviews
 from likewise.reviews.review import Decision, Review, ReviewAnswer, ReviewKind, Subject
-from likewise.runs import tasks
+from likewise.runs import added_cases, tasks
 from likewise.threads import audit, events
 from likewise_graphs.node_context import NodeContext
 from likewise_graphs.state import State
@@ -41,8 +42,12 @@ class Resolution:
     @property
     def words(self) -> str:
         """What the person wrote, with their name."""
-        text = self.decision and (self.reply.guidance or self.decision.reason)
-        return f"{self.decision.actor}: {text}" if self.decision and text else ""
+        if self.decision is None:
+            return ""
+        text = self.reply.guidance or self.decision.reason
+        if not text:
+            return ""
+        return f"{self.decision.actor}: {text}"
 
 
 def ask(ctx: NodeContext, state: State, request: Callable[[Tx], ReviewRequest]) -> Resolution:
@@ -74,7 +79,8 @@ def _apply(tx: Tx, review: Review) -> Resolution:
     if reviews.mark_applied(tx, review.id):
         facts = {"review": review.id, "kind": review.kind, "status": review.status}
         who = ", ".join(dict.fromkeys(d.actor for d in closing if review.status.startswith(d.action)))
-        message = f"The {review.kind} review was {review.status} {f'by {who}' if who else 'on another task'}."
+        how = f"by {who}" if who else "on another task"
+        message = f"The {review.kind} review was {review.status} {how}."
         events.record(tx, review.thread_id, "review_applied", message, facts)
         audit.record(
             tx,
@@ -86,4 +92,18 @@ def _apply(tx: Tx, review: Review) -> Resolution:
             digest=review.digest,
             detail=facts,
         )
-    return Resolution(review, closing[-1] if closing else None)
+    if not closing:
+        return Resolution(review, None)
+    return Resolution(review, closing[-1])
+
+
+def drop_unrunnable(ctx: NodeContext, reply: ReviewAnswer) -> None:
+    """Drop the cases that a person typed in and the old harness cannot run: they would stall the task for good."""
+    for given in reply.cases:
+        [answer] = ctx.oracle().ask([given])
+        parsed = parse_json(answer)
+        if isinstance(parsed, dict) and "fault" in parsed:
+            with ctx.db.transaction() as tx:
+                added_cases.remove(tx, ctx.task.id, added_cases.case_for(given, "person").id)
+                message = f"The input {given[:200]} is left out, as the old harness cannot run it: {parsed['fault']}"
+                events.record(tx, ctx.task.id, "case_dropped", message)

@@ -24,11 +24,11 @@ def tasks_at_fault(of_run: Sequence[tasks.Task], failures: Sequence[Failure]) ->
     return [task for task in of_run if task.status != "cancelled" and (task.name in named or len(of_run) == 1)]
 
 
-def lesson(ctx: NodeContext, task: tasks.Task, release: Rollout) -> str:
+def lesson(ctx: NodeContext, task: tasks.Task, rollout: Rollout) -> str:
     """Add the failing inputs to the task's cases, and say what went wrong for whoever amends its spec."""
     with ctx.db.read() as tx:
-        version, failures = specs.find(tx, task.id), observations.failures(tx, release.id)
-        if release.thread_id != task.id and sum(tasks.counts(tx, task.run_id).values()) > 1:
+        version, failures = specs.find(tx, task.id), observations.failures(tx, rollout.id)
+        if rollout.thread_id != task.id and sum(tasks.counts(tx, task.run_id).values()) > 1:
             failures = [failure for failure in failures if failure.task == task.name]
     by_input = {failure.input: failure for failure in reversed(failures) if failure.input is not None}
     oracle = ctx.oracle(task)
@@ -36,16 +36,18 @@ def lesson(ctx: NodeContext, task: tasks.Task, release: Rollout) -> str:
     added = [added_cases.case_for(given, "live") for given in answers]
     with ctx.db.transaction() as tx:
         added_cases.add(tx, task.id, added)
-    lines = [f"The release was rolled back by {release.rolled_back_by}. {release.reason}"]
-    lines += [_told(case, answers[case.input], by_input[case.input]) for case in added[:_SHOWN]]
+    lines = [f"The release was rolled back by {rollout.rolled_back_by}. {rollout.reason}"]
+    lines += [_describe_case(case, answers[case.input], by_input[case.input]) for case in added[:_SHOWN]]
     if len(added) > _SHOWN:
         lines.append(f"{len(added) - _SHOWN} more failing inputs are cases too.")
     if dropped := len(by_input) - len(added):
         lines.append(f"Failing inputs that the old harness cannot run, and so are no cases: {dropped}.")
-    if claims := claims_bearing_on(oracle, version.spec if version else Spec(), added):
+    spec = version.spec if version else Spec()
+    claims = claims_bearing_on(oracle, spec, added)
+    if claims:
         lines.append("These claims bear on the new cases:")
         lines += [f"- {claim.id}: {claim.text}" for claim in claims]
-    elif added and version and version.spec.claims:
+    elif added and spec.claims:
         lines.append("No claim was found to bear on the new cases, so one may be missing.")
     return "\n".join(lines)
 
@@ -61,7 +63,7 @@ def _old_answers(oracle: Oracle, inputs: list[JsonText]) -> dict[JsonText, JsonT
     return usable
 
 
-def _told(case: Case, answer: JsonText, failure: Failure) -> str:
+def _describe_case(case: Case, answer: JsonText, failure: Failure) -> str:
     seen = "; ".join(
         f"at `{each.path}` old {each.old or 'absent'}, new {each.new or 'absent'}" for each in failure.differences[:3]
     )

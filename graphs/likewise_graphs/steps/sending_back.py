@@ -1,5 +1,7 @@
 """Send work back, with its reason stored for the next prompt."""
 
+from typing import Literal
+
 from likewise.base.text import clean, shorten
 from likewise.infra.postgres.database import Tx
 from likewise.reviews import orders
@@ -8,12 +10,26 @@ from likewise.runs import schedule, setbacks
 from likewise.spec.brief import Setback
 from likewise.threads import events
 from likewise.threads.order import Order
-from likewise.threads.routing import Target, route_failure
+from likewise.threads.routing import Route, Target, route_failure
+from likewise_graphs.node import Result
 from likewise_graphs.node_context import NodeContext
 from likewise_graphs.state import State, Update
 
+Back = Literal["retry", "replan", "escalate"]
 
-def go_back(ctx: NodeContext, state: State, setback: Setback, target: Target, signature: str = "") -> Update:
+
+def go_back(ctx: NodeContext, state: State, setback: Setback, target: Target, signature: str = "") -> Result[Back]:
+    route = _route(ctx, state, setback, target, signature)
+    if route.outcome == "retry":
+        return Result("retry", {"retries": state["retries"] + 1, "signature": signature})
+    return _replan_or_escalate(state, route)
+
+
+def back_to_spec(ctx: NodeContext, state: State, setback: Setback) -> Result[Literal["replan", "escalate"]]:
+    return _replan_or_escalate(state, _route(ctx, state, setback, "spec", ""))
+
+
+def _route(ctx: NodeContext, state: State, setback: Setback, target: Target, signature: str) -> Route:
     route = route_failure(
         target,
         repeated=bool(signature) and signature == state["signature"],
@@ -24,10 +40,12 @@ def go_back(ctx: NodeContext, state: State, setback: Setback, target: Target, si
     with ctx.db.transaction() as tx:
         if note_setback(tx, ctx, state, setback) and route.outcome != "escalate":
             events.record(tx, ctx.thread.id, route.outcome, route.why, {"kind": setback.kind, "reason": setback.text})
-    if route.outcome == "retry":
-        return {"outcome": "retry", "retries": state["retries"] + 1, "signature": signature}
+    return route
+
+
+def _replan_or_escalate(state: State, route: Route) -> Result[Literal["replan", "escalate"]]:
     if route.outcome == "replan":
-        return {"outcome": "replan", "retries": 0, "replans": state["replans"] + 1, "signature": ""}
+        return Result("replan", {"retries": 0, "replans": state["replans"] + 1, "signature": ""})
     return trouble("caps", route.why)
 
 
@@ -36,8 +54,8 @@ def note_setback(tx: Tx, ctx: NodeContext, state: State, setback: Setback) -> bo
     return setbacks.add(tx, ctx.thread.id, state["turn"], placed)
 
 
-def trouble(kind: Trouble, detail: str) -> Update:
-    return {"outcome": "escalate", "trouble": kind, "detail": shorten(clean(detail), 2000)}
+def trouble(kind: Trouble, detail: str) -> Result[Literal["escalate"]]:
+    return Result("escalate", {"trouble": kind, "detail": shorten(clean(detail), 2000)})
 
 
 def fresh_caps(state: State) -> Update:

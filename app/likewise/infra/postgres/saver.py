@@ -8,14 +8,14 @@ from langgraph.checkpoint.serde.jsonplus import JsonPlusSerializer
 from psycopg import Cursor
 from psycopg.rows import DictRow
 
-from likewise.infra.postgres.database import Database
+from likewise.infra.postgres.database import Database, Tx
 
 # State is JSON only, so no class may be revived from a checkpoint.
 _STRICT = JsonPlusSerializer(allowed_msgpack_modules=None)
 
 
 class FencedSaver(PostgresSaver):
-    """One for each job: a saver's lock would otherwise put all jobs in single file."""
+    """One for each job: a saver's lock would otherwise make all jobs wait for each other."""
 
     def __init__(self, db: Database) -> None:
         super().__init__(db.pool, serde=_STRICT)
@@ -26,3 +26,8 @@ class FencedSaver(PostgresSaver):
         # The saver asks for a pipeline exactly when it writes.
         with self.lock, self._db.batch() if pipeline else self._db.read() as tx, tx.cursor(binary=True) as cursor:
             yield cursor
+
+
+def saver_within(tx: Tx) -> PostgresSaver:
+    """For a checkpoint that must commit together with rows of ours."""
+    return PostgresSaver(tx, serde=_STRICT)

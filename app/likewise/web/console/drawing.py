@@ -5,30 +5,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
-from likewise.infra.app_context import Edges
+from likewise.infra.app_context import GraphOutline
 from likewise.infra.postgres.checkpoints import Checkpoint
 from likewise.operations.browsing import TaskView
 
 WIDTH, HEIGHT = 112, 32
 _COLUMN, _ROW = 140, 64
 
-# Column and row. The middle row is the way that a task takes when nothing goes wrong.
-_PLACES = {
-    "baseline": (0, 1),
-    "build_spec": (1, 1),
-    "generate": (2, 1),
-    "verify": (3, 1),
-    "assess": (4, 1),
-    "land": (5, 1),
-    "rollout": (6, 1),
-    "done": (7, 1),
-    "review_spec": (1.5, 0),
-    "review_release": (4.5, 0),
-    "escalate": (3, 2.4),
-    "cancel": (4.5, 2.4),
-    "steer": (6, 2.4),
-}
-_BACKBONE = {"usable", "ready", "needs_people", "approved", "written", "pass", "cleared", "roll_out", "promoted"}
+_MAIN_ROW = 1
 
 
 @dataclass(frozen=True)
@@ -50,23 +34,22 @@ class Drawing:
         return max(box.x for box in self.boxes) + WIDTH + 2, max(box.y for box in self.boxes) + HEIGHT + 2
 
 
-def workflow(edges: Edges, history: Sequence[Checkpoint], current: str | None) -> Drawing:
+def workflow(outline: GraphOutline, history: Sequence[Checkpoint], current: str | None) -> Drawing:
     """Every node, the usual edges, and any other edge that this thread took. All of them would be unreadable."""
-    visited = [checkpoint.next for checkpoint in history if checkpoint.next]
+    visited = [outline.current_name(checkpoint.next) for checkpoint in history if checkpoint.next]
     taken = set(pairwise(visited))
-    boxes = {
-        name: Box(
-            name, 2 + column * _COLUMN, 2 + row * _ROW, "current" if name == current else "seen" * (name in visited)
-        )
-        for name, (column, row) in _PLACES.items()
-    }
-    usual = {
-        (source, target)
-        for source in boxes
-        for outcome, target in edges[source].items()
-        if (outcome in _BACKBONE and _PLACES[source][1] <= 1)
-        or (source, target) in (("verify", "escalate"), ("escalate", "cancel"))
-    }
+    places = {name: traits.place for name, traits in outline.nodes.items() if traits.place}
+    boxes = {}
+    # A screen reader meets the boxes in this order: the main row first.
+    for name in sorted(places, key=lambda name: (abs(places[name][1] - _MAIN_ROW), places[name])):
+        column, row = places[name]
+        look = ""
+        if current and name == outline.current_name(current):
+            look = "current"
+        elif name in visited:
+            look = "seen"
+        boxes[name] = Box(name, 2 + column * _COLUMN, 2 + row * _ROW, look)
+    usual = {(name, outline.edges[name][outcome]) for name in boxes for outcome in outline.nodes[name].drawn}
     pairs = sorted((a, b) for a, b in usual | taken if a != b and {a, b} <= boxes.keys())
     return Drawing([*boxes.values()], [(_arrow(boxes[a], boxes[b]), (a, b) in taken) for a, b in pairs])
 
@@ -93,7 +76,9 @@ def _across(source: Box, target: Box) -> str:
 
 
 def _arrow(source: Box, target: Box) -> str:
-    if source.y == target.y and target.x > source.x and (target.x - source.x <= _COLUMN or source.label == "escalate"):
+    adjacent = target.x - source.x <= _COLUMN
+    no_room_below = source.y > 2 + _MAIN_ROW * _ROW
+    if source.y == target.y and target.x > source.x and (adjacent or no_room_below):
         return _across(source, target)
     middle1, middle2 = source.x + WIDTH / 2, target.x + WIDTH / 2
     if source.y == target.y:

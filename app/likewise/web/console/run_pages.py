@@ -65,13 +65,15 @@ def task_page(id: str, visit: TheVisit, after: str | None = None) -> Response:
     if visit.request.method == "POST" and not error:
         return redirect(f"/tasks/{task.id}")
     history = browsing.history(ctx, task.id, limit=MAX_LIMIT).items
+    outline = ctx.outline("task")
     return visit.page(
         "task.html",
         error=error,
         task=task,
         stalls=stalls_of(ctx, task.id),
         remedies=REMEDIES,
-        graph=drawing.workflow(ctx.edges("task"), history, task.node),
+        graph=drawing.workflow(outline, history, task.node),
+        spec_unsettled=outline.traits(task.node).spec_unsettled,
         history=history,
         events=browsing.task_events(ctx, task.id, after, 300),
         rollouts=list_rollouts(ctx, thread_id=task.id),

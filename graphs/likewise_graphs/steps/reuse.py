@@ -39,7 +39,9 @@ def reuse_earlier(ctx: NodeContext) -> bool:
 
 def earlier_attempt(tx: Tx, ctx: NodeContext, attempt: Attempt) -> Attempt | None:
     """The attempt that `attempt` is a copy of."""
-    return attempts.get(tx, ctx.task.reused_from) if ctx.task.reused_from and attempt.number == 1 else None
+    if ctx.task.reused_from and attempt.number == 1:
+        return attempts.get(tx, ctx.task.reused_from)
+    return None
 
 
 def _changed(tx: Tx, ctx: NodeContext, earlier: Task, files: dict[str, str]) -> list[str]:
@@ -61,10 +63,10 @@ def _rebuilt(ctx: NodeContext, head: str, landed: list[Attempt]) -> NewAttempt |
             tree = tree.apply(attempt.patch)
     except PatchConflict:
         return None
-    # A single patch keeps its bytes, and with them its approval.
-    patch, files = (
-        (landed[0].patch, landed[0].files) if len(landed) == 1 else (start.diff(tree), [*start.changes(tree)])
-    )
+    if len(landed) == 1:  # a single patch keeps its bytes, and with them its approval
+        patch, files = landed[0].patch, landed[0].files
+    else:
+        patch, files = start.diff(tree), list(start.changes(tree))
     last = landed[-1]
     return NewAttempt(
         number=1, spec_version=1, parent=head, patch=patch, files=files, summary=last.summary, author=last.author
