@@ -14,15 +14,19 @@ def render_brief(brief: Brief) -> str:
     verified = {standing.claim for standing in brief.standings if "verified" in standing.statuses}
     proven = [claim for claim in brief.spec.claims if claim.id in verified]
     pending = [claim for claim in brief.spec.claims if claim.id not in verified]
-    changed = f"Attempt {brief.attempt} changed: {', '.join(brief.files) or 'nothing'}" if brief.attempt else ""
+    changed = ""
+    if brief.attempt:
+        changed = f"Attempt {brief.attempt} changed: {', '.join(brief.files) or 'nothing'}"
+    run_goal = brief.goal if brief.goal != brief.task.goal else ""
+    none_earlier = "Only the last, below." if brief.setbacks else "None."
     sections = {
-        "Goal": _joined([brief.goal if brief.goal != brief.task.goal else "", task(brief.task)]),
+        "Goal": _joined([run_goal, task(brief.task)]),
         "Notes": notes(brief.notes),
         "Finished dependencies": conclusions(brief),
         "Verified": _joined(map(_claim, proven)) or "No claim is verified yet.",
         "In progress": _joined([brief.spec.summary, *map(_claim, pending), _questions(brief), changed]) or "Nothing.",
         "Decisions": _joined([answers(brief), rulings(brief)]) or "None.",
-        "Rejected approaches": earlier_setbacks(brief) or ("Only the last, below." if brief.setbacks else "None."),
+        "Rejected approaches": earlier_setbacks(brief) or none_earlier,
         "Risks": _joined(f"- {risk}" for risk in brief.risks) or "None assessed yet.",
         "Evidence": _joined([_evidence(brief), last_setback(brief)]),
         "Next step": _next_step(brief),
@@ -81,10 +85,13 @@ def spec(brief: Brief) -> str:
 
 def earlier_setbacks(brief: Brief) -> str:
     """What people said stays whole; old mismatches do not, since the last failure has the current ones."""
-    return _joined(
-        f"- {_setback(one, one.text if one.kind in _FROM_PEOPLE else shorten(one.text, 400))}".replace("\n", "\n  ")
-        for one in brief.setbacks[:-1]
-    )
+    lines = []
+    for setback in brief.setbacks[:-1]:
+        text = setback.text
+        if setback.kind not in _FROM_PEOPLE:
+            text = shorten(text, 400)
+        lines.append(f"- {_setback(setback, text)}".replace("\n", "\n  "))
+    return _joined(lines)
 
 
 def last_setback(brief: Brief) -> str:
@@ -98,7 +105,10 @@ def _setback(setback: Setback, text: str) -> str:
 
 
 def _claim(claim: Claim) -> str:
-    head = f"- [{claim.id}] ({claim.kind}{', a bug kept on purpose' if claim.kept_bug else ''}) {claim.text}"
+    kind: str = claim.kind
+    if claim.kept_bug:
+        kind += ", a bug kept on purpose"
+    head = f"- [{claim.id}] ({kind}) {claim.text}"
     parts = {"Given": claim.given, "When": claim.when, "Then": claim.then}
     quotes = [
         f"  {_places([one]) or f'{one.path}, not found'}: {' '.join(one.quote.split())}" for one in claim.citations
@@ -114,8 +124,13 @@ def _questions(brief: Brief) -> str:
 
 
 def _places(citations: list[Citation]) -> str:
-    found = [one for one in citations if one.first is not None]
-    return ", ".join(f"{one.path}:{one.first}" + (f"-{one.last}" if one.last != one.first else "") for one in found)
+    return ", ".join(_place(citation) for citation in citations if citation.first is not None)
+
+
+def _place(citation: Citation) -> str:
+    if citation.last == citation.first:
+        return f"{citation.path}:{citation.first}"
+    return f"{citation.path}:{citation.first}-{citation.last}"
 
 
 def _evidence(brief: Brief) -> str:
@@ -123,7 +138,10 @@ def _evidence(brief: Brief) -> str:
         return "Nothing has been verified yet."
     counts = brief.counts.model_dump().items() if brief.counts else ()
     figures = ", ".join(f"{kind.replace('_', ' ')} {count}" for kind, count in counts if count)
-    return f"Attempt {brief.attempt}: {brief.verdict}." + (f" Cases: {figures}." if figures else "")
+    text = f"Attempt {brief.attempt}: {brief.verdict}."
+    if figures:
+        text += f" Cases: {figures}."
+    return text
 
 
 def _next_step(brief: Brief) -> str:
