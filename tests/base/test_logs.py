@@ -4,8 +4,8 @@ import sys
 
 SCRIPT = """
 import logging, sys
-from likewise.adapters.logs import configure_logging, log_context
-from likewise.settings import Settings
+from likewise.base.logs import configure_logging, log_context
+from likewise.base.settings import Settings
 
 for _ in range(2):
     configure_logging(Settings(log_format=sys.argv[1]))

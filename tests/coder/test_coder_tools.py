@@ -60,11 +60,19 @@ def test_an_edit_keeps_every_byte_that_it_does_not_touch(ctx, encode):
     assert written.tree.read("new/a.py") == encode(text.replace("2", "20"))
 
 
+def test_the_stated_encoding_is_read_and_kept_and_new_files_are_utf8(ctx):
+    files = fee_files({"new/a.py": "a = 1  # opłata\n".encode("cp1250")}, top='encoding = "cp1250"')
+    edit = call("edit", path="new/a.py", old="opłata", new="zniżka")
+    _, written, _ = use(ctx, files, edit, call("write", path="new/b.py", content="# zniżka\n"))
+    assert written.tree.read("new/a.py") == "a = 1  # zniżka\n".encode("cp1250")
+    assert written.tree.read("new/b.py") == "# zniżka\n".encode()
+
+
 def test_an_edit_that_is_ambiguous_absent_or_unencodable_changes_nothing(ctx):
     edits = [call("edit", path="new/a.py", old=old, new="税") for old in ("a", "z", "caf")]
     bench, written, _ = use(ctx, fee_files({"new/a.py": b"a caf\xe9 a"}), *edits)
     assert written.tree == bench.ctx.base
-    reasons = ("more than once", "is not in", "latin-1")
+    reasons = ("more than once", "is not in", "is in cp1252")
     assert all(reason in result for reason, result in zip(reasons, bench.results(), strict=False))
 
 

@@ -44,7 +44,7 @@ def escape(text: str) -> str:
 
 
 class PathIndex:
-    """For a pattern a task, such as `legacy/{task}.*`: each is tried on the paths that have a part like its own."""
+    """Makes one pattern for each task, such as `legacy/{task}.*`, cheap: only paths with its literal part are tried."""
 
     def __init__(self, paths: Collection[str]) -> None:
         self._paths = paths

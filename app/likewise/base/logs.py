@@ -37,8 +37,9 @@ def configure_logging(settings: Settings, *, service: bool = False) -> None:
     root = logging.getLogger()
     root.handlers = [*(other for other in root.handlers if not isinstance(other, _Stderr)), handler]
     root.setLevel(logging.ERROR)
+    level = logging.INFO if service or as_json else logging.WARNING
     for name in _OURS:
-        logging.getLogger(name).setLevel(logging.INFO if service or as_json else logging.WARNING)
+        logging.getLogger(name).setLevel(level)
     for name in _SILENCED:
         logging.getLogger(name).setLevel(logging.CRITICAL)
         logging.getLogger(name).propagate = False
@@ -67,8 +68,9 @@ class _Json(logging.Formatter):
             "message": record.getMessage(),
             "run": run,
             "task": task,
-            "error": self.formatException(record.exc_info) if record.exc_info else None,
         }
+        if record.exc_info:
+            line["error"] = self.formatException(record.exc_info)
         return json.dumps({key: value for key, value in line.items() if value is not None})
 
 

@@ -9,39 +9,51 @@ _MARK = "\ufeff"
 _LINE = re.compile(r"[^\n]*\n|[^\n]+")
 
 
-def plain_text(data: bytes) -> str:
+def plain_text(data: bytes, encoding: str | None = None) -> str:
     """With no byte order mark, and with lines that end in LF."""
-    text = decode_source(data)[0].removeprefix(_MARK)
-    return text.replace("\r\n", "\n") if "\n" in text else text.replace("\r", "\n")
+    text = decode_source(data, encoding)[0].removeprefix(_MARK)
+    if "\n" in text:
+        return text.replace("\r\n", "\n")
+    return text.replace("\r", "\n")
 
 
 def split_lines(text: str) -> list[str]:
     """Only LF ends a line, as in editors and git; `str.splitlines` also breaks at form feeds."""
-    return text.removesuffix("\n").split("\n") if text else []
+    if not text:
+        return []
+    return text.removesuffix("\n").split("\n")
 
 
-def rewritten(original: bytes, plain: str) -> bytes:
+def rewritten(original: bytes, plain: str, encoding: str | None = None) -> bytes:
     """`original` changed to read as `plain`; lines that stay keep their bytes. Raises UnicodeEncodeError."""
-    text, encoding = decode_source(original)
+    text, encoding = decode_source(original, encoding)
     mark = _MARK if text.startswith(_MARK) else ""
     text = text.removeprefix(_MARK)
-    endings = Counter(re.findall(r"\r?\n" if "\n" in text else r"\r", text))
-    usual = endings.most_common(1)[0][0] if endings else "\n"
-    body = _with_own_endings(text, plain, usual) if len(endings) > 1 else plain.replace("\n", usual)
-    return (mark + body).encode(encoding)
+    endings = Counter(re.findall(r"\r?\n", text) or re.findall(r"\r", text))
+    usual = max(endings, key=endings.__getitem__, default="\n")
+    if len(endings) > 1:
+        return (mark + _with_own_endings(text, plain, usual)).encode(encoding)
+    return (mark + plain.replace("\n", usual)).encode(encoding)
 
 
 def _with_own_endings(text: str, plain: str, usual: str) -> str:
+    """Give each line of `plain` the ending that it had in `text`, and a new line the usual one."""
     raw, new = _LINE.findall(text), _LINE.findall(plain)
-    endings = ["\r\n" if line.endswith("\r\n") else "\n" if line.endswith("\n") else usual for line in raw]
     origins = _origins([line.replace("\r\n", "\n") for line in raw], new)
-    return "".join(
-        line.replace("\n", endings[origins[now]] if now in origins else usual) for now, line in enumerate(new)
-    )
+    endings = {now: _ending(raw[was], usual) for now, was in origins.items()}
+    return "".join(line.replace("\n", endings.get(now, usual)) for now, line in enumerate(new))
+
+
+def _ending(line: str, default: str) -> str:
+    if line.endswith("\r\n"):
+        return "\r\n"
+    if line.endswith("\n"):
+        return "\n"
+    return default
 
 
 def _origins(old: list[str], new: list[str]) -> dict[int, int]:
-    """The old line that each new one is, or is a changed form of. It takes linear time, which difflib does not."""
+    """Map each new line's index to the old line that it came from. This takes linear time, which difflib does not."""
     origins = _sure_origins(old, new)
     free = set(range(len(old))).difference(origins.values())
     alike: dict[str, deque[int]] = defaultdict(deque)
@@ -60,9 +72,9 @@ def _origins(old: list[str], new: list[str]) -> dict[int, int]:
 
 
 def _sure_origins(old: list[str], new: list[str]) -> dict[int, int]:
-    """The two ends, which make a single edit exact; lines that each side has once; and equal lines next to those."""
-    head = _shared(old, new)
-    tail = _shared(old[head:][::-1], new[head:][::-1])
+    """Match the common prefix and suffix, lines that are unique on both sides, and equal lines next to those."""
+    head = _common_prefix_length(old, new)
+    tail = _common_prefix_length(old[head:][::-1], new[head:][::-1])
     in_old, in_new = Counter(old), Counter(new)
     single = {line: was for was, line in enumerate(old) if in_old[line] == in_new[line] == 1}
     origins = {now: single[line] for now, line in enumerate(new) if line in single}
@@ -76,6 +88,6 @@ def _sure_origins(old: list[str], new: list[str]) -> dict[int, int]:
     return origins
 
 
-def _shared(one: list[str], other: list[str]) -> int:
+def _common_prefix_length(one: list[str], other: list[str]) -> int:
     pairs = enumerate(zip(one, other, strict=False))
     return next((place for place, (a, b) in pairs if a != b), min(len(one), len(other)))

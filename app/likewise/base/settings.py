@@ -19,7 +19,9 @@ _OUR_LINE = re.compile(r"\s*(?:(?:export|set)\s+|\$env:)?((?:LIKEWISE|OPENAI)_\w
 
 
 def _split(value: object) -> object:
-    return [part.strip() for part in value.split(",") if part.strip()] if isinstance(value, str) else value
+    if isinstance(value, str):
+        return [part.strip() for part in value.split(",") if part.strip()]
+    return value
 
 
 Names = Annotated[list[str], NoDecode, BeforeValidator(_split)]
@@ -115,7 +117,9 @@ def load_settings() -> Settings:
 
 
 def _variable(field: str) -> str:
-    return field.upper() if field.lower().startswith("openai_") else f"LIKEWISE_{field.upper()}"
+    if field.lower().startswith("openai_"):
+        return field.upper()
+    return f"LIKEWISE_{field.upper()}"
 
 
 def _from_file(path: Path) -> dict[str, Any]:

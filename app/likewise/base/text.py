@@ -3,17 +3,24 @@
 import codecs
 import re
 from collections.abc import Sequence
+from itertools import islice
+
+import charset_normalizer
 
 from likewise.base.errors import BadInput
 
 _UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
-_NON_ASCII_PAIR = re.compile(rb"[\x80-\xff].", re.DOTALL)
 _MARKS = (
     (codecs.BOM_UTF32_LE, "utf-32-le"),
     (codecs.BOM_UTF32_BE, "utf-32-be"),
     (codecs.BOM_UTF16_LE, "utf-16-le"),
     (codecs.BOM_UTF16_BE, "utf-16-be"),
 )
+# The encodings that are guessed, each with a penalty added to charset-normalizer's measure of mess. A word or two
+# reads about as well in several of them, and such ties go to Western European, then to Chinese.
+_PENALTIES = {"cp1252": -0.1, "gb18030": 0, "cp932": 0.02, "euc_kr": 0.08, "cp1251": 0.7}
+_SAMPLE_LINES = 200
+_SAMPLE_BYTES = 256  # the library's measures stay at zero on less text
 
 
 def clean(text: str) -> str:
@@ -30,7 +37,9 @@ def shorten(text: str, limit: int) -> str:
 
 
 def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+    if count == 1:
+        return f"1 {noun}"
+    return f"{count:,} {noun}s"
 
 
 def first_few(names: Sequence[str], limit: int = 5) -> str:
@@ -67,17 +76,38 @@ def decode_file(data: bytes, name: str) -> str:
     return text.lstrip("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
 
 
-def decode_source(data: bytes) -> tuple[str, str]:
-    """Read source code, giving its text and the encoding that turns that text back into the same bytes."""
-    for encoding in (unicode_encoding(data), *(["gb18030"] if _looks_chinese(data) else [])):
-        try:
+def decode_source(data: bytes, stated: str | None = None) -> tuple[str, str]:
+    """Read source code, giving its text and the encoding that turns that text back into the same bytes.
+
+    Unicode goes before the `stated` encoding, because a port in UTF-8 sits beside its legacy source.
+    """
+    for encoding in filter(None, (unicode_encoding(data), stated)):
+        if round_trips(data, encoding):
             return data.decode(encoding), encoding
-        except UnicodeDecodeError:
-            continue
-    return data.decode("latin-1"), "latin-1"
+    encoding = _guess_encoding(data)
+    return data.decode(encoding), encoding
 
 
-def _looks_chinese(data: bytes) -> bool:
-    # An accented Latin letter is nearly always followed by ASCII; a common Chinese character is two high bytes.
-    pairs = _NON_ASCII_PAIR.findall(data)
-    return sum(pair[1] >= 0xA1 for pair in pairs) * 2 > len(pairs)
+def round_trips(data: bytes, encoding: str) -> bool:
+    try:
+        return data.decode(encoding).encode(encoding) == data
+    except UnicodeError:
+        return False
+
+
+def _guess_encoding(data: bytes) -> str:
+    # Code is nearly all ASCII, which would drown the few lines that tell encodings apart.
+    lines = islice((line for line in data.splitlines() if not line.isascii()), _SAMPLE_LINES)
+    # The letter keeps a lone accent, once repeated, from looking like a run of accents.
+    sample = b"\n".join(lines) + b"\nx\n"
+    sample *= _SAMPLE_BYTES // len(sample) + 1
+    matches = charset_normalizer.from_bytes(
+        sample, steps=1, chunk_size=16_384, threshold=10, cp_isolation=list(_PENALTIES), preemptive_behaviour=False
+    )
+    scores = {
+        encoding: match.chaos - 2 * match.multi_byte_usage + _PENALTIES[encoding]
+        for match in matches
+        for encoding in match.could_be_from_charset
+        if round_trips(data, encoding)
+    }
+    return min(scores, key=scores.__getitem__, default="latin-1")  # Latin-1 holds any bytes

@@ -46,7 +46,10 @@ def _load(text: str, name: str) -> dict[str, object]:
 def _cure(text: str, error: str) -> str:
     """A no-break space, a curly quote or a full-width sign looks just like the right one."""
     place = re.search(r"\(at line (\d+), column (\d+)\)$", error)
-    found = text.split("\n")[int(place[1]) - 1][int(place[2]) - 1 :][:1] if place else ""
+    found = ""
+    if place:
+        line = text.split("\n")[int(place[1]) - 1]
+        found = line[int(place[2]) - 1 :][:1]
     if found.isascii():
         return "Correct it there."
     if found.isalpha():

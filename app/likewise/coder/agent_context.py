@@ -1,4 +1,4 @@
-"""All that a role needs to work on one thread."""
+"""What an agent (planner, specifier, coder or judge) needs to work on one thread."""
 
 import threading
 from collections.abc import Callable, Sequence

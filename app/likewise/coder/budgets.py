@@ -9,11 +9,12 @@ _WHOLE_RUN = ""
 
 
 def reserve(tx: Tx, run_id: str, thread_id: str, lease: Lease | None, limits: Limits, most: Amount) -> bool:
-    """False if it would fit but for other calls under way. Raises BudgetReached."""
+    """False if `most` must wait for other calls' reservations to settle. Raises BudgetReached if it cannot fit."""
     # The run's row stays locked until the reservation is there for the next worker to see.
     run = _locked(tx, run_id, _WHOLE_RUN, limits.run_tokens, limits.run_usd)
     task = _locked(tx, run_id, thread_id, limits.tokens, limits.usd)
-    if shortfalls := [why for budget in (run, task) if (why := budget.shortfall(most))]:
+    shortfalls = list(filter(None, (run.shortfall(most), task.shortfall(most))))
+    if shortfalls:
         raise BudgetReached(" ".join(shortfalls))
     [others] = tx.execute(
         "SELECT coalesce(sum(tokens), 0)::bigint AS tokens, coalesce(sum(usd), 0) AS usd FROM reservations"
@@ -71,9 +72,14 @@ def _locked(tx: Tx, run_id: str, owner: str, tokens: int | None, usd: float | No
         " ON CONFLICT (run_id, thread_id) DO UPDATE SET run_id = excluded.run_id RETURNING *",
         (run_id, owner),
     )
+    # A limit that a person has raised replaces the config's.
+    if row["tokens"] is not None:
+        tokens = row["tokens"]
+    if row["usd"] is not None:
+        usd = row["usd"]
     return Budget(
         of="run" if owner == _WHOLE_RUN else "task",
-        tokens=tokens if row["tokens"] is None else row["tokens"],
-        usd=usd if row["usd"] is None else row["usd"],
+        tokens=tokens,
+        usd=usd,
         spent=Amount(row["spent_tokens"], row["spent_usd"]),
     )

@@ -29,7 +29,7 @@ class Input(Arguments):
 def run_coder(ctx: AgentContext, brief: Brief, start: Tree, command: str) -> tuple[Tree, str, str | None]:
     """The tree that `command` leaves, the end of what it printed, and why the attempt fails, if it does."""
     coder = ctx.project.config.coder
-    passed = _passed(ctx, coder.env)
+    passed = _passed_env(ctx, coder.env)
     env = passed | {"LIKEWISE_TASK": brief.task.name, "LIKEWISE_ATTEMPT": str(brief.attempt + 1)}
     argv = config.command_words(command, task=brief.task.name)
     text = clean(render_brief(brief))
@@ -37,11 +37,13 @@ def run_coder(ctx: AgentContext, brief: Brief, start: Tree, command: str) -> tup
     with ctx.workspace(shown) as workspace:
         kept = [f"/{path}" for path in workspace.mounts]
         # What `setup` made is not the coder's doing.
-        before = shown.capture(workspace.folder, kept) if ctx.project.config.setup else shown
+        before = shown
+        if ctx.project.config.setup:
+            before = shown.capture(workspace.folder, kept)
         launch = Launch(argv, workspace.folder, env, coder.network, workspace.mounts)
         finished = ctx.sandbox.run(launch, timeout_s=coder.timeout_s, stdin=text.encode())
         _require_started(finished, "`coder.command`")
-        output, problem = _hidden(finished.output, passed), _problem(finished, coder.timeout_s)
+        output, problem = _redacted(finished.output, passed), _problem(finished, coder.timeout_s)
         try:
             changes = before.changes(before.capture(workspace.folder, kept))
         except GitFailed as error:
@@ -62,7 +64,7 @@ def project_tools(ctx: AgentContext, brief: Brief, files: Files) -> list[Tool]:
 
 def _run_tool(ctx: AgentContext, brief: Brief, files: Files, declared: config.ProjectTool, asked: Input) -> str:
     """It sees the coder's work so far. What it changes is thrown away."""
-    passed = _passed(ctx, declared.env)
+    passed = _passed_env(ctx, declared.env)
     # An argument cannot be as long as a reply. The whole is on stdin.
     argv = config.command_words(declared.run, task=brief.task.name, input=asked.input[:30_000])
     with ctx.workspace(files.tree().without_matching(ctx.project.hidden)) as workspace:
@@ -72,17 +74,17 @@ def _run_tool(ctx: AgentContext, brief: Brief, files: Files, declared: config.Pr
     if "{input}" not in config.command_words(declared.run)[0]:
         _require_started(finished, f"The tool `{declared.name}`")
     ending = f"Killed after {TOOL_TIMEOUT_S} s" if finished.exit_code is None else f"Exit code {finished.exit_code}"
-    return f"{ending}\n{_hidden(finished.output, passed)}"
+    return f"{ending}\n{_redacted(finished.output, passed)}"
 
 
-def _passed(ctx: AgentContext, names: Sequence[str]) -> dict[str, str]:
+def _passed_env(ctx: AgentContext, names: Sequence[str]) -> dict[str, str]:
     try:
         return ctx.settings.passed_env(names)
     except BadInput as error:
         raise Fault("harness_fault", f"{error} Then run `likewise retry`.") from None
 
 
-def _hidden(output: str, passed: Mapping[str, str]) -> str:
+def _redacted(output: str, passed: Mapping[str, str]) -> str:
     for name, value in sorted(passed.items(), key=lambda item: -len(item[1])):
         if len(value) >= _SHORTEST_SECRET:
             output = output.replace(value, f"${name}")
@@ -101,4 +103,6 @@ def _require_started(finished: Finished, what: str) -> None:
 def _problem(finished: Finished, timeout_s: float) -> str | None:
     if finished.exit_code is None:
         return f"The coder's command was killed at a limit: {timeout_s:g} s (`coder.timeout_s`), or too much output."
-    return f"The coder's command exited with code {finished.exit_code}." if finished.exit_code else None
+    if finished.exit_code:
+        return f"The coder's command exited with code {finished.exit_code}."
+    return None

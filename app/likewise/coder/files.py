@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from likewise.base.globs import matches
 from likewise.base.rewriting import plain_text, rewritten
+from likewise.base.text import decode_source
 from likewise.coder.secrets import Vault
 from likewise.coder.tool import ToolRefused
 from likewise.infra.git.tree import LINK_MODE, Tree
@@ -18,6 +19,7 @@ class Files:
     def __init__(self, start: Tree, project: Project, task: TaskPlan, vault: Vault) -> None:
         self._start = start
         self._project = project
+        self._encoding = project.config.encoding
         self._task = task
         self._vault = vault
         self._changes: dict[str, bytes | None] = {}
@@ -49,7 +51,7 @@ class Files:
         """The text files among `paths`, read in batches. Nothing from here may reach the model."""
         yield from ((path, self._plain(path)) for path in paths if path in self._changes)
         for path, data in _contents(self._start, [path for path in paths if path not in self._changes]):
-            if "\0" not in (text := plain_text(data)):
+            if "\0" not in (text := plain_text(data, self._encoding)):
                 yield path, text
 
     def write(self, path: str, content: str) -> None:
@@ -75,7 +77,7 @@ class Files:
         self._shown.pop(path, None)
 
     def unmasked(self, text: str, near: str = "") -> str:
-        """Put secrets back. A resumed loop has not read the files that its placeholders came from, so look."""
+        """Put secrets back. A resumed loop does not know its earlier placeholders, so files are scanned for them."""
         if self._vault.unknown(text):
             self._learn([path for path in (near, *self._task.source) if self.has(path)], text)
         if self._vault.unknown(text):
@@ -91,7 +93,9 @@ class Files:
                 return
 
     def _exists(self, path: str) -> bool:
-        return self._changes[path] is not None if path in self._changes else path in self._start.files()
+        if path in self._changes:
+            return self._changes[path] is not None
+        return path in self._start.files()
 
     def _bytes(self, path: str) -> bytes:
         if path in self._changes:
@@ -102,18 +106,20 @@ class Files:
 
     def _plain(self, path: str) -> str:
         data = self._bytes(path)
-        if len(data) > MAX_FILE_BYTES or "\0" in (text := plain_text(data)):
+        if len(data) > MAX_FILE_BYTES or "\0" in (text := plain_text(data, self._encoding)):
             raise ToolRefused(f"{path} is not text, or is larger than {MAX_FILE_BYTES // 2**20} MB.")
         return text
 
     def _store(self, path: str, text: str) -> None:
+        original = b""
+        if self._exists(path):
+            original = self._bytes(path)
         try:
-            self._changes[path] = rewritten(self._bytes(path) if self._exists(path) else b"", text)
+            self._changes[path] = rewritten(original, text, self._encoding)
         except UnicodeEncodeError as error:
+            _, encoding = decode_source(original, self._encoding)
             letter = error.object[error.start]
-            raise ToolRefused(
-                f"{path} is in {error.encoding}, which has no {letter!r}. Write it as an escape."
-            ) from None
+            raise ToolRefused(f"{path} is in {encoding}, which has no {letter!r}. Write it as an escape.") from None
         self._shown.pop(path, None)
 
     def _readable(self, path: str) -> str:
@@ -127,10 +133,13 @@ class Files:
     def _writable(self, path: str) -> str:
         path = _inside(path)
         if not self._project.may_write(self._task, path):
-            why = "is protected" if matches(self._task.write, path) else f"is outside {', '.join(self._task.write)}"
-            raise ToolRefused(f"{path} {why}, so you may not change it.")
+            if matches(self._task.write, path):
+                raise ToolRefused(f"{path} is protected, so you may not change it.")
+            raise ToolRefused(f"{path} is outside {', '.join(self._task.write)}, so you may not change it.")
+        if self._exists(path):
+            return path
         # Git would make room by dropping the file or folder in the way, which may be protected.
-        for other in () if self._exists(path) else (*self._start.files(), *self._changes):
+        for other in (*self._start.files(), *self._changes):
             if (other.startswith(f"{path}/") or path.startswith(f"{other}/")) and self._exists(other):
                 raise ToolRefused(f"{path} cannot be a file, since a file and a folder would share a name.")
         return path

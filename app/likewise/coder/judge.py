@@ -38,9 +38,12 @@ def judge(
 
     def finish(asked: FinishJudgement) -> str:
         trees = [ctx.base] if asked.finding == "spec_wrong" else [patched, ctx.base]
-        cited = asked.citation.citation() if asked.citation else None
-        readable = cited and (loop.files.has(cited.path) or loop.old.has(cited.path))
-        loop.outcome = _weighed(asked, _found(ctx, cited, trees) if cited and readable else None)
+        citation = None
+        if asked.citation:
+            cited = asked.citation.citation()
+            if loop.files.has(cited.path) or loop.old.has(cited.path):
+                citation = _grounded(ctx, cited, trees)
+        loop.outcome = _judgement(asked, citation)
         return f"Finding: {loop.outcome.finding}, tier {loop.outcome.tier}."
 
     def sections() -> list[PromptSection]:
@@ -48,7 +51,7 @@ def judge(
             *prompting.background(ctx, brief, loop.old),
             *prompting.old_code(brief, loop.old),
             prompting.examples(ctx),
-            PromptSection("patch", "The patch", plain_text(patch)),
+            PromptSection("patch", "The patch", plain_text(patch, ctx.project.config.encoding)),
             PromptSection("evidence", "What verification found", _findings(evidence)),
         ]
 
@@ -66,13 +69,13 @@ def _patched(base: Tree, patch: bytes) -> Tree:
         return base
 
 
-def _found(ctx: AgentContext, citation: Citation, trees: list[Tree]) -> Citation | None:
+def _grounded(ctx: AgentContext, citation: Citation, trees: list[Tree]) -> Citation | None:
     spec = Spec(claims=[Claim(id="finding", text="", citations=[citation])])
     placed = (ctx.ground(spec, tree).claims[0].citations[0] for tree in trees)
     return next((one for one in placed if one.first is not None), None)
 
 
-def _weighed(asked: FinishJudgement, citation: Citation | None) -> Judgement:
+def _judgement(asked: FinishJudgement, citation: Citation | None) -> Judgement:
     if asked.finding != "no_objection" and citation is None:
         reason = f"The judge objected, but quoted no code that could be found: {asked.reason}"
         return Judgement(reason=reason, tier=highest(asked.tier, "medium"))

@@ -58,22 +58,22 @@ class Loop(Generic[Outcome]):
         limit = ctx.project.config.limits.steps + self._reading_steps(transcript.window.results)
         with ctx.db.read() as tx:
             stored = model_calls.turns(tx, ctx.thread_id, self._first.role, self._first.round)
-            now = model_contexts.stint(tx, ctx.thread_id)
-            transcript.resume(model_contexts.find(tx, ctx.thread_id), now)
+            epoch = model_contexts.epoch(tx, ctx.thread_id)
+            transcript.resume(model_contexts.find(tx, ctx.thread_id), epoch)
         progress: dict[int, Progress] = {}
         number = 0
         while True:
             number += 1
             if number <= len(stored):
                 turn = stored[number - 1]
-            elif now in progress and (why := progress[now].stuck()):
+            elif epoch in progress and (why := progress[epoch].stuck()):
                 raise ModelStuck(f"The {self._first.role} model {why}.")
             else:
-                turn = self._ask(transcript, now)
+                turn = self._ask(transcript, epoch)
             self._act(self._first._replace(number=number), turn, tools)
             if self.outcome is not None:
                 return self.outcome
-            watched = progress.setdefault(turn.stint, Progress(limit))
+            watched = progress.setdefault(turn.epoch, Progress(limit))
             watched.see(turn.reply, turn.results)
             transcript.append(turn, watched.note())
 
@@ -84,24 +84,26 @@ class Loop(Generic[Outcome]):
         return "".join([call.arguments for turn in turns for call in turn.reply.calls if call.tool == "finish"][-1:])
 
     def _reading_steps(self, page_tokens: int) -> int:
-        """A source of many pages earns two more steps for each. Reading it also makes its secrets known."""
+        """Two extra steps for each page of source. Masking the source here also teaches the vault its secrets."""
         sources = [path for path in self._brief.task.source if self.old.has(path)]
         tokens = sum(count_tokens(self._vault.mask(text)) for _, text in self.old.unmasked_texts(sources))
         return 2 * math.floor(1.3 * tokens / max(page_tokens, 1000))
 
-    def _ask(self, transcript: Transcript, stint: int) -> Turn:
+    def _ask(self, transcript: Transcript, epoch: int) -> Turn:
         if self._ctx.draining.is_set():
             raise Suspend(0)  # another worker goes on from the stored steps, and no call is cut off midway
         while True:
-            request = transcript.request(stint)
+            request = transcript.request(epoch)
             try:
-                return buy_reply(self._ctx, request, stint)
+                return buy_reply(self._ctx, request, epoch)
             except Overflow as overflow:
                 transcript.shrink(request, overflow)
 
     def _act(self, step: Step, turn: Turn, tools: dict[str, Tool]) -> None:
         """Run the reply's calls until one ends the loop, adding the results that `turn` lacks."""
-        for place, call in enumerate(turn.reply.calls if turn.reply.ended == "complete" else [], 1):
+        if turn.reply.ended != "complete":
+            return
+        for place, call in enumerate(turn.reply.calls, 1):
             skipped = _skipped(call, turn.results[: place - 1])
             if place > len(turn.results):
                 result = skipped or run_call(tools, call)

@@ -14,7 +14,7 @@ from likewise.llm.model import no_price
 from likewise.threads import events
 
 
-def buy_reply(ctx: AgentContext, request: ModelRequest, stint: int) -> Turn:
+def buy_reply(ctx: AgentContext, request: ModelRequest, epoch: int) -> Turn:
     """Raises Fault, Overflow, BudgetReached, or Suspend while other calls hold what is left of the run's budget."""
     name = ctx.model.name(request.step.role)
     price = _price(ctx, name)
@@ -34,7 +34,7 @@ def buy_reply(ctx: AgentContext, request: ModelRequest, stint: int) -> Turn:
         prompt = wire.prompt_tokens(request, ctx.settings.model_output)
         written = min(wire.reply_tokens(reply), request.reply_tokens)
         reply = reply.model_copy(update={"usage": Usage(input_tokens=prompt, output_tokens=written, estimated=True)})
-    turn = Turn(stint, reply)
+    turn = Turn(epoch, reply)
     _store(ctx, request, turn, name, price)
     return turn
 
@@ -53,7 +53,10 @@ def _price(ctx: AgentContext, model: str) -> Price | None:
 
 
 def _amount(usage: Usage, price: Price | None) -> Amount:
-    return Amount(usage.input_tokens + usage.output_tokens, price.of(usage) if price else 0)
+    tokens = usage.input_tokens + usage.output_tokens
+    if price is None:
+        return Amount(tokens, 0)
+    return Amount(tokens, price.of(usage))
 
 
 def _store(ctx: AgentContext, request: ModelRequest, turn: Turn, model: str, price: Price | None) -> None:
@@ -64,12 +67,14 @@ def _store(ctx: AgentContext, request: ModelRequest, turn: Turn, model: str, pri
     source = f" (replayed from a {replayed} file)" if replayed else ""
     data = {**place, **reply.model_dump(exclude={"reasoning"}), "model": model, "replayed": replayed, "usd": usd}
     with ctx.db.transaction() as tx:
-        if note := next((exchange.note for exchange in request.exchanges[-1:]), ""):
-            events.record(tx, ctx.thread_id, "model.note", note, place)
+        if request.exchanges and request.exchanges[-1].note:
+            events.record(tx, ctx.thread_id, "model.note", request.exchanges[-1].note, place)
         model_calls.add(tx, ctx.thread_id, step, turn, model=model, replayed=replayed, usd=usd)
         events.record(tx, ctx.thread_id, "model.reply", f"{step.role} step {step.number}: {_gist(reply)}{source}", data)
         budgets.settle(tx, ctx.run_id, ctx.thread_id, cost)
 
 
 def _gist(reply: ModelReply) -> str:
-    return ", ".join(call.tool for call in reply.calls[:8]) if reply.ended == "complete" else f"a {reply.ended} reply"
+    if reply.ended != "complete":
+        return f"a {reply.ended} reply"
+    return ", ".join(call.tool for call in reply.calls[:8])

@@ -16,7 +16,7 @@ _TOTALS = """count(*) AS calls, count(replayed) AS replayed_calls, sum(usd) AS u
 class Turn:
     """A reply, and the results of those of its calls that have run."""
 
-    stint: int
+    epoch: int  # stored in the column `stint`
     reply: ModelReply
     results: list[ToolResult] = field(default_factory=list)
 
@@ -30,7 +30,7 @@ def add(
         " input_tokens, output_tokens, cached_tokens, usd)"
         " SELECT id, run_id, %s, %s, %s, %s, %s, %s, %s, %s, %s, %s, %s, %s FROM threads WHERE id = %s",
         (
-            *(*step, turn.stint, model, replayed, as_json(turn.reply)),
+            *(*step, turn.epoch, model, replayed, as_json(turn.reply)),
             *(usage.input_tokens, usage.output_tokens, usage.cached_tokens, usd, thread_id),
         ),
     )

@@ -1,4 +1,4 @@
-"""How the loop that a thread is in opened."""
+"""The opening message of a thread's current agent loop, stored so that a resumed loop sends the same prompt."""
 
 from likewise.base.values import Value
 from likewise.infra.postgres.database import Tx, as_json
@@ -8,7 +8,7 @@ from likewise.llm.chat import Role
 class LoopOpening(Value):
     role: Role
     round: int
-    stint: int
+    stint: int  # the epoch, under the name that is stored
     window: int
     opening: str
     first_step: int  # earlier steps are only summed up, in the opening
@@ -31,11 +31,11 @@ def drop(tx: Tx, thread_id: str) -> None:
     tx.execute("DELETE FROM model_contexts WHERE thread_id = %s", (thread_id,))
 
 
-def stint(tx: Tx, thread_id: str) -> int:
-    """How often people have stepped in on the thread. A crash leaves it as it is; an escalation does not."""
+def epoch(tx: Tx, thread_id: str) -> int:
+    """How many orders and reviews the thread has had. Step limits start anew with each, but not on a crash."""
     [row] = tx.execute(
-        "SELECT steered + (SELECT count(*) FROM reviews WHERE thread_id = threads.id) AS stint"
+        "SELECT steered + (SELECT count(*) FROM reviews WHERE thread_id = threads.id) AS epoch"
         " FROM threads WHERE id = %s",
         (thread_id,),
     )
-    return int(row["stint"])
+    return int(row["epoch"])

@@ -50,8 +50,8 @@ def notes(ctx: AgentContext, brief: Brief, *, own: bool) -> str:
 
 
 def assemble(sections: Sequence[PromptSection], tokens: int, scrub: Callable[[str], str]) -> str:
-    hopeful = [one for one in sections if one.text and (one.need != "file" or count_tokens(one.text) < tokens)]
-    texts = {section: scrub(section.text) for section in hopeful}
+    candidates = [one for one in sections if one.text and (one.need != "file" or count_tokens(one.text) < tokens)]
+    texts = {section: scrub(section.text) for section in candidates}
     cap = {"vital": tokens, "background": int(tokens * _BACKGROUND_SHARE)}
     wanted = {s: min(count_tokens(text), cap[s.need]) for s, text in texts.items() if s.need != "file"}
     tokens -= _TITLE_TOKENS * len(wanted)
@@ -59,7 +59,10 @@ def assemble(sections: Sequence[PromptSection], tokens: int, scrub: Callable[[st
     shown = {section: cut(texts[section], share, section.name) for section, share in given}
     tokens -= sum(map(count_tokens, shown.values()))
     for section, text in texts.items():
-        if section.need == "file" and (size := count_tokens(section.title + text) + _TITLE_TOKENS) <= tokens:
+        if section.need != "file":
+            continue
+        size = count_tokens(section.title + text) + _TITLE_TOKENS
+        if size <= tokens:
             shown[section] = text
             tokens -= size
     return "\n\n".join(f"# {section.title}\n{shown[section]}" for section in texts if section in shown)
@@ -92,7 +95,9 @@ def old_code(brief: Brief, old: Files) -> list[PromptSection]:
     for path, text in _texts(old, brief.task.source[:_MOST_FILES]):
         lines = split_lines(text)
         spans = [(span.first, span.last) for span in brief.task.lines if span.path == path]
-        for first, last in spans if brief.task.lines else [(1, len(lines))]:
+        if not brief.task.lines:
+            spans = [(1, len(lines))]
+        for first, last in spans:
             title = f"Old code: {path}, lines {first}-{min(last, len(lines))} of {len(lines)}"
             sections.append(PromptSection(path, title, numbered(lines[first - 1 : last], first), "file"))
     return sections
@@ -101,7 +106,9 @@ def old_code(brief: Brief, old: Files) -> list[PromptSection]:
 def related_files(brief: Brief, files: Files, commands: Sequence[str], more: Sequence[str] = ()) -> list[PromptSection]:
     """The scripts that `commands` run, the paths in `more`, and the task's `read` files."""
     named = [word.removeprefix("./") for command in commands for word in command_words(command, task=brief.task.name)]
-    wanted = [*named, *more, *(files.paths(brief.task.read) if brief.task.read else [])]
+    wanted = [*named, *more]
+    if brief.task.read:
+        wanted += files.paths(brief.task.read)
     paths = [path for path in dict.fromkeys(wanted) if files.has(path) and path not in brief.notes]
     paths = [path for path in paths if path in more or path not in brief.task.source]
     return [

@@ -27,7 +27,14 @@ MAX_COMPARED = 10
 _SEARCH_S = 20
 _HEADER_TOKENS = 150
 
-InputText = Annotated[str, BeforeValidator(lambda value: clean(value) if isinstance(value, str) else json.dumps(value))]
+
+def _input_text(value: object) -> str:
+    if isinstance(value, str):
+        return clean(value)
+    return json.dumps(value)
+
+
+InputText = Annotated[str, BeforeValidator(_input_text)]
 
 
 class List(Arguments):
@@ -93,8 +100,10 @@ def compare_tool(ctx: AgentContext, files: Files) -> Tool:
         tree, lines = files.tree(), []
         for given, valid in zip(asked.inputs, valid_inputs(files, asked.inputs), strict=True):
             tried = ctx.compare(tree, Case(id="compare", input=valid))
-            answers = f"DIFFER: old {tried.old}, new {tried.new}" if tried.differences else f"agree: {tried.old}"
-            lines.append(f"{given} -> {answers}")
+            if tried.differences:
+                lines.append(f"{given} -> DIFFER: old {tried.old}, new {tried.new}")
+            else:
+                lines.append(f"{given} -> agree: {tried.old}")
         return "\n".join(lines)
 
     return tool("compare", Compare, compare)
@@ -113,16 +122,20 @@ def valid_inputs(files: Files, inputs: list[str]) -> list[JsonText]:
 def _under(files: Files, pattern: str) -> list[str]:
     if files.has(pattern):
         return [pattern]
+    if pattern.strip() in ("", ".", "./", "/"):
+        return files.paths()
     try:
-        return files.paths(None if pattern.strip() in ("", ".", "./", "/") else [pattern])
+        return files.paths([pattern])
     except ValueError:
         raise ToolRefused(f"{pattern!r} is no glob.") from None
 
 
 def _list(files: Files, asked: List) -> str:
     paths = _under(files, asked.pattern)
-    more = [f"[{len(paths) - MAX_LISTED} more; give a narrower pattern]"] if len(paths) > MAX_LISTED else []
-    return "\n".join([f"Files: {len(paths)}", *paths[:MAX_LISTED], *more])
+    lines = [f"Files: {len(paths)}", *paths[:MAX_LISTED]]
+    if len(paths) > MAX_LISTED:
+        lines.append(f"[{len(paths) - MAX_LISTED} more; give a narrower pattern]")
+    return "\n".join(lines)
 
 
 def _search(files: Files, asked: Search) -> str:
@@ -160,7 +173,10 @@ def _read(files: Files, asked: Read, page_tokens: int) -> str:
     if first > last:
         raise ToolRefused(f"{asked.path} has lines 1 to {len(lines)}.")
     end, room = first, page_tokens - _HEADER_TOKENS - count_tokens(lines[first - 1])
-    while end < last and (room := room - count_tokens(f"{end + 1}|{lines[end]}\n")) > 0:
+    while end < last:
+        room -= count_tokens(f"{end + 1}|{lines[end]}\n")
+        if room <= 0:
+            break
         end += 1
     more = f"; the page is full, so go on with first={end + 1}" if end < last else ""
     return f"{asked.path}, lines {first}-{end} of {len(lines)}{more}\n{numbered(lines[first - 1 : end], first)}"

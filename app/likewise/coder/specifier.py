@@ -126,7 +126,7 @@ class _Specifier:
         return said
 
     def _bad_quotes(self, claims: list[Claim]) -> list[str]:
-        """A real quote of a comment is no slip to mend: its claim stays inferred, for a person to settle."""
+        """A quote of a real comment is not sent back for repair: its claim stays inferred, for a person to settle."""
         squeezed = {path: self._squeezed(path) for path in {one.path for claim in claims for one in claim.citations}}
 
         def stands(citation: Citation) -> bool:

@@ -82,7 +82,9 @@ def _tidied(value: Any) -> Any:
         return {key: item if key == "inputs" else _tidied(item) for key, item in kept.items()}
     if isinstance(value, list):
         return [_tidied(item) for item in value]
-    return clean(value) if isinstance(value, str) else value
+    if isinstance(value, str):
+        return clean(value)
+    return value
 
 
 def _plain(schema: dict[str, Any], definitions: dict[str, Any]) -> dict[str, Any]:

@@ -1,4 +1,4 @@
-"""What a loop sends: an opening, then its steps appended, until the window is full and it opens anew."""
+"""The messages that an agent loop sends: an opening prompt, then each step. A full window gets a new opening."""
 
 from collections.abc import Callable, Sequence
 
@@ -50,18 +50,20 @@ class Transcript:
         self._context: LoopOpening | None = None
         self._resize(ctx.settings.context_tokens)
 
-    def resume(self, context: LoopOpening | None, stint: int) -> None:
-        if context and (context.role, context.round, context.stint) == (self._first.role, self._first.round, stint):
+    def resume(self, context: LoopOpening | None, epoch: int) -> None:
+        if context and (context.role, context.round, context.stint) == (self._first.role, self._first.round, epoch):
             self._resize(min(context.window, self.window.size))
-            self._context = context if context.window == self.window.size else None
+            self._context = None
+            if context.window == self.window.size:
+                self._context = context
 
     def append(self, turn: Turn, note: str) -> None:
         self._turns.append((turn, note))
 
-    def request(self, stint: int) -> ModelRequest:
+    def request(self, epoch: int) -> ModelRequest:
         if self._context and self._fits(request := self._request(self._context)):
             return request
-        context = self._open(stint)
+        context = self._open(epoch)
         self._store(context)
         return self._request(context)
 
@@ -88,8 +90,9 @@ class Transcript:
             raise ToolRefused(f"No text is called {asked.result!r}. Copy the name from the pointer.")
         rest = self._vault.scrub(texts[asked.result])[asked.offset :]
         length = fitting(rest, self.window.results - 100)
-        more = f"\n[go on with offset={asked.offset + length}]" if length < len(rest) else ""
-        return rest[:length] + more or "That is past the end."
+        if length < len(rest):
+            return f"{rest[:length]}\n[go on with offset={asked.offset + length}]"
+        return rest or "That is past the end."
 
     def _resize(self, size: int) -> None:
         # The same bytes for every task of a run, so that the provider can cache them.
@@ -98,16 +101,18 @@ class Transcript:
         fixed = self._tokens(ModelRequest(self._first, self._system, self._tools, "", [], 0))
         self.window = Window(size, self._ctx.settings.reply_tokens, fixed)
 
-    def _open(self, stint: int) -> LoopOpening:
+    def _open(self, epoch: int) -> LoopOpening:
         """Keep the last step whole if it fits: the model has not seen its results yet."""
         steps = len(self._turns)
         tries = [(max(steps, 1), share) for share in (1, 0.5)] + [(steps + 1, share) for share in (1, 0.5)]
-        for first_step, share in tries if self.window.room >= LEAST_ROOM // 2 else ():
+        if self.window.room < LEAST_ROOM // 2:
+            tries = []
+        for first_step, share in tries:
             opening = assemble(self._all_sections(first_step), int(self.window.opening * share), self._vault.scrub)
             context = LoopOpening(
                 role=self._first.role,
                 round=self._first.round,
-                stint=stint,
+                stint=epoch,
                 window=self.window.size,
                 opening=clean(opening),
                 first_step=first_step,
@@ -120,8 +125,8 @@ class Transcript:
         sections = self._sections()
         title = "Your earlier steps, whose results were taken out to make room"
         place = next((place for place, section in enumerate(sections) if section.name == "history"), len(sections))
-        ledger = _ledger([turn for turn, _ in self._turns[: first_step - 1]])
-        return [*sections[:place], PromptSection("steps", title, ledger), *sections[place:]]
+        summaries = _step_summaries([turn for turn, _ in self._turns[: first_step - 1]])
+        return [*sections[:place], PromptSection("steps", title, summaries), *sections[place:]]
 
     def _store(self, context: LoopOpening) -> None:
         step = len(self._turns) + 1
@@ -129,7 +134,8 @@ class Transcript:
         data |= {"prompt": context.opening, "first_step": context.first_step}
         if self._context is None:
             data |= {"system": self._system, "tools": [tool.name for tool in self._tools]}
-        message = f"{context.role} step {step}: " + ("prompt" if step == 1 else "context assembled anew")
+        what = "prompt" if step == 1 else "context assembled anew"
+        message = f"{context.role} step {step}: {what}"
         with self._ctx.db.transaction() as tx:
             model_contexts.put(tx, self._ctx.thread_id, context)
             events.record(tx, self._ctx.thread_id, "model.prompt", message, data)
@@ -163,7 +169,7 @@ class Transcript:
         return Fault("provider_refused", f"{what}. {cure}")
 
 
-def _ledger(turns: Sequence[Turn]) -> str:
+def _step_summaries(turns: Sequence[Turn]) -> str:
     lines = []
     for step, turn in enumerate(turns, 1):
         if turn.reply.text and turn.results:

@@ -1,4 +1,4 @@
-"""Share a model's context window among the things that want a place in it."""
+"""Share a model's context window among the prompt, tool results and the reply."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -44,11 +44,13 @@ class Window:
         size = prompt + min(self.longest_reply, prompt // 2 + 1)
         if named and named < self.size and Window(named, self.longest_reply, self.fixed).room >= LEAST_ROOM:
             size = named
-        return size if size < self.size else None
+        if size >= self.size:
+            return None
+        return size
 
 
 def shares(wanted: Sequence[int], total: int) -> list[int]:
-    """Give small wants all that they ask, and split the rest evenly among the large."""
+    """Max-min fair shares: small requests are met in full, and the large ones split the rest evenly."""
     given = [0] * len(wanted)
     for served, place in enumerate(sorted(range(len(wanted)), key=wanted.__getitem__)):
         given[place] = min(wanted[place], max(total, 0) // (len(wanted) - served))
@@ -62,7 +64,9 @@ def fitting(text: str, tokens: int) -> int:
     while length and (size := count_tokens(text[:length])) > tokens:
         length = min(length - 1, length * tokens // size)
     line_end = text.rfind("\n", 0, length) + 1
-    return line_end if length < len(text) and line_end > length * 0.8 else length
+    if length < len(text) and line_end > length * 0.8:
+        return line_end
+    return length
 
 
 def cut(text: str, tokens: int, name: str) -> str:

@@ -1,5 +1,6 @@
 """The keys of likewise.toml."""
 
+import codecs
 import re
 import shlex
 from typing import Annotated, Literal, Self
@@ -12,6 +13,7 @@ from likewise.base.values import Tier
 CONFIG_NAME = "likewise.toml"
 MAX_TASKS = 20_000
 _MAX_COUNT = 10**9  # fits an integer column
+_SEVEN_BIT = ("iso2022", "hz", "utf-7", "idna", "punycode", "unicode-escape", "raw-unicode-escape")
 
 
 def command_words(command: str, **placeholders: str | int) -> list[str]:
@@ -43,6 +45,16 @@ def _pattern(pattern: str) -> str:
     except re.error as error:
         raise ValueError(f"{error.msg}; write a bracket that is part of a name as \\[") from None
     return _inside(pattern)
+
+
+def _encoding(name: str) -> str:
+    try:
+        "".encode(name)
+    except (LookupError, ValueError):
+        raise ValueError(f"{name!r:.80} is no encoding; give a name such as cp932, euc-kr, cp1251 or gb18030") from None
+    if codecs.lookup(name).name.startswith(_SEVEN_BIT):
+        raise ValueError(f"files in {name} cannot be told from ASCII; save them as UTF-8 and remove this key")
+    return name
 
 
 Command = Annotated[str, AfterValidator(_runnable)]
@@ -197,6 +209,7 @@ class Config(ConfigTable):
     read: Globs = []
     notes: Globs = []
     protect: Globs = []
+    encoding: Annotated[str, AfterValidator(_encoding)] | None = None
     spec: Location = "model"
     setup: list[Setup] = []
     checks: list[Check] = []

@@ -7,6 +7,7 @@ from likewise.base.toml_files import MAX_TOML_BYTES, parse_toml
 from likewise.infra.git.tree import Tree
 from likewise.project.config import Config
 from likewise.project.plan import Project, TaskPlan, describe_project, plan_tasks
+from likewise.project.source_encoding import check_encoding
 from likewise.project.task_table import MAX_TABLE_BYTES
 
 
@@ -16,6 +17,8 @@ def load_project(tree: Tree, config_name: str) -> tuple[Project, list[TaskPlan]]
         raise BadInput(f"There is no {config_name} here. Run `likewise init` to write one, and commit it before a run.")
     config = read_config(tree, config_name)
     tasks = plan_tasks(config, config_name, files, lambda table: read_within(tree, table, MAX_TABLE_BYTES))
+    if config.encoding:
+        check_encoding(tree, {path for task in tasks for path in task.source}, config.encoding, config_name)
     return describe_project(config, config_name, tasks, files), tasks
 
 
@@ -37,4 +40,4 @@ def read_notes(tree: Tree, config: Config, task: str) -> dict[str, str]:
     if not config.notes:
         return {}
     paths = tree.match([pattern.replace("{task}", escape(task)) for pattern in config.notes])
-    return {path: clean(decode_source(tree.read(path))[0]).lstrip("\ufeff") for path in paths}
+    return {path: clean(decode_source(tree.read(path), config.encoding)[0]).lstrip("\ufeff") for path in paths}

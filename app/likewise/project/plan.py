@@ -55,14 +55,16 @@ class Project(Value):
 
 
 def describe_project(config: Config, config_name: str, tasks: Sequence[TaskPlan], files: Collection[str]) -> Project:
-    def family(path: str) -> str:
+    def for_any_task(path: str) -> str:
         return "/" + escape(path).replace("{task}", "*")
 
-    hidden = [family(config.verify.cases)]
-    own = [config_name, config.plan.table, None if config.spec in ("model", "none") else config.spec]
+    hidden = [for_any_task(config.verify.cases)]
+    own = [config_name, config.plan.table]
+    if config.spec not in ("model", "none"):
+        own.append(config.spec)
     words = {part for command in config.commands() for word in command_words(command) for part in _parts(word)}
     named = {word.replace("{task}", task.name) for word in words for task in tasks}
-    fixed = [family(path) for path in [*filter(None, own), *sorted(named.intersection(files))]]
+    fixed = [for_any_task(path) for path in [*filter(None, own), *sorted(named.intersection(files))]]
     protect = [pattern.replace("{task}", "*") for pattern in config.protect]
     return Project(config=config, config_name=config_name, protected=protect + hidden + fixed, hidden=hidden)
 
@@ -161,7 +163,8 @@ class _Planner:
         config = self._config
 
         def filled(own: list[str] | None, default: list[str]) -> list[str]:
-            return [pattern.replace("{task}", escape(entry.name)) for pattern in (default if own is None else own)]
+            patterns = default if own is None else own
+            return [pattern.replace("{task}", escape(entry.name)) for pattern in patterns]
 
         if entry.source is None and entry.name in self.own_file and self._shared_source is not None:
             source = [self.own_file[entry.name], *self._shared_source]

@@ -2,6 +2,11 @@
 
 from collections.abc import Callable
 from functools import cache
+from io import BytesIO
+from itertools import pairwise
+
+from unidiff.errors import UnidiffParseError
+from unidiff.patch import PatchSet
 
 from likewise.base.errors import LikewiseError
 from likewise.base.settings import Settings
@@ -23,10 +28,27 @@ def tree_of(settings: Settings, run: Run, commit: str) -> Tree:
     return Mirror(settings.cache, run.repo).tree(commit, run.folder)
 
 
-def diff_text(patch: bytes) -> str:
+def diff_text(patch: bytes, encoding: str | None = None) -> str:
     """Each file in its own encoding."""
-    files = (decode_source(b"diff --git " + part)[0] for part in (b"\n" + patch).split(b"\ndiff --git ")[1:])
-    return shorten(clean("\n".join(files)), MAX_DIFF_CHARS)
+    lines = BytesIO(patch).readlines()
+    bounds = pairwise([0, *_section_starts(lines), len(lines)])
+    sections = (decode_source(b"".join(lines[start:end]), encoding)[0] for start, end in bounds)
+    return shorten(clean("".join(sections)), MAX_DIFF_CHARS)
+
+
+def _section_starts(lines: list[bytes]) -> list[int]:
+    """Where each file's header and its hunks start. A header holds the path, in UTF-8 whatever the file is in."""
+    try:
+        files = PatchSet(line.decode("latin-1") for line in lines)
+    except UnidiffParseError:
+        return []
+    starts = []
+    for file in files:
+        if file.diff_line_no:
+            starts.append(file.diff_line_no - 1)
+        if file and file[0] and file[0][0].diff_line_no:
+            starts.append(file[0][0].diff_line_no - 2)
+    return starts
 
 
 class Repository:
@@ -34,8 +56,9 @@ class Repository:
 
     def __init__(self, settings: Settings, run: Run) -> None:
         self._run = run
+        self._encoding = run.project.config.encoding
         self._tree = cache(lambda commit: tree_of(settings, run, commit))
-        self._lines = cache(lambda path: read_source(self._tree(run.base_commit), path).lines)
+        self._lines = cache(lambda path: read_source(self._tree(run.base_commit), path, self._encoding).lines)
         self.problem: str | None = None
 
     def code(self, span: Span, fallback: str = "") -> Code:
@@ -54,12 +77,18 @@ class Repository:
             before, after = (self._tree(each.parent).apply(each.patch) for each in (earlier, later))
             own = {*earlier.files, *later.files}
             changes = {path: entry for path, entry in before.changes(after).items() if clean(path) in own}
-            return diff_text(before.diff(before.with_entries(changes)))
+            return diff_text(before.diff(before.with_entries(changes)), self._encoding)
 
-        return "" if earlier.patch == later.patch else self._read(diff)
+        if earlier.patch == later.patch:
+            return ""
+        return self._read(diff)
 
     def since_base(self, commit: str) -> str | None:
-        return self._read(lambda: diff_text(self._tree(self._run.base_commit).diff(self._tree(commit))))
+        def diff() -> str:
+            base = self._tree(self._run.base_commit)
+            return diff_text(base.diff(self._tree(commit)), self._encoding)
+
+        return self._read(diff)
 
     def _read(self, reader: Callable[[], str]) -> str | None:
         if self.problem is None:

@@ -35,7 +35,12 @@ def parse_report(data: bytes) -> Report:
     found: dict[str, list[str]] = {"passed": [], "failed": [], "skipped": []}
     for element in root.iter("testcase"):
         marks = {child.tag for child in element} | {element.get("status", "")}
-        outcome = "failed" if marks & _FAILED else "skipped" if marks & _SKIPPED else "passed"
+        if marks & _FAILED:
+            outcome = "failed"
+        elif marks & _SKIPPED:
+            outcome = "skipped"
+        else:
+            outcome = "passed"
         found[outcome].append(f"{element.get('classname', '')}::{element.get('name', '')}")
     return Report(**found)
 

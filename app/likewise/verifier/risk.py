@@ -47,8 +47,8 @@ def from_spec(spec: Spec) -> Iterator[Concern]:
         yield Concern("medium", f"Inferred claims, with no quote found in the old code: {some(inferred)}.")
 
 
-def from_standings(spec: Spec, standings: Sequence[ClaimStatuses]) -> Iterator[Concern]:
-    earned = {standing.claim: standing.statuses for standing in standings}
+def from_claim_statuses(spec: Spec, statuses: Sequence[ClaimStatuses]) -> Iterator[Concern]:
+    earned = {each.claim: each.statuses for each in statuses}
     if bare := [claim.id for claim in spec.claims if claim.observed and "covered" not in earned.get(claim.id, ())]:
         yield Concern("medium", f"Uncovered claims, in whose lines no case kills a mutant: {some(bare)}.")
 
@@ -83,10 +83,12 @@ def from_history(judgement: Judgement | None, replans: int, rollbacks: int) -> I
         yield Concern("medium", f"An earlier version of this task was rolled back ({_times(rollbacks)}).")
     if replans:
         yield Concern("medium", f"The spec needed a replan ({_times(replans)}).")
-    if (
-        judgement
-        and (tier := highest(judgement.tier, "low" if judgement.finding == "no_objection" else "medium")) != "low"
-    ):
+    if judgement is None:
+        return
+    tier = judgement.tier
+    if judgement.finding != "no_objection":
+        tier = highest(tier, "medium")
+    if tier != "low":
         yield Concern(tier, f"The judge rates it {tier} risk: {shorten(judgement.reason, 400) or 'no reason given.'}")
 
 

@@ -78,7 +78,7 @@ def read_spec_file(project: Project, task: TaskPlan, base: Tree) -> Spec:
 
     claims = [Claim.model_validate(fields(entry)) for entry in written.claim]
     questions = [Question.model_validate(fields(entry)) for entry in written.question]
-    return ground(Spec(summary=written.summary, claims=claims, questions=questions), base)
+    return ground(Spec(summary=written.summary, claims=claims, questions=questions), base, project.config.encoding)
 
 
 def _citation(written: _Citation, where: str, task: TaskPlan, base: Tree) -> Citation:

@@ -15,6 +15,7 @@ from likewise.compare.mismatches import Mismatches
 from likewise.compare.rules import scope_of
 from likewise.compare.verdict import decide
 from likewise.infra.git.tree import Tree
+from likewise.project.source_encoding import guess_warnings
 from likewise.verifier.checks import run_checks
 from likewise.verifier.harness.batches import NOT_RUN, BatchFailures
 from likewise.verifier.harness.setup import SetupFailed
@@ -38,16 +39,21 @@ def verify(
 ) -> Evidence:
     """`changed` is the patch's paths. With `visible_only` no held-out case runs, so all of it may go to a coder."""
     known = {case.id for case in oracle.extra_cases}
-    if generated := [case for case in (strength.generated if strength else ()) if case.id not in known]:
-        oracle = replace(oracle, extra_cases=[*oracle.extra_cases, *generated])
+    if strength:
+        generated = [case for case in strength.generated if case.id not in known]
+        if generated:
+            oracle = replace(oracle, extra_cases=[*oracle.extra_cases, *generated])
     examined = oracle.examine()
+    if oracle.project.config.encoding is None:
+        guessed = guess_warnings(oracle.base, oracle.task.source, oracle.project.config_name)
+        examined = examined.model_copy(update={"warnings": [*examined.warnings, *guessed]})
     if visible_only:
         examined = Evidence(**examined.model_dump(include={"verdict", "reasons", "sandboxed", "basis"}))
     if examined.verdict == "fault":
         return examined
     unjudged = {"verdict": "fail", "counts": Counts(total=examined.counts.total)}
     changes = oracle.base.changes(candidate)
-    patch = {path: changes[path] if path in changes else oracle.base.files().get(path) for path in changed}
+    patch = {path: changes.get(path, oracle.base.files().get(path)) for path in changed}
     if problems := patch_problems(oracle.project, oracle.task, candidate, patch):
         return examined.model_copy(update={**unjudged, "reasons": problems})
     tree = new_side(oracle.project, oracle.task, oracle.base, changes)
@@ -57,7 +63,8 @@ def verify(
         # The same setup worked on the base, so the patch is to blame if it changed what the step can see.
         step = failure.step
         blamed = matching(step.cache_on, changed) if step.cache_on and step.keep else changed
-        found = {"verdict": "fail" if blamed else "fault", "reasons": [failure.summary]}
+        verdict = "fail" if blamed else "fault"
+        found = {"verdict": verdict, "reasons": [failure.summary]}
         return examined.model_copy(update={**unjudged, **found, "log": failure.output, "visible_log": failure.output})
 
 
@@ -94,7 +101,15 @@ class _Verification:
         if verdict == "inconclusive" and counts.unstable:
             reasons += [reason for reason in examined.reasons if reason not in reasons]
         mismatches = self._mismatches(batch)
-        collector = harness.collector
+        warnings = [*examined.warnings, *batch.warnings]
+        attachments = list(examined.attachments)
+        if harness.collector:
+            warnings += sorted(harness.collector.warnings)
+            attachments += harness.collector.kept
+        log = visible_log = ""
+        if verdict == "fail":
+            log = shorten(batch.log.strip(), MAX_LOG)
+            visible_log = shorten(self._visible_log(tree, batch).strip(), MAX_LOG)
         return Evidence(
             verdict=verdict,
             reasons=reasons,
@@ -103,11 +118,11 @@ class _Verification:
             groups=mismatches.groups(),
             held_out_failures=mismatches.held_out,
             checks=checks,
-            warnings=[*examined.warnings, *batch.warnings, *sorted(collector.warnings if collector else ())],
+            warnings=warnings,
             examples=self._examples(strength, mismatches),
-            attachments=[*examined.attachments, *(collector.kept if collector else ())],
-            log=shorten(batch.log.strip(), MAX_LOG) if verdict == "fail" else "",
-            visible_log=shorten(self._visible_log(tree, batch).strip(), MAX_LOG) if verdict == "fail" else "",
+            attachments=attachments,
+            log=log,
+            visible_log=visible_log,
             unstable=examined.unstable,
             sandboxed=examined.sandboxed,
             basis=examined.basis,
@@ -137,7 +152,7 @@ class _Verification:
         return found
 
     def _visible_log(self, tree: Tree, batch: BatchFailures) -> str:
-        """stderr may quote any case that the process saw, so a coder gets that of a process that saw visible ones."""
+        """The log for a coder. stderr may quote held-out cases, so it comes from a new run of one visible case."""
         if not batch.log.strip() or not any(map(self._is_held_out, self._inputs)):
             return batch.log
         failing = (case_id for case_id, kind in self._kinds.items() if kind == "mismatch")
@@ -152,19 +167,20 @@ class _Verification:
     def _examples(self, strength: Strength | None, mismatches: Mismatches) -> list[Example]:
         """For people: failures, cases that killed a mutant, cases that were let through, and a spread of the rest."""
         failing = [group.examples[0].id for group in mismatches.groups()[:5]]
-        killers = [mutant.killed_by[0] for mutant in (strength.mutants if strength else ()) if mutant.killed_by]
-        eased = islice((case_id for case_id, kind in self._kinds.items() if kind in ("waived", "tolerated")), 5)
+        killers = []
+        if strength:
+            killers = [mutant.killed_by[0] for mutant in strength.mutants if mutant.killed_by]
+        let_through = islice((case_id for case_id, kind in self._kinds.items() if kind in ("waived", "tolerated")), 5)
         shown = islice(dict.fromkeys(each.case for each in self._baseline.attachments), 10)
-        chosen = dict.fromkeys(chain(failing, killers, eased, shown, spread(list(self._inputs), 5)))
+        chosen = dict.fromkeys(chain(failing, killers, let_through, shown, spread(list(self._inputs), 5)))
         return [self._example(case_id) for case_id in islice(filter(self._kinds.__contains__, chosen), MAX_EXAMPLES)]
 
     def _example(self, case_id: str) -> Example:
         old = self._baseline.answers[case_id]
         new = presentable(self._answers.get(case_id, old))
-        failed = self._kinds[case_id] == "mismatch"
-        differences = (
-            compare_answers(case_id, old, new, self._oracle.rules, self._waivers).differences if failed else []
-        )
+        differences = []
+        if self._kinds[case_id] == "mismatch":
+            differences = compare_answers(case_id, old, new, self._oracle.rules, self._waivers).differences
         return Example(
             id=case_id,
             input=excerpt(self._inputs[case_id], _MAX_EXAMPLE_TEXT),

@@ -65,7 +65,9 @@ class WorkingTree:
         options = ("-z", "--others", "--ignored", "--exclude-standard", "--directory")
         paths = names(git("ls-files", *options, cwd=self._folder, remote=True).stdout)
         home, folder = self._settings.home.resolve(), self._folder.resolve()
-        paths += [".env", *([str(home.relative_to(folder))] if home.is_relative_to(folder) else [])]
+        paths.append(".env")
+        if home.is_relative_to(folder):
+            paths.append(str(home.relative_to(folder)))
         # The folder's own .gitignore files apply anyway, so a list too long for a command line can be cut.
         return [f"/{escape(path)}" for path in sorted(paths, key=len)[:2000]]
 
@@ -90,8 +92,9 @@ class WorkingTree:
         return Oracle(self._project, task, self._old, self._sandbox, self._settings)
 
     def _spec(self, task: TaskPlan) -> Spec:
-        in_file = self._project.config.spec not in ("model", "none")
-        return read_spec_file(self._project, task, self._old) if in_file else Spec()
+        if self._project.config.spec in ("model", "none"):
+            return Spec()
+        return read_spec_file(self._project, task, self._old)
 
     def verify(self, task: TaskPlan) -> Findings:
         spec = self._spec(task)
@@ -107,12 +110,14 @@ class WorkingTree:
             return Findings(task, evidence, strength, spec, [], [])
         files = [path for path in self._new.match(task.write) if self._project.may_write(task, path)]
         earned = standings(spec, strength, files=files, evidence=evidence)
-        return Findings(task, evidence, strength, spec, earned, uncited(spec, task, self._old))
+        gaps = uncited(spec, task, self._old, self._project.config.encoding)
+        return Findings(task, evidence, strength, spec, earned, gaps)
 
     def write_cases(self, findings: Findings) -> int:
         """Append the generated cases to the task's cases file, and say how many were new."""
-        generated = findings.strength.generated if findings.strength else []
-        return append_cases(self._folder / findings.task.cases, generated) if generated else 0
+        if not findings.strength or not findings.strength.generated:
+            return 0
+        return append_cases(self._folder / findings.task.cases, findings.strength.generated)
 
 
 def _old_side(working: Tree, committed: Tree, name: str) -> Tree:

@@ -18,13 +18,16 @@ _NOT_MODULES = ("test_", "setup.", "conftest.", "__", "schema.", ".")
 def choose_starter(folder: Path, source: str | None, old: str | None, new: str | None) -> Starter:
     """`source` as given, else the largest file in the commonest language, else a sample."""
     source = _inside(folder, source) if source else _detect(folder, LANGUAGES.get(old or ""))
-    old_language = LANGUAGES[old] if old else language_of(source) if source else LANGUAGES["python"]
+    old_language: Language | None = LANGUAGES[old or "python"]
+    if source and not old:
+        old_language = language_of(source)
     if old_language is None:
         raise BadInput(
             f"There is no starter for {source}. Name its language with --old ({', '.join(LANGUAGES)}), "
             "or take any starter and rewrite harness/old.* in the language that you need."
         )
-    new_language = LANGUAGES[new or ("sql" if old_language.name == "sql" else "python")]
+    usual_target = "sql" if old_language.name == "sql" else "python"
+    new_language = LANGUAGES[new or usual_target]
     if (old_language.name == "sql") != (new_language.name == "sql"):
         raise BadInput("The SQL starter runs a query on both sides. Leave --new out, then edit harness/new.py.")
     code = decode_source((folder / source).read_bytes())[0] if source else ""
@@ -43,7 +46,9 @@ def _detect(folder: Path, wanted: Language | None) -> str | None:
     if found and wanted is None:
         [(wanted, _)] = Counter(found.values()).most_common(1)
     fitting = [path for path, language in found.items() if language == wanted]
-    return max(fitting, key=lambda path: path.stat().st_size).relative_to(folder).as_posix() if fitting else None
+    if not fitting:
+        return None
+    return max(fitting, key=lambda path: path.stat().st_size).relative_to(folder).as_posix()
 
 
 def _files(folder: Path) -> Iterator[Path]:

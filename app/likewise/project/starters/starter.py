@@ -56,7 +56,11 @@ class Starter:
 
     def _package(self) -> str:
         declared = re.search(r"(?m)^\s*package\s+([\w:]+)", self.code)
-        return declared[1] if declared else "main" if self.own_source else "Parcels"
+        if declared:
+            return declared[1]
+        if self.own_source:
+            return "main"
+        return "Parcels"
 
     def _cases(self) -> dict[str, object]:
         if self.own_source and self.old.name == "sql":

@@ -19,27 +19,30 @@ _PIECE = re.compile(r"\w+|[^\w\s]+")
 _ONE_TOKEN = re.compile(r"\w\w|\d\.|\.\d|[<>=!]=")
 
 
-def ground(spec: Spec, base: Tree) -> Spec:
+def ground(spec: Spec, base: Tree, encoding: str | None = None) -> Spec:
     """The spec with each citation's lines and blob as found in `base`, whatever it said before."""
-    finder = _Finder(base)
+    finder = _QuoteFinder(base, encoding)
     claims = [claim.model_copy(update={"citations": finder.place(claim.citations)}) for claim in spec.claims]
     questions = [each.model_copy(update={"citations": finder.place(each.citations)}) for each in spec.questions]
     return spec.model_copy(update={"claims": claims, "questions": questions})
 
 
-def uncited(spec: Spec, task: TaskPlan, base: Tree) -> list[Span]:
+def uncited(spec: Spec, task: TaskPlan, base: Tree, encoding: str | None = None) -> list[Span]:
     """The task's lines with logic that no claim of a grounded spec cites."""
     citations = [citation for claim in spec.claims for citation in claim.citations]
     spans: list[Span] = []
     for path in task.source:
-        source = read_source(base, path)
+        source = read_source(base, path, encoding)
         cited = {line for citation in citations if citation.path == path for line in citation.lines}
         for line in sorted(logic_lines(source) - cited):
             if not in_task(task, path, line):
                 continue
-            last = spans[-1] if spans and spans[-1].path == path else None
-            joins = last and not any(map(str.strip, source.code_lines[last.last : line - 1]))
-            spans.append(Span(path=path, first=spans.pop().first if joins else line, last=line))
+            first = line
+            if spans and spans[-1].path == path:
+                between = source.code_lines[spans[-1].last : line - 1]
+                if not any(map(str.strip, between)):
+                    first = spans.pop().first
+            spans.append(Span(path=path, first=first, last=line))
     return spans
 
 
@@ -49,9 +52,10 @@ def in_task(task: TaskPlan, path: str, line: int) -> bool:
     return any(span.path == path and span.first <= line <= span.last for span in task.lines)
 
 
-class _Finder:
-    def __init__(self, base: Tree) -> None:
+class _QuoteFinder:
+    def __init__(self, base: Tree, encoding: str | None) -> None:
         self._base = base
+        self._encoding = encoding
         self._files: dict[str, list[_Squeezed]] = {}
 
     def place(self, citations: list[Citation]) -> list[Citation]:
@@ -75,11 +79,13 @@ class _Finder:
             return []
         if path not in self._files:
             # A quote may keep the comments between its lines, or leave them out.
-            source = read_source(self._base, path)
+            source = read_source(self._base, path, self._encoding)
             self._files[path] = [_Squeezed(source, source.text), _Squeezed(source, source.code)]
         for squeezed in self._files[path]:
             if found := list(islice(squeezed.find(wanted), 1000)):
-                return [] if len(found) > _MOST_PLACES and len(wanted) < _SHORT_CHARS else found
+                if len(found) > _MOST_PLACES and len(wanted) < _SHORT_CHARS:
+                    return []
+                return found
         return []
 
 

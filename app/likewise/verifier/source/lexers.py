@@ -79,7 +79,9 @@ def choose_lexer(path: str, text: str) -> Lexer:
     if suffix in _PERL_SUFFIXES and _PERL_CODE.search(text):
         return _Perl()
     if known := _BY_SUFFIX.get(suffix):
-        return get_lexer_by_name("mysql" if known == "sql" and re.search(r"(?m)^\s*#\s", text) else known)
+        if known == "sql" and re.search(r"(?m)^\s*#\s", text):  # only MySQL starts a comment with #
+            known = "mysql"
+        return get_lexer_by_name(known)
     try:
         by_content = not suffix and text.startswith("#!")
         lexer = guess_lexer(sample) if by_content else guess_lexer_for_filename(name.lower(), sample)
@@ -87,4 +89,6 @@ def choose_lexer(path: str, text: str) -> Lexer:
         return _Unknown()
     if lexer.name == "Perl" or (suffix in (".pl", ".pm") and not re.search(r":-|\bproctype\b", text)):
         return _Perl()
-    return _Unknown() if lexer.name == "Text only" else lexer
+    if lexer.name == "Text only":
+        return _Unknown()
+    return lexer

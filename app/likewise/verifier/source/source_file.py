@@ -12,9 +12,8 @@ from pygments.token import Comment, Error, Keyword, Name, Number, Operator, Stri
 
 from likewise.base.text import decode_source
 from likewise.infra.git.tree import Tree
+from likewise.project.source_encoding import MAX_SOURCE_BYTES
 from likewise.verifier.source.lexers import choose_lexer
-
-MAX_SOURCE_BYTES = 8 * 1024 * 1024
 
 Kind = Literal["comment", "number", "string", "pattern", "operator", "word", "attribute", "other"]
 
@@ -46,15 +45,19 @@ class Source:
 
     path: str
     data: bytes
+    encoding: str | None = None  # as the config states it
 
     @cached_property
     def _stored(self) -> tuple[str, list[str], str]:
+        """The byte order mark, the lines with their own endings, and the encoding."""
         if len(self.data) > MAX_SOURCE_BYTES:
             return "", [], "utf-8"
-        text, encoding = decode_source(self.data)
+        text, encoding = decode_source(self.data, self.encoding)
         mark = "\ufeff" if text.startswith("\ufeff") else ""
-        binary = text.count("\x00") * 100 > len(text)
-        return mark, [] if binary else _LINE.findall(text.removeprefix(mark)), encoding
+        is_binary = text.count("\x00") * 100 > len(text)
+        if is_binary:
+            return mark, [], encoding
+        return mark, _LINE.findall(text.removeprefix(mark)), encoding
 
     @cached_property
     def lines(self) -> list[str]:
@@ -77,11 +80,15 @@ class Source:
     @cached_property
     def language(self) -> str:
         name = choose_lexer(self.path, self.text).name.lower()
-        return "sql" if "sql" in name else name
+        if "sql" in name:
+            return "sql"
+        return name
 
     @cached_property
     def tokens(self) -> list[SourceToken]:
-        return [SourceToken(kind, text, start, self.line_at(start)) for kind, text, start in _whole(self._pieces())]
+        return [
+            SourceToken(kind, text, start, self.line_at(start)) for kind, text, start in _join_pieces(self._pieces())
+        ]
 
     @cached_property
     def code(self) -> str:
@@ -120,14 +127,14 @@ class Source:
 
 
 @lru_cache(maxsize=16)
-def read_source(tree: Tree, path: str) -> Source:
-    return _source(path, tree.read(path))
+def read_source(tree: Tree, path: str, encoding: str | None = None) -> Source:
+    return _source(path, tree.read(path), encoding)
 
 
 @lru_cache(maxsize=16)
-def _source(path: str, data: bytes) -> Source:
+def _source(path: str, data: bytes, encoding: str | None) -> Source:
     """The same file in another tree is not lexed again."""
-    return Source(path, data)
+    return Source(path, data, encoding)
 
 
 def _blank(text: str) -> str:
@@ -159,7 +166,7 @@ def _is_a(token_type: _TokenType, family: _TokenType) -> bool:
     return token_type[: len(family)] == family
 
 
-def _whole(pieces: Iterator[tuple[Kind, str]]) -> Iterator[tuple[Kind, str, int]]:
+def _join_pieces(pieces: Iterator[tuple[Kind, str]]) -> Iterator[tuple[Kind, str, int]]:
     """Lexers give `>=`, `1.5` and `'a'` in pieces. Offsets are counted here, as some lexers report them wrongly."""
     held: Kind = "comment"
     parts: list[str] = []

@@ -11,7 +11,9 @@ from likewise.spec.claims import Spec
 from likewise.verifier.source.citations import uncited
 
 
-def split_problems(whole: TaskPlan, plans: Sequence[TaskPlan], case_ids: Sequence[str], base: Tree) -> list[str]:
+def split_problems(
+    whole: TaskPlan, plans: Sequence[TaskPlan], case_ids: Sequence[str], base: Tree, encoding: str | None = None
+) -> list[str]:
     """Empty if `plans` together are a sound split of `whole`."""
     if not plans:
         return ["The plan has no task."]
@@ -23,7 +25,7 @@ def split_problems(whole: TaskPlan, plans: Sequence[TaskPlan], case_ids: Sequenc
     given = {case for plan in plans for case in (case_ids if plan.case_ids is None else plan.case_ids)}
     if left := [case for case in case_ids if case not in given]:
         problems.append(f"These cases belong to no task: {first_few(left, 30)}.")
-    if gaps := _unassigned(whole, plans, base):
+    if gaps := _unassigned(whole, plans, base, encoding):
         problems.append(f"These lines hold logic and belong to no task: {first_few(gaps, 30)}.")
     return problems
 
@@ -48,11 +50,11 @@ def _within(allowed: list[str], pattern: str) -> bool:
     return pattern in allowed or (not set(pattern) & set("*?[!") and matches(allowed, pattern.lstrip("/")))
 
 
-def _unassigned(whole: TaskPlan, plans: Sequence[TaskPlan], base: Tree) -> list[str]:
+def _unassigned(whole: TaskPlan, plans: Sequence[TaskPlan], base: Tree, encoding: str | None) -> list[str]:
     whole_files = {path for plan in plans if not plan.lines for path in plan.source}
     spans = [span for plan in plans for span in plan.lines]
     gaps: list[tuple[str, int, int]] = []
-    for logic in uncited(Spec(), whole, base):
+    for logic in uncited(Spec(), whole, base, encoding):
         mine = [
             span for span in spans if span.path == logic.path and span.last >= logic.first and span.first <= logic.last
         ]

@@ -7,8 +7,11 @@ from difflib import SequenceMatcher
 
 from markupsafe import Markup, escape
 from pygments.token import Comment, Keyword, Name, Number, String
+from unidiff.errors import UnidiffParseError
+from unidiff.patch import PatchedFile, PatchSet
 
 from likewise.base.json_text import Json, dump_json, dump_string, parse_json
+from likewise.base.rewriting import split_lines
 from likewise.base.text import shorten
 from likewise.base.values import JsonText
 from likewise.verifier.source.lexers import choose_lexer
@@ -16,7 +19,10 @@ from likewise.verifier.source.lexers import choose_lexer
 _COLOURS = ((Comment, "c"), (String, "s"), (Number, "n"), (Keyword, "k"), (Name.Function, "f"), (Name.Class, "f"))
 # Characters that would hide code from a reader, or show it in another order than it runs in.
 _UNSEEN = re.compile("[\x00-\x08\x0b-\x1f\x7f\u200b-\u200f\u2028-\u202e\u2060-\u2069]")
-_HUNK = re.compile(r"@@ -(\d+)(?:,\d+)? \+(\d+)")
+_FILE_START = re.compile(r"^(?=diff --git )", re.MULTILINE)
+_SHORTENED = re.compile(r" \[\d+ characters left out\] ")
+_LINE_KINDS = {"+": "added", "-": "removed", " ": "same"}
+_UNSHOWN_HEADERS = ("diff --git ", "index ", "new file mode 100644")
 _MOST_HIGHLIGHTED = 200_000
 _INLINE_WIDTH = 30
 
@@ -39,9 +45,10 @@ class DiffFile:
 
 def highlighted(text: str, path: str) -> list[Markup]:
     """One entry for each line of `text`."""
-    text = _UNSEEN.sub(lambda found: f"<U+{ord(found[0]):04X}>", text.replace("\r\n", "\n").removesuffix("\r"))
-    lexer = choose_lexer(path, text) if len(text) <= _MOST_HIGHLIGHTED else None
-    tokens = [(kind, value) for _, kind, value in lexer.get_tokens_unprocessed(text + "\n")] if lexer else []
+    text = _revealed(text.replace("\r\n", "\n").removesuffix("\r"))
+    tokens = []
+    if len(text) <= _MOST_HIGHLIGHTED:
+        tokens = [(kind, value) for _, kind, value in choose_lexer(path, text).get_tokens_unprocessed(text + "\n")]
     # A lexer that drops or changes anything would show an approver other code than will run.
     if "".join(value for _, value in tokens) != text + "\n":
         return [escape(line) for line in text.split("\n")]
@@ -51,34 +58,68 @@ def highlighted(text: str, path: str) -> list[Markup]:
         for place, piece in enumerate(value.split("\n")):
             if place:
                 lines.append(Markup())
-            lines[-1] += Markup('<span class="{}">{}</span>').format(colour, piece) if colour and piece else piece
+            if colour and piece:
+                lines[-1] += Markup('<span class="{}">{}</span>').format(colour, piece)
+            else:
+                lines[-1] += piece
     return lines[:-1]
 
 
+def _revealed(text: str) -> str:
+    return _UNSEEN.sub(lambda found: f"<U+{ord(found[0]):04X}>", text)
+
+
 def diff_files(diff: str) -> list[DiffFile]:
-    return [_diff_file(part.removesuffix("\n").split("\n")) for part in ("\n" + diff).split("\ndiff --git ")[1:]]
+    """Each file is parsed alone, so that one which cannot be parsed does not spoil the others."""
+    return [_diff_file(text) for text in _FILE_START.split(diff) if text]
 
 
-def _diff_file(lines: list[str]) -> DiffFile:
-    path = lines[0][len(lines[0]) // 2 + 1 :].strip('"').removeprefix("b/")
-    start = next((place for place, line in enumerate(lines) if line.startswith(("@@", "GIT binary"))), len(lines))
-    notes = [line for line in lines[1:start] if not line.startswith(("index ", "--- ", "+++ ", "new file mode 100644"))]
-    shown = DiffFile(path, [DiffLine("note", None, escape(note)) for note in notes])
-    body = lines[start:]
-    if body[:1] == ["GIT binary patch"]:
-        shown.lines.append(DiffLine("note", None, Markup("A binary file, which cannot be shown.")))
-        return shown
-    coloured = highlighted("\n".join(line[1:] if line[:1] in "+- " else "" for line in body), path)
-    number = 0
-    for line, code in zip(body, coloured, strict=False):
-        if hunk := _HUNK.match(line):
-            number = int(hunk[2])
-        kind = {"+": "added", "-": "removed", " ": "same"}.get(line[:1], "note")
-        counted = kind in ("added", "same")
-        if not line.startswith("@@ -0,0"):
-            shown.lines.append(DiffLine(kind, number if counted else None, escape(line) if kind == "note" else code))
-        number += counted
-    return shown
+def _diff_file(text: str) -> DiffFile:
+    # unidiff skips lines that it cannot place, which after a cut would hide code from the approver.
+    if _SHORTENED.search(text):
+        return _unparsed(text)
+    try:
+        [file] = PatchSet(text)
+    except (UnidiffParseError, ValueError):
+        return _unparsed(text)
+    path = _path(file)
+    lines = [_note(header) for header in file.patch_info or () if not header.startswith(_UNSHOWN_HEADERS)]
+    if file.is_binary_file:
+        lines.append(_note("A binary file, which cannot be shown."))
+    code = [line.value.removesuffix("\n") for hunk in file for line in hunk if line.line_type in _LINE_KINDS]
+    coloured = iter(highlighted("\n".join(code), path))
+    for hunk in file:
+        if hunk.source_start or hunk.source_length:
+            lines.append(_note(str(hunk).partition("\n")[0]))
+        for line in hunk:
+            if line.line_type in _LINE_KINDS:
+                lines.append(DiffLine(_LINE_KINDS[line.line_type], line.target_line_no, next(coloured)))
+            else:
+                lines.append(_note(str(line)))
+    return DiffFile(path, lines)
+
+
+def _unparsed(text: str) -> DiffFile:
+    """Every line as git wrote it, with no numbers or colours."""
+    header, *rest = split_lines(text)
+    lines = [_note("This part of the diff is cut short or could not be parsed. The patch has all of it.")]
+    for line in rest:
+        if line[:1] in _LINE_KINDS and not line.startswith(("--- ", "+++ ")):
+            lines.append(DiffLine(_LINE_KINDS[line[0]], None, escape(_revealed(line[1:].removesuffix("\r")))))
+        else:
+            lines.append(_note(line))
+    return DiffFile(_revealed(header.removeprefix("diff --git ")), lines)
+
+
+def _path(file: PatchedFile) -> str:
+    path = file.path
+    if path.startswith('"'):  # git quotes an unusual name as C does, byte by byte
+        path = path[1:-1].encode().decode("unicode_escape").encode("latin-1").decode(errors="replace")
+    return _revealed(path)
+
+
+def _note(text: str) -> DiffLine:
+    return DiffLine("note", None, escape(_revealed(text.rstrip("\r\n"))))
 
 
 def pretty(text: JsonText | None, compact: bool = False) -> str:
@@ -97,7 +138,9 @@ def answer(line: JsonText | None, compact: bool = False) -> str:
         value = parse_json(line or "null")
     except ValueError:
         return line or ""
-    return pretty(dump_json(value["output"]) if isinstance(value, dict) and "output" in value else line, compact)
+    if isinstance(value, dict) and "output" in value:
+        return pretty(dump_json(value["output"]), compact)
+    return pretty(line, compact)
 
 
 def against(text: str, other: str) -> Iterator[tuple[str, bool]]:
