@@ -23,17 +23,17 @@ def answer(
     case_ids = _case_ids(ctx, review_id, reply)
     with ctx.db.transaction() as tx:
         review_context.lock_answers(tx, review_id)
-        situation = review_context.load(tx, review_context.lock_review(tx, review_id))
-        review = situation.review
+        context = review_context.load(tx, review_context.lock_review(tx, review_id))
+        review = context.review
         decision = Decision(actor=actor, action="answer", digest=digest, reason=reason or reply.guidance, reply=reply)
-        if not policy.is_repeat(situation, decision):
-            status = policy.outcome(situation, decision)
+        if not policy.is_repeat(context, decision):
+            status = policy.outcome(context, decision)
             reply = _checked(tx, review, actor, reply, case_ids)
-            _store(tx, review, situation.task_name or "", actor, reply)
+            _store(tx, review, context.task_name or "", actor, reply)
             review = record(tx, review, decision.model_copy(update={"reply": reply}), status)
             if reply.answers:
                 _close_settled(tx, review, actor)
-    return inbox.summary(review, situation.task_name, situation.approvers)
+    return inbox.summary(review, context.task_name, context.approvers)
 
 
 def _case_ids(ctx: AppContext, review_id: str, reply: ReviewAnswer) -> set[str]:

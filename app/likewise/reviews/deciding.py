@@ -81,18 +81,18 @@ def _decide(
     ctx: AppContext, review_id: str, decision: Decision, confirmed: Sequence[str] = (), *, in_batch: bool = False
 ) -> ReviewSummary:
     with ctx.db.transaction() as tx:
-        situation = review_context.load(tx, review_context.lock_review(tx, review_id))
-        review, approvers = situation.review, situation.approvers
+        context = review_context.load(tx, review_context.lock_review(tx, review_id))
+        review, approvers = context.review, context.approvers
         if in_batch:
             policy.check_batchable(review)
-        if not policy.is_repeat(situation, decision):
-            status = policy.outcome(situation, decision, confirmed)
-            review = record(tx, review, decision, status, _grounds(situation, decision, in_batch))
+        if not policy.is_repeat(context, decision):
+            status = policy.outcome(context, decision, confirmed)
+            review = record(tx, review, decision, status, _grounds(context, decision, in_batch))
             approvers += [decision.actor] if decision.action == "approve" else []
-    return inbox.summary(review, situation.task_name, approvers)
+    return inbox.summary(review, context.task_name, approvers)
 
 
-def _grounds(situation: ReviewContext, decision: Decision, in_batch: bool) -> dict[str, object]:
+def _grounds(context: ReviewContext, decision: Decision, in_batch: bool) -> dict[str, object]:
     if decision.action != "approve":
         return {}
-    return {"confirmed": situation.manual_steps, "trials": [trial.id for trial in situation.trials], "batch": in_batch}
+    return {"confirmed": context.manual_steps, "trials": [trial.id for trial in context.trials], "batch": in_batch}

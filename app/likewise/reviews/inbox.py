@@ -10,25 +10,9 @@ from likewise.base.text import clean
 from likewise.base.values import TIERS, Tier, Value
 from likewise.infra.app_context import AppContext
 from likewise.infra.postgres.database import Tx
-from likewise.reviews.review import Review, ReviewKind, ReviewStatus
-
-# One's own run still waits for one's answers, though not for one's approval.
-_WAITING_FOR = """
-    (
-        run_id NOT IN (
-            SELECT id FROM runs WHERE lower(%(person)s) IN (lower(started_by), lower(on_behalf_of))
-            AND project #> '{config,review,allow_self}' <> 'true'
-        ) OR kind = 'escalation' OR kind = 'spec' AND subject -> 'questions' <> '[]'
-    ) AND (kind <> 'release' OR thread_id NOT IN (
-        SELECT unnest(ARRAY[tasks.id, runs.id])
-        FROM attempts JOIN tasks ON tasks.id = task_id JOIN runs ON runs.id = tasks.run_id
-        WHERE author IS NOT NULL AND lower(author) = lower(%(person)s)
-          AND project #> '{config,review,allow_self}' <> 'true'
-    )) AND (needs < 2 OR NOT EXISTS (
-        SELECT 1 FROM decisions WHERE review_id = reviews.id AND action = 'approve' AND lower(actor) = lower(%(person)s)
-        OFFSET 0
-    ))
-"""
+from likewise.reviews.review import Review, ReviewStatus
+from likewise.reviews.review_kinds import ReviewKind
+from likewise.reviews.waiting import AnyOf, waiting_for
 
 
 class Filters(Value):
@@ -63,35 +47,40 @@ def summary(review: Review, task_name: str | None, approved_by: Sequence[str]) -
 
 
 def page(tx: Tx, filters: Filters, after: tuple[Tier, int] = ("high", 0), limit: int = 100) -> list[ReviewSummary]:
-    given = {"status": filters.status, "run": filters.run, "kind": filters.kind, "person": filters.waiting_for}
-    values = {name: value and clean(value) for name, value in given.items()}
-    query = _query(filters)
+    wanted = AnyOf(["true"], {})
+    if filters.waiting_for:
+        wanted = waiting_for(tx, filters.waiting_for)
+    query = _query(filters, wanted.conditions)
+    values = {**wanted.values, "status": filters.status, "run": clean(filters.run or ""), "kind": filters.kind}
     found: list[ReviewSummary] = []
     for tier in reversed(TIERS[: TIERS.index(after[0]) + 1]):
         if filters.tier in (None, tier) and len(found) < limit:
-            window = {"tier": tier, "seq": after[1] if tier == after[0] else 0, "limit": limit - len(found)}
+            after_seq = after[1] if tier == after[0] else 0
+            window = {"tier": tier, "seq": after_seq, "limit": limit - len(found)}
             # Planned afresh: which index is right depends on the values.
             found += map(ReviewSummary.model_validate, tx.execute(query, values | window, prepare=False))
     return found
 
 
-def _query(filters: Filters) -> str:
+def _query(filters: Filters, alternatives: Sequence[str]) -> str:
     conditions = {
         "status = %(status)s": filters.status,
         "run_id = %(run)s": filters.run is not None,
         "kind = %(kind)s": filters.kind,
-        f"status = 'open' AND {_WAITING_FOR}": filters.waiting_for,
     }
     where = "".join(f" AND {condition}" for condition, wanted in conditions.items() if wanted)
+    candidates = " UNION ".join(
+        f"(SELECT * FROM reviews WHERE tier = %(tier)s AND seq > %(seq)s {where} AND {alternative}"
+        " ORDER BY seq LIMIT %(limit)s)"
+        for alternative in alternatives
+    )
     return f"""
         SELECT id, seq, kind, status, tier, subject ->> 'title' AS title, run_id AS run, task_id AS task, digest, needs,
             created_at, closed_at, applied_at, (SELECT name FROM tasks WHERE id = task_id) AS task_name,
             ARRAY(
                 SELECT actor FROM decisions WHERE review_id = found.id AND action = 'approve' ORDER BY id
             ) AS approved_by
-        FROM (
-            SELECT * FROM reviews WHERE tier = %(tier)s AND seq > %(seq)s {where} ORDER BY seq LIMIT %(limit)s
-        ) found ORDER BY seq
+        FROM ({candidates}) found ORDER BY seq LIMIT %(limit)s
     """
 
 
@@ -99,11 +88,11 @@ def list_reviews(
     ctx: AppContext, filters: Filters, after: str | None = None, limit: int = DEFAULT_LIMIT
 ) -> Page[ReviewSummary]:
     with ctx.db.read() as tx:
-        found = page(tx, filters, _place(after or "high.0"), limit + 1)
+        found = page(tx, filters, _read_cursor(after or "high.0"), limit + 1)
     return page_of(found, limit, lambda review: f"{review.tier}.{review.seq}")
 
 
-def _place(cursor: str) -> tuple[Tier, int]:
+def _read_cursor(cursor: str) -> tuple[Tier, int]:
     name, _, number = cursor.partition(".")
     for tier in TIERS:
         if tier == name:

@@ -13,7 +13,7 @@ from likewise.reviews.replies import gist, is_blank
 from likewise.reviews.review import Decision, Review, ReviewStatus
 from likewise.reviews.trial import TrialMark
 
-LackCode = Literal[
+RequirementCode = Literal[
     "role", "own_work", "questions", "reason", "inferred_claims", "trial", "trial_running", "trial_differs", "manual"
 ]
 
@@ -21,7 +21,7 @@ LackCode = Literal[
 class MissingRequirement(Value):
     """One thing that stands between a person and their approval."""
 
-    code: LackCode
+    code: RequirementCode
     message: str
     items: list[str] = []  # the questions, claims, trials, cases or steps concerned
 
@@ -30,8 +30,18 @@ class NotReady(BadInput):
     code = "requirements_missing"
 
     def __init__(self, missing: Sequence[MissingRequirement]) -> None:
-        super().__init__(" ".join(["This cannot be approved yet.", *(lack.message for lack in missing)]))
+        super().__init__(" ".join(["This cannot be approved yet.", *(each.message for each in missing)]))
         self.missing = list(missing)
+
+
+@dataclass(frozen=True)
+class Authorship:
+    """Whose work a review is of."""
+
+    allow_self: bool
+    started_by: str
+    on_behalf_of: str | None = None
+    authors: Sequence[str] = ()  # of handed-in commits that a release holds
 
 
 @dataclass(frozen=True)
@@ -40,10 +50,8 @@ class ReviewContext:
 
     review: Review
     policy: ReviewPolicy
-    started_by: str
-    on_behalf_of: str | None = None
+    authorship: Authorship
     task_name: str | None = None
-    authors: Sequence[str] = ()  # of handed-in commits that the release holds
     decisions: Sequence[Decision] = ()
     unsettled: Sequence[str] = ()  # ids of inferred claims that no person has ruled on
     trials: Sequence[TrialMark] = ()  # on the attempt under review, as they stand under today's waivers
@@ -54,18 +62,19 @@ class ReviewContext:
 
     @property
     def manual_steps(self) -> list[str]:
-        return self.policy.manual if self.review.kind == "release" else []
+        if self.review.rules.releases_code:
+            return self.policy.manual
+        return []
 
 
-def is_repeat(situation: ReviewContext, decision: Decision) -> bool:
+def is_repeat(context: ReviewContext, decision: Decision) -> bool:
     """Whether this person has said the same before, so that a resent request changes nothing and succeeds."""
 
     def said(one: Decision) -> object:
         return one.action, one.digest, one.target, one.reply and gist(one.reply)
 
     return any(
-        same_person(earlier.actor, decision.actor) and said(earlier) == said(decision)
-        for earlier in situation.decisions
+        same_person(earlier.actor, decision.actor) and said(earlier) == said(decision) for earlier in context.decisions
     )
 
 
@@ -80,30 +89,31 @@ def check_current(review: Review, digest: str) -> None:
         raise Conflict("That digest is not this review's. Read the review again, and send its digest.", code="stale")
 
 
-def outcome(situation: ReviewContext, decision: Decision, confirmed: Sequence[str] = ()) -> ReviewStatus:
+def outcome(context: ReviewContext, decision: Decision, confirmed: Sequence[str] = ()) -> ReviewStatus:
     """The review's status once `decision` is recorded. Raises if it may not be."""
-    check_current(situation.review, decision.digest)
+    check_current(context.review, decision.digest)
     if decision.action == "answer":
         return "answered" if decision.reply and decision.reply.ends_review else "open"
     if decision.action == "reject":
         if is_blank(decision.reason):
             raise BadInput("A rejection needs a `reason`: it is all that the next attempt has to go on.")
         return "rejected"
-    if own := own_work(situation, decision.actor):
+    if own := own_work(context.authorship, decision.actor):
         raise Forbidden(own.message, code=own.code)
-    if missing := lacking(situation, decision.actor, decision.reason, confirmed):
+    if missing := missing_requirements(context, decision.actor, decision.reason, confirmed):
         raise NotReady(missing)
-    return "approved" if len(situation.approvers) + 1 >= situation.review.needs else "open"
+    return "approved" if len(context.approvers) + 1 >= context.review.needs else "open"
 
 
-def own_work(situation: ReviewContext, person: str) -> MissingRequirement | None:
-    if situation.policy.allow_self:
+def own_work(authorship: Authorship, person: str) -> MissingRequirement | None:
+    """The rule against self-approval. Approving, the review page and the inbox all ask here."""
+    if authorship.allow_self:
         return None
-    if same_person(person, situation.started_by):
+    if same_person(person, authorship.started_by):
         why = f"{person} started this run"
-    elif same_person(person, situation.on_behalf_of):
+    elif same_person(person, authorship.on_behalf_of):
         why = f"This run was started on behalf of {person}"
-    elif any(same_person(person, author) for author in situation.authors):
+    elif any(same_person(person, author) for author in authorship.authors):
         why = f"{person} handed in this code"
     else:
         return None
@@ -111,11 +121,11 @@ def own_work(situation: ReviewContext, person: str) -> MissingRequirement | None
     return MissingRequirement(code="own_work", message=f"{why}. {cure}")
 
 
-def lacking(
-    situation: ReviewContext, person: str, reason: str = "", confirmed: Sequence[str] = ()
+def missing_requirements(
+    context: ReviewContext, person: str, reason: str = "", confirmed: Sequence[str] = ()
 ) -> list[MissingRequirement]:
     """All that `person` has yet to do, in the order that they would do it."""
-    review = situation.review
+    review = context.review
     high = review.tier == "high"
     found = []
     if asked := [question.id for question in review.subject.questions]:
@@ -124,12 +134,13 @@ def lacking(
                 code="questions", message=f"Answer the open questions: {first_few(asked, 20)}.", items=asked
             )
         )
-    if high and review.kind in ("spec", "release") and (claims := list(situation.unsettled)):
+    claims = list(context.unsettled)
+    if high and review.rules.needs_rulings and claims:
         message = f"Confirm, correct or drop each inferred claim: {first_few(claims, 20)}."
         found.append(MissingRequirement(code="inferred_claims", message=message, items=claims))
-    if review.kind == "release" and review.task_id:
-        found += _trials_lacking(situation.trials, person, required=high)
-    if steps := [step for step in situation.manual_steps if step not in confirmed]:
+    if review.rules.releases_code and review.task_id:
+        found += _missing_trials(context.trials, person, required=high)
+    if steps := [step for step in context.manual_steps if step not in confirmed]:
         message = f"Do and confirm each manual step: {'; '.join(step.rstrip('.') for step in steps)}."
         found.append(MissingRequirement(code="manual", message=message, items=steps))
     if high and is_blank(reason):
@@ -142,7 +153,7 @@ def check_batchable(review: Review) -> None:
         raise BadInput("A high-risk review cannot be approved in a batch. Approve it alone.", code="not_batchable")
 
 
-def _trials_lacking(trials: Sequence[TrialMark], person: str, *, required: bool) -> Iterator[MissingRequirement]:
+def _missing_trials(trials: Sequence[TrialMark], person: str, *, required: bool) -> Iterator[MissingRequirement]:
     finished = (trial for trial in trials if trial.status == "done" and trial.result != "fault")
     if required and not any(same_person(person, trial.by) for trial in finished):
         yield MissingRequirement(

@@ -16,12 +16,20 @@ def is_blank(text: str) -> bool:
 
 
 def parts_taken(review: Review) -> list[str]:
-    """The fields of a `Reply` that this review's thread would act on."""
-    if review.subject.trouble == "canary_no_data" or (review.kind == "release" and review.task_id is None):
+    """The fields of a `ReviewAnswer` that this review's thread would act on."""
+    if review.subject.trouble == "canary_no_data":
         return []
-    parts = ["answers"] if review.subject.questions else []
-    parts += ["rulings", "waivers", "cases"] if review.task_id else []
-    return [*parts, "guidance", *(["budget"] if review.kind == "escalation" else [])]
+    if review.task_id is None and not review.rules.takes_answer_for_run:
+        return []
+    parts = []
+    if review.subject.questions:
+        parts.append("answers")
+    if review.task_id:
+        parts += ["rulings", "waivers", "cases"]
+    parts.append("guidance")
+    if review.rules.takes_budget:
+        parts.append("budget")
+    return parts
 
 
 def checked_reply(

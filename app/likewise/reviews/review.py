@@ -6,9 +6,10 @@ from typing import Literal
 from likewise.base.values import JsonText, Tier, Value
 from likewise.compare.evidence import Waiver
 from likewise.project.plan import TaskPlan
+from likewise.reviews.review_kinds import KINDS, KindRules
+from likewise.reviews.review_kinds import ReviewKind as ReviewKind
 from likewise.spec.claims import Question, Ruling
 
-ReviewKind = Literal["plan", "spec", "release", "pilot", "escalation"]
 # open: waits for people. approved, rejected, answered: the thread is woken and acts on it, once.
 # void: the thread was cancelled or restarted under it.
 ReviewStatus = Literal["open", "approved", "rejected", "answered", "void"]
@@ -45,6 +46,10 @@ class Review(Value):
     created_at: datetime
     closed_at: datetime | None
     applied_at: datetime | None
+
+    @property
+    def rules(self) -> KindRules:
+        return KINDS[self.kind]
 
 
 class NewBudget(Value):

@@ -5,7 +5,7 @@ from likewise.compare.comparison import compare_answers
 from likewise.infra.postgres.database import Tx
 from likewise.project.config import ReviewPolicy
 from likewise.reviews import reviews, trials
-from likewise.reviews.policy import ReviewContext
+from likewise.reviews.policy import Authorship, ReviewContext
 from likewise.reviews.review import Decision, NewBudget, Review
 from likewise.reviews.trial import Trial, TrialMark
 from likewise.runs import findings, runs, specs, tasks
@@ -79,18 +79,20 @@ def load(tx: Tx, review: Review) -> ReviewContext:
     row = tx.execute(_FACTS, names).fetchone()
     assert row
     marks = [TrialMark.model_validate(mark) for mark in row["trials"]]
-    differs = any(mark.result == "mismatch" for mark in marks)
-    authors = row["authors"] if review.task_id else _authors_in_run(tx, review.run_id)
+    if any(mark.result == "mismatch" for mark in marks):
+        marks = list(trials_as_they_stand(tx, review))
+    authors = []
+    if review.rules.releases_code:
+        authors = row["authors"] if review.task_id else _authors_in_run(tx, review.run_id)
+    policy = ReviewPolicy.model_validate(row["policy"])
     return ReviewContext(
         review=review,
-        policy=ReviewPolicy.model_validate(row["policy"]),
-        started_by=row["started_by"],
-        on_behalf_of=row["on_behalf_of"],
+        policy=policy,
+        authorship=Authorship(policy.allow_self, row["started_by"], row["on_behalf_of"], authors),
         task_name=row["task_name"],
-        authors=authors if review.kind == "release" else (),
         decisions=[Decision.model_validate(decision) for decision in row["decisions"]],
-        unsettled=_unsettled(tx, review) if review.tier == "high" else (),
-        trials=trials_as_they_stand(tx, review) if differs else marks,
+        unsettled=_unsettled(tx, review),
+        trials=marks,
     )
 
 
@@ -114,7 +116,10 @@ def trials_as_they_stand(tx: Tx, review: Review) -> list[Trial]:
 
 
 def _unsettled(tx: Tx, review: Review) -> list[str]:
-    entry = specs.find(tx, review.task_id, review.subject.spec_version) if review.task_id else None
+    """Only at high risk do they hold an approval back, so only then are they read."""
+    if review.tier != "high" or not review.task_id:
+        return []
+    entry = specs.find(tx, review.task_id, review.subject.spec_version)
     if entry is None or all(claim.observed for claim in entry.spec.claims):
         return []
     return [claim.id for claim in unsettled(entry.spec, findings.rulings(tx, review.thread_id))]

@@ -113,8 +113,8 @@ class _Work:
 
 def review_page(ctx: AppContext, review_id: str, caller: Caller) -> ReviewPage:
     with ctx.db.read() as tx:
-        situation = review_context.load(tx, reviews.get(tx, review_id))
-        review = situation.review
+        context = review_context.load(tx, reviews.get(tx, review_id))
+        review = context.review
         run, work, earlier = runs.get(tx, review.run_id), _work(tx, review), _last_seen(tx, review, caller.name)
         rulings, waivers = findings.rulings(tx, review.thread_id), findings.waivers(tx, review.thread_id)
         answers, trials = findings.answers(tx, run.id), review_context.trials_as_they_stand(tx, review)
@@ -125,18 +125,18 @@ def review_page(ctx: AppContext, review_id: str, caller: Caller) -> ReviewPage:
     claims = _claims(work, rulings, waivers, spec_approved, repository)
     rollout = run.project.config.rollout
     fields = {
-        **dict(inbox.summary(review, situation.task_name, situation.approvers)),
+        **dict(inbox.summary(review, context.task_name, context.approvers)),
         **dict(review.subject),
         **_spec_fields(work.entry, claims, rulings, repository),
         **_code_fields(work, earlier, repository),
         **_evidence_fields(work.attempt.evidence if work.attempt else None, repository.problem),
-        **_caller_fields(situation, caller),
+        **_caller_fields(context, caller),
         "replayed": run.replayed,
         "answers": answers,
         "waivers": waivers,
         "trials": trials,
         "restores_data": rollout.restores_data if rollout else None,
-        "reproduce": _reproduce(run, work, situation.task_name),
+        "reproduce": _reproduce(run, work, context.task_name),
     }
     return ReviewPage.model_validate(fields)
 
@@ -243,19 +243,20 @@ def _evidence_fields(evidence: Evidence | None, problem: str | None) -> dict[str
     }
 
 
-def _caller_fields(situation: ReviewContext, caller: Caller) -> dict[str, object]:
-    review = situation.review
+def _caller_fields(context: ReviewContext, caller: Caller) -> dict[str, object]:
+    review = context.review
     is_open = review.status == "open"
-    if not is_open or any(same_person(caller.name, name) for name in situation.approvers):
-        missing = []
+    if not is_open or any(same_person(caller.name, name) for name in context.approvers):
+        missing: list[MissingRequirement] = []
     elif not caller.has("approver"):
         missing = [MissingRequirement(code="role", message="Deciding needs a token with the role approver.")]
     else:
-        own = policy.own_work(situation, caller.name)
-        missing = [*([own] if own else []), *policy.lacking(situation, caller.name)]
+        missing = policy.missing_requirements(context, caller.name)
+        if own := policy.own_work(context.authorship, caller.name):
+            missing.insert(0, own)
     return {
-        "manual": situation.manual_steps,
-        "decisions": situation.decisions,
+        "manual": context.manual_steps,
+        "decisions": context.decisions,
         "takes": parts_taken(review) if is_open else [],
         "takes_trials": is_open and bool(review.task_id and review.subject.attempt),
         "missing": missing,

@@ -4,7 +4,8 @@ from likewise.base.errors import NotFound
 from likewise.base.text import clean
 from likewise.base.values import Tier
 from likewise.infra.postgres.database import Tx, as_json, new_id
-from likewise.reviews.review import Review, ReviewKind, ReviewStatus, Subject
+from likewise.reviews.review import Review, ReviewStatus, Subject
+from likewise.reviews.review_kinds import ReviewKind
 from likewise.threads import events, threads
 
 

@@ -11,7 +11,8 @@ from likewise.base.values import Tier, Value
 from likewise.reviews import answering, deciding, inbox, starting_trials
 from likewise.reviews.deciding import BatchItem
 from likewise.reviews.inbox import Filters, ReviewSummary
-from likewise.reviews.review import ReviewAnswer, ReviewKind, ReviewStatus
+from likewise.reviews.review import ReviewAnswer, ReviewStatus
+from likewise.reviews.review_kinds import ReviewKind
 from likewise.reviews.review_page import ReviewPage, review_page
 from likewise.reviews.trial import Trial
 from likewise.web.auth import Approver, Reader, TheContext

@@ -1,6 +1,6 @@
 """What waits for me."""
 
-from typing import Literal, get_args
+from typing import Literal
 
 from fastapi import Response
 
@@ -8,7 +8,7 @@ from likewise.base.errors import BadInput, LikewiseError
 from likewise.base.values import TIERS, Tier
 from likewise.reviews.deciding import BatchItem, approve_batch
 from likewise.reviews.inbox import Filters, list_reviews
-from likewise.reviews.review import ReviewKind
+from likewise.reviews.review_kinds import ReviewKind
 from likewise.web.console.visits import TheVisit, page_router
 
 router = page_router()
@@ -42,7 +42,6 @@ def inbox_page(
         show=show,
         filters=filters,
         tiers=TIERS[::-1],
-        kinds=get_args(ReviewKind),
     )
 
 

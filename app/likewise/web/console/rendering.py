@@ -9,6 +9,7 @@ from markupsafe import Markup, escape
 
 from likewise.base.text import clean, counted
 from likewise.operations.report import dollars, duration, percent
+from likewise.reviews.review_kinds import KINDS
 from likewise.web.console import code_view
 
 
@@ -33,6 +34,7 @@ _templates = Environment(
     trim_blocks=True,
     lstrip_blocks=True,
 )
+_templates.globals["review_kinds"] = KINDS
 _templates.filters |= {
     "age": _age,
     "stamp": _stamp,
