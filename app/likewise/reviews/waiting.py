@@ -37,7 +37,7 @@ _NOT_YET_APPROVED = """status = 'open' AND (needs < 2 OR NOT EXISTS (
 ))"""
 _NOT_HANDED_IN = "NOT (kind = ANY(%(code_kinds)s) AND thread_id = ANY(%(own_threads)s))"
 _WANTS_AN_ANSWER = [
-    "subject -> 'questions' <> '[]'",
+    "has_questions",
     *(f"kind = '{kind}'" for kind, rules in KINDS.items() if rules.asks_for_help),
 ]
 
