@@ -27,14 +27,18 @@ def find(tx: Tx, sha256: str) -> Caller | None:
     row = tx.execute(
         "SELECT * FROM sessions WHERE sha256 = %s AND kind = 'cookie' AND expires_at > now()", (sha256,)
     ).fetchone()
-    return Caller.model_validate(row) if row else None
+    if row is None:
+        return None
+    return Caller.model_validate(row)
 
 
 def remove(tx: Tx, sha256: str, kind: Kind) -> Caller | None:
     row = tx.execute(
         "DELETE FROM sessions WHERE sha256 = %s AND kind = %s AND expires_at > now() RETURNING *", (sha256, kind)
     ).fetchone()
-    return Caller.model_validate(row) if row else None
+    if row is None:
+        return None
+    return Caller.model_validate(row)
 
 
 def note_failure(tx: Tx, address: str) -> None:
@@ -58,7 +62,7 @@ class TooManyAttempts(LikewiseError):
 
 
 def one_time_code(ctx: AppContext, name: str, actor: str) -> str:
-    """For someone who has the database, and so could make any token."""
+    """The code of a sign-in link. It asks for no token: whoever can reach the database could make any token."""
     code = secrets.token_urlsafe(24)
     caller = Caller(name=check_name(name), roles=["approver", "oncall"])
     with ctx.db.transaction() as tx:
@@ -97,7 +101,9 @@ def signed_in(ctx: AppContext, secret: str) -> Caller:
         caller = find(tx, digest(secret))
     if caller is None:
         raise Unauthenticated("Your session has ended. Sign in again.")
-    return holder_of(ctx, caller.token_id) if caller.token_id else caller
+    if caller.token_id:
+        return holder_of(ctx, caller.token_id)
+    return caller
 
 
 def sign_out(ctx: AppContext, secret: str) -> None:

@@ -39,12 +39,16 @@ def add(tx: Tx, name: str, roles: Sequence[Role], sha256: str, lifetime: timedel
 
 def by_hash(tx: Tx, sha256: str) -> Token | None:
     row = tx.execute(f"SELECT {_COLUMNS} FROM tokens WHERE sha256 = %s", (sha256,)).fetchone()
-    return Token.model_validate(row) if row else None
+    if row is None:
+        return None
+    return Token.model_validate(row)
 
 
 def find(tx: Tx, token_id: str) -> Token | None:
     row = tx.execute(f"SELECT {_COLUMNS} FROM tokens WHERE id = %s", (clean(token_id),)).fetchone()
-    return Token.model_validate(row) if row else None
+    if row is None:
+        return None
+    return Token.model_validate(row)
 
 
 def every(tx: Tx) -> list[Token]:
@@ -56,7 +60,9 @@ def revoke(tx: Tx, token_id: str) -> Token | None:
     row = tx.execute(
         f"UPDATE tokens SET revoked_at = now() WHERE id = %s AND revoked_at IS NULL RETURNING {_COLUMNS}", (token_id,)
     ).fetchone()
-    return Token.model_validate(row) if row else None
+    if row is None:
+        return None
+    return Token.model_validate(row)
 
 
 def create_token(
@@ -97,7 +103,7 @@ def revoke_tokens(ctx: AppContext, id_or_name: str, actor: str) -> list[Token]:
         named = [token for token in every(tx) if token.id == id_or_name or same_person(token.name, id_or_name)]
         if not named:
             raise NotFound(f"No token has the id or name {id_or_name!r}. `likewise token list` shows them.")
-        revoked = [token for each in named if (token := revoke(tx, each.id))]
+        revoked = list(filter(None, [revoke(tx, token.id) for token in named]))
         for token in revoked:
             audit.record(tx, actor, "token.revoked", detail={"token": token.id, "name": token.name})
     return revoked

@@ -67,7 +67,9 @@ def send(address: Address, notices: Sequence[Notice], settings: Settings) -> str
 
     title, body = for_people(notices, settings.public_url)
     sent = Apprise(address.url).notify(title=title, body=body, body_format=NotifyFormat.TEXT)
-    return None if sent else "Apprise could not send it"
+    if sent:
+        return None
+    return "Apprise could not send it"
 
 
 def _post(url: str, notice: Notice, settings: Settings) -> str | None:
@@ -81,14 +83,19 @@ def _post(url: str, notice: Notice, settings: Settings) -> str | None:
     try:
         # Streamed so that the answer's body, of any size, is never read. A redirect is not followed.
         with httpx.stream("POST", url, content=body, headers=headers, timeout=_TIMEOUT_S) as answer:
-            return None if answer.is_success else f"it answered {answer.status_code}"
+            if answer.is_success:
+                return None
+            return f"it answered {answer.status_code}"
     except (httpx.HTTPError, httpx.InvalidURL) as error:
         return type(error).__name__
 
 
 def _signer(settings: Settings) -> Webhook:
+    secret = ""
+    if settings.webhook_secret:
+        secret = settings.webhook_secret.get_secret_value()
     try:
-        return Webhook(settings.webhook_secret.get_secret_value() if settings.webhook_secret else "")
+        return Webhook(secret)
     except (EmptyWebhookSecretError, ValueError):
         raise BadInput(
             "Webhooks are signed with LIKEWISE_WEBHOOK_SECRET, which is unset or not base64. "

@@ -67,11 +67,13 @@ def webhook_body(notice: Notice, public_url: str | None) -> str:
 def for_people(notices: Sequence[Notice], public_url: str | None) -> tuple[str, str]:
     """A title and a body. An outage that stalls a thousand tasks must not become a thousand messages."""
     ordered = sorted(notices, key=lambda notice: (*_ALARMS, notice.kind).index(notice.kind))
-    more = f", and {len(ordered) - 1} more" if len(ordered) > 1 else ""
+    title = f"Likewise: {_TITLES.get(ordered[0].kind, ordered[0].kind)}"
+    if len(ordered) > 1:
+        title += f", and {len(ordered) - 1} more"
     lines = [_line(notice, public_url) for notice in ordered[:_LISTED]]
     if len(ordered) > _LISTED:
         lines.append(f"{len(ordered) - _LISTED} more are left out. `likewise stalled` lists all that waits.")
-    return f"Likewise: {_TITLES.get(ordered[0].kind, ordered[0].kind)}{more}", "\n\n".join(lines)
+    return title, "\n\n".join(lines)
 
 
 def _line(notice: Notice, public_url: str | None) -> str:

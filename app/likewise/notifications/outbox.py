@@ -1,4 +1,4 @@
-"""Notifications: news that a trigger on `events` collects, and its deliveries to each address."""
+"""The outbox, which a trigger on `events` fills with news, and the deliveries of that news to each address."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -17,7 +17,7 @@ class Delivery:
 
 
 def take_news(tx: Tx) -> list[Notice]:
-    """Remove the oldest news. The caller addresses it in the same transaction."""
+    """Take the oldest notices out of the outbox. The caller must queue their deliveries in the same transaction."""
     rows = tx.execute(
         """
         WITH taken AS (

@@ -22,20 +22,22 @@ _UNADDRESSED_S = 3600
 
 
 def deliver(db: Database, settings: Settings, wait_s: float = 1) -> None:
-    """Address the news and send what is due. Each address has its own thread, which may outlast `wait_s`."""
+    """Queue new notices and send what is due. Each address has its own thread, which may outlast `wait_s`."""
     known = addresses(settings)
     while known and _address_news(db, known):
         pass
+    keep_news_s = GIVE_UP_S if known else _UNADDRESSED_S
     with db.read() as tx:
-        if lost := outbox.expire(tx, news_s=GIVE_UP_S if known else _UNADDRESSED_S, deliveries_s=GIVE_UP_S):
+        lost = outbox.expire(tx, news_s=keep_news_s, deliveries_s=GIVE_UP_S)
+        if lost:
             _log.error("Gave up %d notifications that could not be delivered in three days.", lost)
         due = [address for address in known if outbox.has_due(tx, address.key)]
     busy = {thread.name for thread in threading.enumerate()}
-    senders = [
-        threading.Thread(target=_send_due, args=(db, settings, address), name=name, daemon=True)
-        for address in due
-        if (name := f"outbox-{id(db)}-{address.key}") not in busy
-    ]
+    senders = []
+    for address in due:
+        name = f"outbox-{id(db)}-{address.key}"
+        if name not in busy:
+            senders.append(threading.Thread(target=_send_due, args=(db, settings, address), name=name, daemon=True))
     for sender in senders:
         sender.start()
     deadline = time.monotonic() + wait_s
@@ -51,10 +53,12 @@ def remind(db: Database, settings: Settings) -> None:
 
 
 def _address_news(db: Database, known: list[Address]) -> bool:
-    """True if there may be more."""
+    """Turn a batch of the outbox into one delivery for each address. True if more may be left."""
     with db.read() as tx, tx.transaction():
         news = outbox.take_news(tx)
-        for address in known if news else []:
+        if not news:
+            return False
+        for address in known:
             outbox.address(tx, address.key, [notice for notice in news if hears(address.audience, notice)])
     return len(news) == outbox.BATCH
 
@@ -71,8 +75,9 @@ def _send_due(db: Database, settings: Settings, address: Address) -> None:
 
 
 def _send_next(db: Database, settings: Settings, address: Address) -> bool:
+    at_once = 1 if address.audience == "webhook" else outbox.BATCH
     with db.read() as tx:
-        claimed = outbox.claim(tx, address.key, 1 if address.audience == "webhook" else outbox.BATCH, _CLAIM_S)
+        claimed = outbox.claim(tx, address.key, at_once, _CLAIM_S)
     if not claimed:
         return False
     try:

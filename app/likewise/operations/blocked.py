@@ -35,11 +35,17 @@ def tasks(
     tx: Tx, *, run_id: str | None = None, task_id: str | None = None, after: int = 0
 ) -> Iterator[tuple[int, Stall]]:
     """In the order of the plan, each with its place in it. Reads on only as far as the caller does."""
-    only = ("AND run_id = %(run)s " if run_id else "") + ("AND id = %(task)s" if task_id else "")
+    only = ""
+    if run_id:
+        only += "AND run_id = %(run)s "
+    if task_id:
+        only += "AND id = %(task)s"
     query = _WITH_ANCESTORS.format(only=only, window=_WINDOW)
     while True:
         rows = tx.execute(query, {"run": run_id, "task": task_id, "after": after}).fetchall()
-        yield from _blocked(rows, in_rollout(tx, run_id) if rows else [])
+        if not rows:
+            return
+        yield from _blocked(rows, in_rollout(tx, run_id))
         asked = [row["seq"] for row in rows if row["asked"]]
         if len(asked) < _WINDOW:
             return
@@ -51,7 +57,9 @@ def _blocked(rows: list[dict[str, Any]], known: list[Stall]) -> Iterator[tuple[i
     for row in rows:
         if row["cause"]:
             roots[row["thread"]] = stall(row)
-        elif behind := [roots[needed] for needed in row["waits_for"] if needed in roots]:
+            continue
+        behind = [roots[needed] for needed in row["waits_for"] if needed in roots]
+        if behind:
             root = roots[row["thread"]] = min(behind, key=lambda each: each.since)
             if row["asked"]:
                 own = {"task": row["thread"], "name": row["name"], "cause": "dependency", "blocked_by": root.task}

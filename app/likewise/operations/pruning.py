@@ -42,7 +42,8 @@ def _prune_rows(ctx: AppContext, before: datetime, dry_run: bool) -> dict[str, i
     rows, after = Counter(dict.fromkeys(KINDS, 0)), ""
     while True:
         with ctx.db.transaction() as tx:
-            if not (threads := _lock_finished(tx, before, after)):
+            threads = _lock_finished(tx, before, after)
+            if not threads:
                 return dict(rows)
             rows.update(_remove_rows(tx, threads, dry_run=dry_run))
         after = threads[-1]
@@ -124,7 +125,10 @@ def _stale_entries(cache: Path, before: float, keep: Collection[Path]) -> Iterat
 
 
 def _entry_size(entry: Path) -> int:
-    return sum(_file_size(path) for path in (entry, *(entry.rglob("*") if _is_folder(entry) else ())))
+    size = _file_size(entry)
+    if _is_folder(entry):
+        size += sum(_file_size(path) for path in entry.rglob("*"))
+    return size
 
 
 def _remove_entry(entry: Path) -> None:
@@ -140,13 +144,17 @@ def _remove_entry(entry: Path) -> None:
 
 
 def _last_use(entry: Path) -> float:
-    inside = [path for marker in _MARKERS for path in entry.glob(marker)] if _is_folder(entry) else []
+    inside = []
+    if _is_folder(entry):
+        inside = [path for marker in _MARKERS for path in entry.glob(marker)]
     try:
         seen = [path.lstat() for path in (entry, *inside)]
     except FileNotFoundError:  # it is changing under us
         return float("inf")
     # Listing a folder counts as reading it, so only a file's access time says anything.
-    return max(max(each.st_mtime, each.st_atime if stat.S_ISREG(each.st_mode) else 0) for each in seen)
+    read_at = [each.st_atime for each in seen if stat.S_ISREG(each.st_mode)]
+    written_at = [each.st_mtime for each in seen]
+    return max(0, *read_at, *written_at)
 
 
 def _is_folder(path: Path) -> bool:

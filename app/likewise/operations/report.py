@@ -56,14 +56,18 @@ class Figures(Value):
 
 
 def share(part: int, whole: int) -> float | None:
-    return part / whole if whole else None
+    if whole:
+        return part / whole
+    return None
 
 
 def percent(value: float | None) -> str:
     """Never rounds up to all, or down to none."""
     if value is None:
         return "-"
-    return f"{value:.0%}" if value in (0, 1) else f"{min(max(value, 0.01), 0.99):.0%}"
+    if value in (0, 1):
+        return f"{value:.0%}"
+    return f"{min(max(value, 0.01), 0.99):.0%}"
 
 
 def duration(seconds: float | None) -> str:
@@ -78,7 +82,9 @@ def duration(seconds: float | None) -> str:
 def dollars(usd: float | None) -> str:
     if usd is None:
         return "no price"
-    return f"${usd:,.2f}" if usd >= 1 else f"${usd:.4f}"
+    if usd >= 1:
+        return f"${usd:,.2f}"
+    return f"${usd:.4f}"
 
 
 def summarise(figures: Figures) -> list[str]:

@@ -45,8 +45,9 @@ def audit_page(
 ) -> Page[AuditView]:
     """Oldest first."""
     with ctx.db.read() as tx:
-        run_id = runs.get(tx, run_id).id if run_id else None
-        entries = audit.page(tx, run_id=run_id, after=position(after), limit=limit + 1)
+        if run_id:
+            run_id = runs.get(tx, run_id).id
+        entries = audit.page(tx, run_id=run_id or None, after=position(after), limit=limit + 1)
     return page_of([_view(entry) for entry in entries], limit, lambda entry: entry.id)
 
 
@@ -89,15 +90,11 @@ def patch_of(ctx: AppContext, task_id: str, number: int | None = None) -> Patch:
         run, attempt = runs.get(tx, task.run_id), attempts.find(tx, task.id, number)
     if number and attempt is None:
         raise NotFound(f"{task.name} has no attempt {number}. `likewise show {task.id}` lists its attempts.")
-    return Patch(
-        task=task.id,
-        attempt=attempt.number if attempt else 0,
-        repo=shown_repo(run),
-        parent=attempt.parent if attempt else run.head,
-        folder=run.folder,
-        files=attempt.files if attempt else [],
-        base64=base64.b64encode(attempt.patch if attempt else b"").decode(),
-    )
+    place = {"task": task.id, "repo": shown_repo(run), "folder": run.folder}
+    if attempt is None:
+        return Patch(**place, attempt=0, parent=run.head, files=[], base64="")
+    encoded = base64.b64encode(attempt.patch).decode()
+    return Patch(**place, attempt=attempt.number, parent=attempt.parent, files=attempt.files, base64=encoded)
 
 
 def attachment(ctx: AppContext, sha256: str) -> tuple[bytes, str]:

@@ -192,16 +192,22 @@ def next_action(cause: Cause, *, thread: str, run: str, review: str | None = Non
 
 
 def group(oldest: Stall, counted: int, run_id: str | None, *, one_cure: bool = False) -> StallGroup:
-    remedy, one_cure = REMEDIES[oldest.cause], one_cure or counted == 1
-    for_all = remedy.for_all.format(cause=oldest.cause, in_run=f" --run {run_id}" if run_id else "")
+    """The summary of one cause. `one_cure` means that the oldest stall's command clears them all."""
+    remedy = REMEDIES[oldest.cause]
+    in_run = f" --run {run_id}" if run_id else ""
+    owner, command = oldest.owner, oldest.next_action
+    if counted != 1 and not one_cure:
+        command = remedy.for_all.format(cause=oldest.cause, in_run=in_run) or command
+        if oldest.cause != "dependency":
+            owner = remedy.owner
     return StallGroup(
         cause=oldest.cause,
         count=min(counted, MOST_COUNTED),
         more=counted > MOST_COUNTED,
         since=oldest.since,
-        owner=oldest.owner if one_cure or oldest.cause == "dependency" else remedy.owner,
+        owner=owner,
         summary=remedy.summary,
         advice=remedy.advice,
-        next_action=for_all if for_all and not one_cure else oldest.next_action,
+        next_action=command,
         retryable=remedy.retryable,
     )

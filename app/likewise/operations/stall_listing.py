@@ -28,7 +28,7 @@ def stalled(
     """One group for each cause, and a page of threads: the most urgent cause first, and the oldest within it."""
     lease_s = ctx.settings.lease_s
     with ctx.db.read() as tx:
-        run_id = runs.get(tx, run_id).id if run_id else None
+        run_id = _checked_run(tx, run_id)
         groups = [each for each in _groups(tx, run_id, lease_s) if cause in (None, each.cause)]
         found = list(islice(_walk(tx, [each.cause for each in groups], run_id, lease_s, after, limit + 1), limit + 1))
     return StallPage(
@@ -40,18 +40,29 @@ def stalled(
 
 def stall_groups(ctx: AppContext, run_id: str | None = None) -> list[StallGroup]:
     with ctx.db.read() as tx:
-        return _groups(tx, runs.get(tx, run_id).id if run_id else None, ctx.settings.lease_s)
+        return _groups(tx, _checked_run(tx, run_id), ctx.settings.lease_s)
 
 
 def stalls_of(ctx: AppContext, thread_id: str) -> list[Stall]:
     """All that holds up one task, or a run's own thread. Empty if it is moving or finished."""
     with ctx.db.read() as tx:
-        task = None if thread_id.startswith("run_") else tasks.get(tx, thread_id)
-        run_id = task.run_id if task else runs.get(tx, thread_id).id
+        task = None
+        if thread_id.startswith("run_"):
+            run_id = runs.get(tx, thread_id).id
+        else:
+            task = tasks.get(tx, thread_id)
+            run_id = task.run_id
         found = stalls.of_thread(tx, thread_id, run_id, ctx.settings.lease_s)
         if task and task.finished_at:
             return [stall for stall in found if stall.cause != "run_paused"]
         return found + [stall for _, stall in blocked.tasks(tx, task_id=thread_id)]
+
+
+def _checked_run(tx: Tx, run_id: str | None) -> str | None:
+    """An unknown run is an error, and not an empty list."""
+    if not run_id:
+        return None
+    return runs.get(tx, run_id).id
 
 
 def _groups(tx: Tx, run_id: str | None, lease_s: float) -> list[StallGroup]:
@@ -62,8 +73,10 @@ def _groups(tx: Tx, run_id: str | None, lease_s: float) -> list[StallGroup]:
         if cause in counts
         for oldest in stalls.of_cause(tx, cause, run_id, lease_s, after=None, limit=1)
     ]
-    # Where nothing is stuck, nothing waits for what is.
-    if groups and (waiting := [stall for _, stall in islice(blocked.tasks(tx, run_id=run_id), MOST_COUNTED + 1)]):
+    if not groups:  # no task can be waiting for a stalled one
+        return []
+    waiting = [stall for _, stall in islice(blocked.tasks(tx, run_id=run_id), MOST_COUNTED + 1)]
+    if waiting:
         oldest = min(waiting, key=lambda stall: stall.since)
         alike = all(stall.blocked_by == oldest.blocked_by for stall in waiting)
         groups.append(group(oldest, len(waiting), run_id, one_cure=alike))

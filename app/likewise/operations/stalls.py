@@ -42,7 +42,7 @@ def _review(cause: str) -> _Source:
     return _Source(rows, "created_at", "subject ->> 'title'", thread="thread_id", review="id")
 
 
-# Those that a person has been asked about, and those whose hold is over but not yet `max_hold_s`.
+# Canaries with too little data: those with an open review, and those past `hold_s` that have none yet.
 _STARVED_CANARIES = """(
     SELECT thread_id, run_id, created_at AS since, subject ->> 'title' AS detail, id AS review FROM reviews
     WHERE status = 'open' AND stall_cause = 'canary_no_data'
@@ -115,32 +115,36 @@ def of_cause(
     since, thread = after or (None, None)
     values = {"run": run_id, "lease_s": lease_s, "since": since, "thread": thread}
     rows = tx.execute(f"{_described(cause, run_id, also, limit)} ORDER BY since, thread", values)
-    return [_with_way_out(tx, stall(row)) for row in rows.fetchall()]
+    return [_with_manual_rollback(tx, stall(row)) for row in rows.fetchall()]
 
 
 def of_thread(tx: Tx, thread_id: str, run_id: str, lease_s: float) -> list[Stall]:
     """A paused run holds each of its threads."""
-    each = (
-        _described(cause, None, f"AND {source.thread} = %({'run' if cause == 'run_paused' else 'thread'})s", 1)
-        for cause, source in _SOURCES.items()
-    )
+    each = []
+    for cause, source in _SOURCES.items():
+        wanted = "%(run)s" if cause == "run_paused" else "%(thread)s"
+        each.append(_described(cause, None, f"AND {source.thread} = {wanted}", 1))
     rows = tx.execute(" UNION ALL ".join(each), {"thread": thread_id, "run": run_id, "lease_s": lease_s})
-    found = [_with_way_out(tx, stall(row)) for row in rows.fetchall()]
+    found = [_with_manual_rollback(tx, stall(row)) for row in rows.fetchall()]
     return sorted(found, key=lambda each: list(REMEDIES).index(each.cause))
 
 
 def in_rollout(tx: Tx, run_id: str | None) -> list[Stall]:
-    """Those that neither a fault nor a review marks, the most urgent last."""
+    """The stalls of rollouts, which no fault or review of the thread shows. The most urgent come last."""
     causes = ("canary_no_data", "flag_in_use", "frozen", "rollback_failed")
     each = (_described(cause, run_id, "", MOST_COUNTED) for cause in causes)
     return [stall(row) for row in tx.execute(" UNION ALL ".join(each), {"run": run_id})]
 
 
-def _with_way_out(tx: Tx, found: Stall) -> Stall:
+def _with_manual_rollback(tx: Tx, found: Stall) -> Stall:
     """A failed rollback also shows the project's own command, for running by hand."""
-    release = rollouts.latest(tx, found.task or found.run) if found.cause == "rollback_failed" else None
-    command = release and manual_rollback(release)
-    return found.model_copy(update={"detail": f"By hand: `{command}`. {found.detail}"}) if command else found
+    if found.cause != "rollback_failed":
+        return found
+    rollout = rollouts.latest(tx, found.task or found.run)
+    command = rollout and manual_rollback(rollout)
+    if not command:
+        return found
+    return found.model_copy(update={"detail": f"By hand: `{command}`. {found.detail}"})
 
 
 def _described(cause: str, run_id: str | None, also: str, limit: int) -> str:
@@ -157,15 +161,18 @@ def _described(cause: str, run_id: str | None, also: str, limit: int) -> str:
 
 
 def stall(row: dict[str, Any]) -> Stall:
-    cause, role = row["cause"], "approver" if row["review"] else "oncall"
+    cause = row["cause"]
+    # Whoever the plan names for a task answers its questions. Broken infrastructure is always on-call's.
+    owner = "oncall"
+    if row["review"]:
+        owner = row["task_owner"] or "approver"
     return Stall(
         task=None if row["thread"] == row["run"] else row["thread"],
         name=row["name"],
         run=row["run"],
         cause=cause,
         since=row["since"],
-        # Whoever the plan names for a task answers its questions. Broken infrastructure is always on-call's.
-        owner=(row["task_owner"] or role) if role == "approver" else role,
+        owner=owner,
         detail=shorten(row["detail"] or "", 2000),
         next_action=next_action(cause, thread=row["thread"], run=row["run"], review=row["review"]),
         review=row["review"],

@@ -19,7 +19,7 @@ from likewise.verifier.harness.cases import read_cases
 def answer(
     ctx: AppContext, review_id: str, actor: str, digest: str, reply: ReviewAnswer, reason: str = ""
 ) -> ReviewSummary:
-    """Only confirming claims leaves the review open. Anything else ends it, and the thread comes back with more."""
+    """An answer that only confirms claims leaves the review open. Any other closes it, and the work is redone."""
     case_ids = _case_ids(ctx, review_id, reply)
     with ctx.db.transaction() as tx:
         review_context.lock_answers(tx, review_id)
@@ -37,7 +37,7 @@ def answer(
 
 
 def _case_ids(ctx: AppContext, review_id: str, reply: ReviewAnswer) -> set[str]:
-    """Read before the review is locked, since it may take git."""
+    """The cases that a waiver may name. Read before the review is locked, because reading from git can be slow."""
     named = {case_id for waiver in reply.waivers for case_id in waiver.cases}
     if not named:
         return set()
@@ -46,16 +46,23 @@ def _case_ids(ctx: AppContext, review_id: str, reply: ReviewAnswer) -> set[str]:
         if review.task_id is None:
             return set()
         run, task, entry = runs.get(tx, review.run_id), tasks.get(tx, review.task_id), specs.find(tx, review.task_id)
-        known = {case.id for case in [*added_cases.of_task(tx, task.id), *(entry.strength.generated if entry else ())]}
+        known = {case.id for case in added_cases.of_task(tx, task.id)}
+    if entry:
+        known |= {case.id for case in entry.strength.generated}
     if named - known:
         known |= {case.id for case in read_cases(tree_of(ctx.settings, run, run.base_commit), task.plan)}
     return known
 
 
 def _checked(tx: Tx, review: Review, actor: str, reply: ReviewAnswer, case_ids: set[str]) -> ReviewAnswer:
-    entry = specs.find(tx, review.thread_id, review.subject.spec_version) if reply.rulings else None
-    limits = review_context.limits_in_force(tx, review) if reply.budget else NewBudget()
-    claims = entry.spec.claims if entry else []
+    claims = []
+    if reply.rulings:
+        entry = specs.find(tx, review.thread_id, review.subject.spec_version)
+        if entry:
+            claims = entry.spec.claims
+    limits = NewBudget()
+    if reply.budget:
+        limits = review_context.limits_in_force(tx, review)
     return checked_reply(reply, review, actor, claims=claims, case_ids=case_ids, limits=limits)
 
 
@@ -74,7 +81,7 @@ def _store(tx: Tx, review: Review, task_name: str, actor: str, reply: ReviewAnsw
 
 
 def _close_settled(tx: Tx, answered: Review, actor: str) -> None:
-    """Nobody is asked what the run already knows."""
+    """Close the run's other reviews whose questions all have an answer by now."""
     known = findings.answers(tx, answered.run_id)
     for other in review_context.asking(tx, answered.run_id):
         found = {question.id: answer_to(question.text, known) for question in other.subject.questions}

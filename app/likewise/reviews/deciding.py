@@ -87,12 +87,13 @@ def _decide(
             policy.check_batchable(review)
         if not policy.is_repeat(context, decision):
             status = policy.outcome(context, decision, confirmed)
-            review = record(tx, review, decision, status, _grounds(context, decision, in_batch))
-            approvers += [decision.actor] if decision.action == "approve" else []
+            review = record(tx, review, decision, status, _audit_detail(context, decision, in_batch))
+            if decision.action == "approve":
+                approvers.append(decision.actor)
     return inbox.summary(review, context.task_name, approvers)
 
 
-def _grounds(context: ReviewContext, decision: Decision, in_batch: bool) -> dict[str, object]:
+def _audit_detail(context: ReviewContext, decision: Decision, in_batch: bool) -> dict[str, object]:
     if decision.action != "approve":
         return {}
     return {"confirmed": context.manual_steps, "trials": [trial.id for trial in context.trials], "batch": in_batch}

@@ -9,7 +9,7 @@ from likewise.threads.order import Order
 
 
 def give(tx: Tx, thread_id: str, order: Order) -> None:
-    # Lease, thread, review: the order in which workers and approvers lock them.
+    # Lock the lease, then the thread, then the review, as workers and approvers do. Another order could deadlock.
     threads.steer(tx, thread_id, order)
     reviews.void_pending(tx, thread_id)
 

@@ -93,7 +93,9 @@ def outcome(context: ReviewContext, decision: Decision, confirmed: Sequence[str]
     """The review's status once `decision` is recorded. Raises if it may not be."""
     check_current(context.review, decision.digest)
     if decision.action == "answer":
-        return "answered" if decision.reply and decision.reply.ends_review else "open"
+        if decision.reply and decision.reply.ends_review:
+            return "answered"
+        return "open"
     if decision.action == "reject":
         if is_blank(decision.reason):
             raise BadInput("A rejection needs a `reason`: it is all that the next attempt has to go on.")
@@ -102,7 +104,9 @@ def outcome(context: ReviewContext, decision: Decision, confirmed: Sequence[str]
         raise Forbidden(own.message, code=own.code)
     if missing := missing_requirements(context, decision.actor, decision.reason, confirmed):
         raise NotReady(missing)
-    return "approved" if len(context.approvers) + 1 >= context.review.needs else "open"
+    if len(context.approvers) + 1 >= context.review.needs:
+        return "approved"
+    return "open"
 
 
 def own_work(authorship: Authorship, person: str) -> MissingRequirement | None:

@@ -11,7 +11,7 @@ from likewise.spec.claims import Claim, Ruling
 
 
 def is_blank(text: str) -> bool:
-    """The `...` of a suggested command says no more than spaces do."""
+    """Dots count as blank, so that the `...` placeholder of a suggested command is not taken for a reason."""
     return not "".join(filter(str.isprintable, text)).strip(" .…\ufffd")
 
 
@@ -42,7 +42,10 @@ def checked_reply(
     limits: NewBudget,
 ) -> ReviewAnswer:
     """The reply as it is to be stored, signed by `person`. `limits` are those in force."""
-    reply = reply.model_copy(update={"guidance": "" if is_blank(reply.guidance) else reply.guidance.strip()})
+    guidance = reply.guidance.strip()
+    if is_blank(reply.guidance):
+        guidance = ""
+    reply = reply.model_copy(update={"guidance": guidance})
     _check_parts(reply, review)
     for name, answer in reply.answers.items():
         _require("question", name, [question.id for question in review.subject.questions])
@@ -59,10 +62,10 @@ def checked_reply(
 
 def gist(reply: ReviewAnswer) -> ReviewAnswer:
     """Without what `checked_reply` fills in, so that a resent reply equals the stored one."""
-    rulings = [
-        Ruling(claim=each.claim, action=each.action, text=each.text.strip() if each.action == "correct" else "")
-        for each in reply.rulings
-    ]
+    rulings = []
+    for ruling in reply.rulings:
+        text = ruling.text.strip() if ruling.action == "correct" else ""
+        rulings.append(Ruling(claim=ruling.claim, action=ruling.action, text=text))
     waivers = [waiver.model_copy(update={"by": ""}) for waiver in reply.waivers]
     return reply.model_copy(update={"rulings": rulings, "waivers": waivers, "guidance": reply.guidance.strip()})
 
@@ -86,8 +89,9 @@ def _ruling(ruling: Ruling, claims: Sequence[Claim], person: str) -> Ruling:
         raise BadInput(f"Correcting `{ruling.claim}` needs a `text`: what the claim should say.")
     if ruling.action != "correct" and text and text.split() != texts[ruling.claim].split():
         raise BadInput(f"To {ruling.action} `{ruling.claim}`, leave `text` out. To reword it, use `correct`.")
-    stated = text if ruling.action == "correct" else texts[ruling.claim]
-    return ruling.model_copy(update={"text": stated, "by": person})
+    if ruling.action != "correct":
+        text = texts[ruling.claim]
+    return ruling.model_copy(update={"text": text, "by": person})
 
 
 def _waiver(waiver: Waiver, case_ids: Collection[str], person: str) -> Waiver:

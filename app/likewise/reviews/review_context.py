@@ -27,7 +27,7 @@ _FACTS = """
 def lock_review(tx: Tx, review_id: str) -> Review:
     """Lock the review if it is open; one that is closed never opens again.
 
-    Its thread is locked first, as in steering, so that a decision and a cancellation cannot deadlock.
+    Its thread is locked first, as `orders.give` does, so that a decision and a cancellation cannot deadlock.
     """
     row = tx.execute(
         """
@@ -38,7 +38,9 @@ def lock_review(tx: Tx, review_id: str) -> Review:
         """,
         {"id": clean(review_id)},
     ).fetchone()
-    return Review.model_validate(row) if row else reviews.get(tx, review_id)
+    if row is None:
+        return reviews.get(tx, review_id)
+    return Review.model_validate(row)
 
 
 def lock_answers(tx: Tx, review_id: str) -> None:
@@ -53,7 +55,7 @@ def asking(tx: Tx, run_id: str) -> list[Review]:
     """The run's open spec reviews that hold questions."""
     rows = tx.execute(
         "SELECT * FROM reviews WHERE run_id = %s AND status = 'open' AND kind = 'spec'"
-        " AND subject -> 'questions' <> '[]' ORDER BY thread_id",
+        " AND has_questions ORDER BY thread_id",
         (run_id,),
     )
     return [Review.model_validate(row) for row in rows]
@@ -81,7 +83,7 @@ def load(tx: Tx, review: Review) -> ReviewContext:
     marks = [TrialMark.model_validate(mark) for mark in row["trials"]]
     if any(mark.result == "mismatch" for mark in marks):
         marks = list(trials_as_they_stand(tx, review))
-    authors = []
+    authors: list[str] = []
     if review.rules.releases_code:
         authors = row["authors"] if review.task_id else _authors_in_run(tx, review.run_id)
     policy = ReviewPolicy.model_validate(row["policy"])
@@ -101,7 +103,9 @@ def trials_as_they_stand(tx: Tx, review: Review) -> list[Trial]:
     if review.task_id is None or review.subject.attempt is None:
         return []
     found = trials.of_attempt(tx, review.task_id, review.subject.attempt)
-    waivers = findings.waivers(tx, review.task_id) if found else []
+    if not found:
+        return []
+    waivers = findings.waivers(tx, review.task_id)
     if not waivers:
         return found
     rules = runs.get(tx, review.run_id).project.config.rules_for(tasks.get(tx, review.task_id).name)

@@ -143,9 +143,13 @@ def review_page(ctx: AppContext, review_id: str, caller: Caller) -> ReviewPage:
 
 def _work(tx: Tx, review: Review) -> _Work:
     subject = review.subject
-    entry = specs.find(tx, review.thread_id, subject.spec_version) if subject.spec_version else None
-    attempt = attempts.find(tx, review.thread_id, subject.attempt) if subject.attempt else None
-    return _Work(review, entry or SpecVersion(version=0, spec=Spec(), strength=Strength(), uncited=[]), attempt)
+    entry, attempt = None, None
+    if subject.spec_version:
+        entry = specs.find(tx, review.thread_id, subject.spec_version)
+    if subject.attempt:
+        attempt = attempts.find(tx, review.thread_id, subject.attempt)
+    no_spec = SpecVersion(version=0, spec=Spec(), strength=Strength(), uncited=[])
+    return _Work(review, entry or no_spec, attempt)
 
 
 def _last_seen(tx: Tx, review: Review, person: str) -> _Work | None:
@@ -153,7 +157,9 @@ def _last_seen(tx: Tx, review: Review, person: str) -> _Work | None:
     seen = [reviews.get(tx, review_id) for actor, review_id in decided if same_person(actor, person)]
     # A spec review between two releases showed no code, and must not hide how the code has changed.
     with_code = [each for each in seen if each.subject.attempt and review.subject.attempt]
-    return _work(tx, (with_code or seen)[0]) if seen and review.task_id else None
+    if seen and review.task_id:
+        return _work(tx, (with_code or seen)[0])
+    return None
 
 
 def _claims(
@@ -161,35 +167,40 @@ def _claims(
 ) -> list[ClaimView]:
     spec = work.entry.spec
     # What an attempt showed under another version of the spec says nothing about these claims.
-    attempt = work.attempt if work.attempt and work.attempt.spec_version == work.entry.version else None
-    evidence = attempt.evidence if attempt else None
-    earned = standings(
+    evidence, files = None, []
+    if work.attempt and work.attempt.spec_version == work.entry.version:
+        evidence, files = work.attempt.evidence, work.attempt.files
+    statuses = standings(
         spec,
         work.entry.strength,
         rulings=rulings,
         spec_approved=spec_approved,
-        files=attempt.files if attempt else (),
+        files=files,
         evidence=evidence,
         waivers=waivers,
     )
-    examples = {example.id: example for example in (evidence.examples if evidence else ())}
+    examples = {}
+    if evidence:
+        examples = {example.id: example for example in evidence.examples}
     ruled = {(ruling.claim, *ruling.text.split()): ruling for ruling in rulings}
     return [
         ClaimView(
             **dict(claim),
-            statuses=standing.statuses,
+            statuses=earned.statuses,
             ruling=ruled.get((claim.id, *claim.text.split())),
-            cases=standing.cases,
+            cases=earned.cases,
             code=repository.cited(claim.citations),
-            example=next((examples[case] for case in standing.cases if case in examples), None),
+            example=next((examples[case] for case in earned.cases if case in examples), None),
         )
-        for claim, standing in zip(spec.claims, earned, strict=True)
+        for claim, earned in zip(spec.claims, statuses, strict=True)
     ]
 
 
 def _spec_fields(
     entry: SpecVersion, claims: list[ClaimView], rulings: list[Ruling], repository: Repository
 ) -> dict[str, object]:
+    uncited = [repository.code(span) for span in entry.uncited[:_MOST_SPANS]]
+    uncited += [Code(**dict(span), text="") for span in entry.uncited[_MOST_SPANS:]]
     return {
         "summary": entry.spec.summary,
         "claims": claims,
@@ -198,30 +209,33 @@ def _spec_fields(
         "uncovered": [claim.id for claim in claims if "covered" not in claim.statuses],
         "mutants": Mutants(total=len(entry.strength.mutants), killed=entry.strength.killed),
         "survivors": entry.strength.survivors,
-        "uncited": [
-            repository.code(span) if place < _MOST_SPANS else Code(**dict(span), text="")
-            for place, span in enumerate(entry.uncited)
-        ],
+        "uncited": uncited,
     }
 
 
 def _code_fields(work: _Work, earlier: _Work | None, repository: Repository) -> dict[str, object]:
     attempt, commit = work.attempt, work.review.subject.commit
-    return {
-        "files": attempt.files if attempt else [],
-        "author": attempt.author if attempt else None,
-        "judgement": attempt.judgement if attempt else None,
-        "diff": diff_text(attempt.patch) if attempt else repository.since_base(commit) if commit else None,
-        "changes": _changes(earlier, work, repository) if earlier else None,
-    }
+    fields: dict[str, object] = {"files": [], "author": None, "judgement": None, "diff": None, "changes": None}
+    if attempt:
+        fields.update(
+            files=attempt.files, author=attempt.author, judgement=attempt.judgement, diff=diff_text(attempt.patch)
+        )
+    elif commit:
+        fields["diff"] = repository.since_base(commit)
+    if earlier:
+        fields["changes"] = _changes(earlier, work, repository)
+    return fields
 
 
 def _changes(earlier: _Work, later: _Work, repository: Repository) -> Changes:
     before, after = ({claim.id: claim for claim in work.entry.spec.claims} for work in (earlier, later))
+    diff = None
+    if earlier.attempt and later.attempt:
+        diff = repository.between_attempts(earlier.attempt, later.attempt)
     return Changes(
         review=earlier.review.id,
         attempt=earlier.review.subject.attempt,
-        diff=repository.between_attempts(earlier.attempt, later.attempt) if earlier.attempt and later.attempt else None,
+        diff=diff,
         claims_added=[name for name in after if name not in before],
         claims_changed=[name for name in after if name in before and after[name] != before[name]],
         claims_dropped=[name for name in before if name not in after],
@@ -230,13 +244,16 @@ def _changes(earlier: _Work, later: _Work, repository: Repository) -> Changes:
 
 def _evidence_fields(evidence: Evidence | None, problem: str | None) -> dict[str, object]:
     found = evidence or Evidence(verdict="fault")
+    warnings = list(found.warnings)
+    if problem:
+        warnings.append(problem)
     return {
         "verdict": evidence.verdict if evidence else None,
         "counts": evidence.counts if evidence else None,
         "problems": found.reasons,
         "mismatches": found.groups,
         "checks": found.checks,
-        "warnings": [*found.warnings, *([problem] if problem else [])],
+        "warnings": warnings,
         "log": found.log,
         "examples": found.examples,
         "attachments": found.attachments,

@@ -36,7 +36,9 @@ def get(tx: Tx, review_id: str, *, lock: bool = False) -> Review:
 
 def at_turn(tx: Tx, thread_id: str, turn: int) -> Review | None:
     row = tx.execute("SELECT * FROM reviews WHERE thread_id = %s AND turn = %s", (thread_id, turn)).fetchone()
-    return Review.model_validate(row) if row else None
+    if row is None:
+        return None
+    return Review.model_validate(row)
 
 
 def of_thread(tx: Tx, thread_id: str) -> list[Review]:

@@ -38,7 +38,7 @@ def run_trial_job(db: Database, settings: Settings, key: str) -> None:
         trial = trials.get(tx, key)
     case = Case(id=trial.case, input=trial.input, origin="trial")
     try:
-        outcome = _run(db, settings, trial, case) if starts <= _MOST_STARTS else _fault("Its worker kept stopping.")
+        outcome = _run(db, settings, trial, case, starts)
     except (LikewiseError, OSError) as error:
         _log.warning("Trial %s could not run: %s", key, error)
         outcome = _fault(str(error))
@@ -48,14 +48,19 @@ def run_trial_job(db: Database, settings: Settings, key: str) -> None:
             added_cases.add(tx, trial.task, [case])
 
 
-def _run(db: Database, settings: Settings, trial: Trial, case: Case) -> TrialOutcome:
+def _run(db: Database, settings: Settings, trial: Trial, case: Case, starts: int) -> TrialOutcome:
+    if starts > _MOST_STARTS:
+        return _fault("Its worker kept stopping.")
     with db.read() as tx:
         task = tasks.get(tx, trial.task)
         run = runs.get(tx, task.run_id)
         attempt = attempts.get(tx, task.id, trial.attempt)
         waivers = findings.waivers(tx, task.id)
     mirror = Mirror(settings.cache, run.repo)
-    sandbox = open_sandbox(settings, hide=[Path(run.repo)] if Path(run.repo).is_absolute() else [])
+    hidden = []
+    if Path(run.repo).is_absolute():
+        hidden.append(Path(run.repo))
+    sandbox = open_sandbox(settings, hide=hidden)
     oracle = Oracle(run.project, task.plan, mirror.tree(run.base_commit, run.folder), sandbox, settings)
     example = run_trial(oracle, mirror.tree(attempt.parent, run.folder).apply(attempt.patch), case, waivers)
     answers = TrialOutcome(old=example.old, new=example.new)
@@ -67,7 +72,9 @@ def _run(db: Database, settings: Settings, trial: Trial, case: Case) -> TrialOut
         return answers.model_copy(update={"result": "mismatch", "differences": example.differences})
     # Very long answers come abridged. They agreed when they were compared whole.
     kind = compare_answers(case.id, example.old, example.new, oracle.rules, waivers).kind
-    return answers.model_copy(update={"result": "tolerated" if kind == "mismatch" else kind})
+    if kind == "mismatch":
+        kind = "tolerated"
+    return answers.model_copy(update={"result": kind})
 
 
 def _fault(why: str) -> TrialOutcome:

@@ -35,7 +35,9 @@ def of_attempt(tx: Tx, task_id: str, attempt: int) -> list[Trial]:
 
 def count(tx: Tx, task_id: str, attempt: int) -> int:
     row = tx.execute("SELECT count(*) FROM trials WHERE task_id = %s AND attempt = %s", (task_id, attempt)).fetchone()
-    return int(row["count"]) if row else 0
+    if row is None:
+        return 0
+    return int(row["count"])
 
 
 def start(tx: Tx, trial_id: str) -> int:
@@ -44,7 +46,9 @@ def start(tx: Tx, trial_id: str) -> int:
         "UPDATE trials SET status = 'running', starts = starts + 1 WHERE id = %s AND status <> 'done' RETURNING starts",
         (trial_id,),
     ).fetchone()
-    return int(row["starts"]) if row else 0
+    if row is None:
+        return 0
+    return int(row["starts"])
 
 
 def finish(tx: Tx, trial_id: str, outcome: TrialOutcome) -> bool:

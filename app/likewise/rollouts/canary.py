@@ -29,16 +29,17 @@ class CanaryDecision(Value):
 def decide(policy: RolloutPolicy, step: int, tally: Tally, earlier: Tally, held_s: float) -> CanaryDecision:
     """`tally` is of this step, and `earlier` the sum of the steps before it. Time can only delay an advance."""
     whole = earlier + tally
-    if alarm := _mismatched(tally) or _too_many_errors(policy, tally, whole) or _too_slow(policy, tally, whole):
+    alarm = _mismatched(tally) or _too_many_errors(policy, tally, whole) or _too_slow(policy, tally, whole)
+    if alarm:
         return CanaryDecision(action="roll_back", reason=alarm)
-    lacking = (
+    doubt = (
         tally.unreadable
         or _too_few(policy, tally)
         or _errors_in_doubt(policy, step, tally, whole)
         or _speed_in_doubt(policy, tally, whole)
     )
-    if lacking:
-        return CanaryDecision(action="hold", reason=lacking)
+    if doubt:
+        return CanaryDecision(action="hold", reason=doubt)
     healthy = f"{_seen(tally)} and no mismatch, within {_limit(policy, whole)}."
     if held_s < policy.hold_s:
         left = f"{math.ceil(policy.hold_s - held_s):,} s of the hold left."
@@ -75,7 +76,7 @@ def _too_few(policy: RolloutPolicy, tally: Tally) -> str | None:
 def _errors_in_doubt(policy: RolloutPolicy, step: int, tally: Tally, whole: Tally) -> str | None:
     """Evidence adds up over the steps. Each asks for its share of what promotion needs."""
     if not whole.errors:
-        return None  # for a spotless record, min_samples is the user's own measure of enough
+        return None  # with no error at all, the user's `min_samples` alone says how many samples are enough
     least, likeliest, _ = _old_rates(policy, whole)
     if tally.errors > _rate(policy, likeliest, 1) * tally.samples + 1e-9:
         return f"{_seen(tally)}: above {_limit(policy, whole)}, but chance could explain it."
@@ -90,7 +91,9 @@ def _too_slow(policy: RolloutPolicy, tally: Tally, whole: Tally) -> str | None:
     if not (policy.max_slowdown and tally.timings and whole.old_timings):
         return None
     (least, new, _), (_, old, greatest) = median_interval(tally.timings), median_interval(whole.old_timings)
-    return f"{_slowdown(policy, new, old)}." if least > policy.max_slowdown * greatest else None
+    if least > policy.max_slowdown * greatest:
+        return f"{_slowdown(policy, new, old)}."
+    return None
 
 
 def _speed_in_doubt(policy: RolloutPolicy, tally: Tally, whole: Tally) -> str | None:
@@ -98,10 +101,13 @@ def _speed_in_doubt(policy: RolloutPolicy, tally: Tally, whole: Tally) -> str | 
         return None
     needed = min(_LEAST_TIMINGS, policy.min_samples)
     for side, timings in (("new", tally.timings), ("old", whole.old_timings)):
-        if (count := sum(timings.values())) < needed:
+        count = sum(timings.values())
+        if count < needed:
             return f"{count} of the {needed} durations of the {side} code that `max_slowdown` needs."
     new, old = median_interval(tally.timings)[1], median_interval(whole.old_timings)[1]
-    return f"{_slowdown(policy, new, old)}, but chance could explain it." if new > policy.max_slowdown * old else None
+    if new > policy.max_slowdown * old:
+        return f"{_slowdown(policy, new, old)}, but chance could explain it."
+    return None
 
 
 def _old_rates(policy: RolloutPolicy, whole: Tally) -> tuple[float, float, float]:
@@ -129,8 +135,10 @@ def _limit(policy: RolloutPolicy, whole: Tally) -> str:
 
 
 def _seen(tally: Tally) -> str:
-    share = f" ({_percent(tally.errors / tally.samples)})" if tally.errors else ""
-    return f"{counted(tally.errors, 'error')} in {counted(tally.samples, 'sample')}{share}"
+    seen = f"{counted(tally.errors, 'error')} in {counted(tally.samples, 'sample')}"
+    if tally.errors:
+        seen += f" ({_percent(tally.errors / tally.samples)})"
+    return seen
 
 
 def _slowdown(policy: RolloutPolicy, new: float, old: float) -> str:

@@ -12,7 +12,7 @@ from likewise.infra.postgres.database import Tx
 from likewise.rollouts import freezes, observations, rollbacks, rollout_steps, rollouts
 from likewise.rollouts.canary import Action
 from likewise.rollouts.health import Failure
-from likewise.rollouts.rollout import ReleaseStatus, Rollout, RolloutStep, manual_rollback
+from likewise.rollouts.rollout import Rollout, RolloutStatus, RolloutStep, manual_rollback
 from likewise.runs import runs, tasks
 from likewise.threads import audit, threads
 
@@ -36,7 +36,7 @@ class RolloutView(BaseModel):
     task: str | None = Field(description="Null for a run-wide rollout.")
     flag: str
     commit: str
-    status: ReleaseStatus
+    status: RolloutStatus
     percent: int | None = Field(description="The live percentage as last read back; null before that.")
     plan: list[int] = Field(description="The percentage of each step.")
     steps: list[StepView] = Field(description="Those reached so far.")
@@ -68,8 +68,8 @@ def list_rollouts(
     """Oldest first."""
     with ctx.db.read() as tx:
         found = rollouts.page(tx, run_id=run_id, thread_id=thread_id, after=after, limit=limit)
-        steps = rollout_steps.of_rollouts(tx, [release.id for release in found])
-    return [_view(release, steps[release.id]) for release in found]
+        steps = rollout_steps.of_rollouts(tx, [rollout.id for rollout in found])
+    return [_view(rollout, steps[rollout.id]) for rollout in found]
 
 
 def page_rollouts(
@@ -81,19 +81,20 @@ def page_rollouts(
 def roll_back(ctx: AppContext, thread_id: str, actor: str, reason: str) -> RolloutView:
     """`thread_id` is a task's or a run's. Asking again does no harm, and has a failing hook tried at once."""
     with ctx.db.transaction() as tx:
-        release, blamed = _rollout_of(tx, thread_id)
-        if release.taken_back and not release.confirmed:
-            rollbacks.try_again(tx, release)
-        elif not release.taken_back:
-            observations.keep(tx, release, [Failure(kind="error", task=blamed)] if blamed else [])
-            release = rollbacks.take_back(tx, release.id, actor, reason, untold=True)
-        if not release.holds and release.step is not None:
+        rollout, blamed = _rollout_of(tx, thread_id)
+        if rollout.taken_back and not rollout.confirmed:
+            rollbacks.try_again(tx, rollout)
+        elif not rollout.taken_back:
+            if blamed:
+                observations.keep(tx, rollout, [Failure(kind="error", task=blamed)])
+            rollout = rollbacks.take_back(tx, rollout.id, actor, reason, untold=True)
+        if not rollout.holds and rollout.step is not None:
             raise Conflict(
-                f"A later rollout has taken over the flag `{release.flag}`. Roll that one back: "
-                f"`likewise rollback {_successor(tx, release)}`.",
+                f"A later rollout has taken over the flag `{rollout.flag}`. Roll that one back: "
+                f"`likewise rollback {_successor(tx, rollout)}`.",
                 code="replaced",
             )
-        return _view(release, rollout_steps.of_rollout(tx, release.id))
+        return _view(rollout, rollout_steps.of_rollout(tx, rollout.id))
 
 
 def get_freeze(ctx: AppContext) -> FreezeView:
@@ -104,10 +105,13 @@ def get_freeze(ctx: AppContext) -> FreezeView:
 
 def set_freeze(ctx: AppContext, actor: str, reason: str, frozen: bool) -> FreezeView:
     with ctx.db.transaction() as tx:
-        changed = freezes.begin(tx, actor, reason) if frozen else freezes.lift(tx)
-        if changed:
-            audit.record(tx, actor, "rollout.frozen" if frozen else "rollout.unfrozen", reason=reason)
-        waiting = rollouts.open_threads(tx) if changed and not frozen else []
+        waiting = []
+        if frozen:
+            if freezes.begin(tx, actor, reason):
+                audit.record(tx, actor, "rollout.frozen", reason=reason)
+        elif freezes.lift(tx):
+            audit.record(tx, actor, "rollout.unfrozen", reason=reason)
+            waiting = rollouts.open_threads(tx)
     for thread_id in waiting:
         with ctx.db.transaction() as tx:
             threads.wake(tx, thread_id)
@@ -115,9 +119,12 @@ def set_freeze(ctx: AppContext, actor: str, reason: str, frozen: bool) -> Freeze
 
 
 def _rollout_of(tx: Tx, thread_id: str) -> tuple[Rollout, str | None]:
-    """Also the task that is blamed, where its traffic moves with the whole run's."""
-    task = None if thread_id.startswith("run_") else tasks.get(tx, thread_id)
-    run = runs.get(tx, task.run_id if task else thread_id)
+    """The thread's latest rollout. Where a task is named and the rollout is run-wide, also the task to blame."""
+    task, run_id, name = None, thread_id, thread_id
+    if not thread_id.startswith("run_"):
+        task = tasks.get(tx, thread_id)
+        run_id, name = task.run_id, task.name
+    run = runs.get(tx, run_id)
     policy = run.project.config.rollout
     if policy is None:
         raise Conflict("This run's config has no [rollout], so Likewise moves no traffic for it.", code="no_traffic")
@@ -126,29 +133,30 @@ def _rollout_of(tx: Tx, thread_id: str) -> tuple[Rollout, str | None]:
             f"Each task of this run has its own rollout. Name one: `likewise status {run.id}` lists them.",
             code="no_traffic",
         )
-    release = rollouts.latest(tx, thread_id if policy.scope == "task" else run.id)
-    if release is None:
+    rollout = rollouts.latest(tx, thread_id if policy.scope == "task" else run.id)
+    if rollout is None:
         raise Conflict(
-            f"{task.name if task else run.id} has had no traffic, so there is none to take back. "
-            "`likewise cancel` stops the work.",
+            f"{name} has had no traffic, so there is none to take back. `likewise cancel` stops the work.",
             code="no_traffic",
         )
-    return release, task.name if task and policy.scope == "run" else None
+    if task and policy.scope == "run":
+        return rollout, task.name
+    return rollout, None
 
 
-def _successor(tx: Tx, release: Rollout) -> str:
-    return (rollouts.holder(tx, release.slot) or release).thread_id
+def _successor(tx: Tx, rollout: Rollout) -> str:
+    return (rollouts.holder(tx, rollout.slot) or rollout).thread_id
 
 
-def _view(release: Rollout, steps: Sequence[RolloutStep]) -> RolloutView:
+def _view(rollout: Rollout, steps: Sequence[RolloutStep]) -> RolloutView:
     return RolloutView(
-        **{name: value for name, value in release if name in RolloutView.model_fields},
-        run=release.run_id,
-        task=None if release.thread_id == release.run_id else release.thread_id,
-        plan=release.policy.steps,
+        **{name: value for name, value in rollout if name in RolloutView.model_fields},
+        run=rollout.run_id,
+        task=None if rollout.thread_id == rollout.run_id else rollout.thread_id,
+        plan=rollout.policy.steps,
         steps=[
             StepView.model_validate({**dict(step), **dict(step.tally), "decided_at": step.looked_at}) for step in steps
         ],
-        manual_rollback=manual_rollback(release),
-        restores_data=release.policy.restores_data,
+        manual_rollback=manual_rollback(rollout),
+        restores_data=rollout.policy.restores_data,
     )

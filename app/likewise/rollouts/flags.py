@@ -23,4 +23,6 @@ class Flag(Value):
         if self.shadow:
             return "shadow"
         hashed = hashlib.sha256(f"{self.key}\n{user}".encode(errors="surrogatepass")).digest()
-        return "new" if int.from_bytes(hashed[:8]) % 100 < self.percent else "old"
+        if int.from_bytes(hashed[:8]) % 100 < self.percent:
+            return "new"
+        return "old"

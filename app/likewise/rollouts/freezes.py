@@ -19,7 +19,9 @@ class Freeze(Value):
 
 def current(tx: Tx) -> Freeze | None:
     row = tx.execute("SELECT * FROM freezes").fetchone()
-    return Freeze.model_validate(row) if row else None
+    if row is None:
+        return None
+    return Freeze.model_validate(row)
 
 
 def in_force(tx: Tx) -> Freeze | None:

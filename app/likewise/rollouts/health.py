@@ -52,7 +52,9 @@ class HookError(Exception):
 
 def storable_input(value: Json) -> JsonText | None:
     text = dump_json(value, sort_keys=True)
-    return text if len(text) <= MAX_INPUT_LENGTH else None
+    if len(text) <= MAX_INPUT_LENGTH:
+        return text
+    return None
 
 
 def read_percent(output: str) -> int:
@@ -70,21 +72,25 @@ def read_health(output: str) -> tuple[Tally, list[Failure]]:
     """What `health` printed: one JSON object, alone or as the last line."""
     report = _object(output) or _object(_last_line(output)) or {}
     counts = {name: _count(report.get(name, Decimal(0))) for name in _COUNTS}
+    tally = _valid_tally(report, counts)
     if counts["mismatches"]:  # a mismatch counts, whatever else is wrong with the report
-        return _sound(report, counts) or Tally(mismatches=math.ceil(counts["mismatches"])), _failures(
-            report, "mismatch"
-        )
-    if tally := _sound(report, counts):
-        return tally, _failures(report, "error") if tally.errors else []
+        tally = tally or Tally(mismatches=math.ceil(counts["mismatches"]))
+        return tally, _failures(report, "mismatch")
+    if tally and tally.errors:
+        return tally, _failures(report, "error")
+    if tally:
+        return tally, []
     raise HookError(
         f'`health` printed {_quoted(output)}. It must print {{"samples": n, "errors": n, "mismatches": n}}, '
         "with no more errors than samples."
     )
 
 
-def _sound(report: dict[str, Json], counts: dict[str, Decimal | None]) -> Tally | None:
+def _valid_tally(report: dict[str, Json], counts: dict[str, Decimal | None]) -> Tally | None:
     # Beside a key that we do not know, a missing `mismatches` may be a misspelt one.
-    needed = _COUNTS[:3] if report.keys() - {*_COUNTS, "inputs", "task"} else _COUNTS[:2]
+    needed = ["samples", "errors"]
+    if report.keys() - {*_COUNTS, "inputs", "task"}:
+        needed.append("mismatches")
     known = {name: count for name, count in counts.items() if count is not None}
     if len(known) < len(counts) or any(name not in report for name in needed):
         return None
@@ -104,14 +110,15 @@ def _sound(report: dict[str, Json], counts: dict[str, Decimal | None]) -> Tally 
 def _failures(report: dict[str, Json], kind: Literal["mismatch", "error"]) -> list[Failure]:
     inputs, named = report.get("inputs"), report.get("task")
     task = clean(shorten(named, 200)) if isinstance(named, str) else None
-    given = inputs[:MAX_FAILURES] if isinstance(inputs, list) else []
-    return [Failure(kind=kind, task=task, input=storable_input(each)) for each in given] or [
-        Failure(kind=kind, task=task)
-    ]
+    if not isinstance(inputs, list) or not inputs:
+        return [Failure(kind=kind, task=task)]
+    return [Failure(kind=kind, task=task, input=storable_input(each)) for each in inputs[:MAX_FAILURES]]
 
 
 def _count(value: Json) -> Decimal | None:
-    return value if isinstance(value, Decimal) and 0 <= value <= MAX_COUNT else None
+    if isinstance(value, Decimal) and 0 <= value <= MAX_COUNT:
+        return value
+    return None
 
 
 def _object(text: str) -> dict[str, Json] | None:
@@ -119,7 +126,9 @@ def _object(text: str) -> dict[str, Json] | None:
         value = parse_json(text.lstrip("\ufeff"))
     except NotJson:
         return None
-    return value if isinstance(value, dict) else None
+    if isinstance(value, dict):
+        return value
+    return None
 
 
 def _last_line(output: str) -> str:
@@ -127,4 +136,6 @@ def _last_line(output: str) -> str:
 
 
 def _quoted(output: str) -> str:
-    return repr(shorten(output.strip(), 200)) if output.strip() else "nothing"
+    if output.strip():
+        return repr(shorten(output.strip(), 200))
+    return "nothing"

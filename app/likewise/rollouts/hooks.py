@@ -29,32 +29,35 @@ MAX_OUTPUT_BYTES = 64 * 2**20
 
 @dataclass(frozen=True)
 class Hooks:
-    """Each method raises Unreadable if its command fails, and Superseded once `stop` is set."""
+    """Each method raises HookError if its command fails, and Superseded once `stop` is set."""
 
     mirror: Mirror
     base_commit: str
     folder: str
     stop: threading.Event = field(default_factory=threading.Event)
 
-    def deploy(self, release: Rollout) -> None:
-        self._call("deploy", release, release.created_at, DEPLOY_TIMEOUT_S)
+    def deploy(self, rollout: Rollout) -> None:
+        self._call("deploy", rollout, rollout.created_at, DEPLOY_TIMEOUT_S)
 
-    def set(self, release: Rollout) -> None:
-        self._call("set", release, release.changed_at, TIMEOUT_S)
+    def set(self, rollout: Rollout) -> None:
+        self._call("set", rollout, rollout.changed_at, TIMEOUT_S)
 
-    def get(self, release: Rollout) -> int:
-        return read_percent(self._call("get", release, release.changed_at, TIMEOUT_S))
+    def get(self, rollout: Rollout) -> int:
+        return read_percent(self._call("get", rollout, rollout.changed_at, TIMEOUT_S))
 
-    def health(self, release: Rollout, since: datetime) -> tuple[Tally, list[Failure]]:
-        return read_health(self._call("health", release, since, TIMEOUT_S))
+    def health(self, rollout: Rollout, since: datetime) -> tuple[Tally, list[Failure]]:
+        return read_health(self._call("health", rollout, since, TIMEOUT_S))
 
-    def _call(self, hook: str, release: Rollout, since: datetime, timeout_s: float) -> str:
-        command = getattr(release.policy, hook)
-        argv = command_words(command, percent=release.target, commit=release.commit, task=release.name)
+    def _call(self, hook: str, rollout: Rollout, since: datetime, timeout_s: float) -> str:
+        command = getattr(rollout.policy, hook)
+        argv = command_words(command, percent=rollout.target, commit=rollout.commit, task=rollout.name)
+        key = f"{rollout.id}-{hook}"
+        if hook != "deploy":
+            key += f"-{rollout.change}"
         env = {
             **host_env(),
-            "LIKEWISE_TASK": release.name,
-            "LIKEWISE_KEY": f"{release.id}-{hook}" + ("" if hook == "deploy" else f"-{release.change}"),
+            "LIKEWISE_TASK": rollout.name,
+            "LIKEWISE_KEY": key,
             "LIKEWISE_SINCE": since.astimezone(UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z"),
         }
         try:
@@ -91,7 +94,9 @@ def _run(
                 process.wait()
         if process.returncode:
             said = shorten(_end_of(err).strip() or _end_of(out).strip(), 600)
-            raise HookError(f"`{hook}` exited with {process.returncode}" + (f": {said}" if said else "."))
+            if said:
+                raise HookError(f"`{hook}` exited with {process.returncode}: {said}")
+            raise HookError(f"`{hook}` exited with {process.returncode}.")
         return _end_of(out)
 
 

@@ -34,12 +34,19 @@ def summarise(batch: Iterable[Observation], terms: Terms) -> tuple[Tally, list[F
         is_old = seen.variant == "old"
         counted, failure = _of_the_new_code(seen, terms)
         if is_old:  # a difference still counts if the new code ran beside it
-            counted = [name for name in counted if name == "mismatches"] + ["old_samples"] + ["old_errors"] * seen.error
+            counted = [name for name in counted if name == "mismatches"]
+            counted.append("old_samples")
+            if seen.error:
+                counted.append("old_errors")
         counts.update(counted)
         if failure and (failure.kind == "mismatch" or not is_old):
             failures.append(failure)
         if seen.duration_ms is not None and not seen.error:
-            (old_timings if is_old else timings)[bucket_of(seen.duration_ms)] += 1
+            bucket = bucket_of(seen.duration_ms)
+            if is_old:
+                old_timings[bucket] += 1
+            else:
+                timings[bucket] += 1
     return Tally(**counts, timings=timings, old_timings=old_timings), failures
 
 
@@ -55,7 +62,9 @@ def _of_the_new_code(seen: Observation, terms: Terms) -> tuple[list[str], Failur
             failure = Failure(kind="mismatch", task=seen.task, input=given, differences=differences)
             return ["samples", "mismatches"] + ["errors"] * seen.error, failure
         if kind == "both_error" or (kind == "empty" and not seen.error):
-            return [], None  # twin errors and empty answers say nothing about the new code
+            return [], None  # the same error on both sides, or two empty answers, says nothing about the new code
     if seen.error or (faults and faults[-1]):
         return ["samples", "errors"], Failure(kind="error", task=seen.task, input=given)
-    return [] if any(faults) else ["samples"], None
+    if any(faults):
+        return [], None
+    return ["samples"], None

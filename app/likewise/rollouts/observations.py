@@ -23,15 +23,15 @@ def first_sight(tx: Tx, flag: str, batch_id: str) -> bool:
 
 
 def weigh(
-    tx: Tx, release: Rollout, steps: Sequence[RolloutStep], tally: Tally, failures: Sequence[Failure], *, untold: bool
+    tx: Tx, rollout: Rollout, steps: Sequence[RolloutStep], tally: Tally, failures: Sequence[Failure], *, untold: bool
 ) -> CanaryDecision:
-    """Store the last step's counts and the decision on them, and act on a bad one. The caller has locked `release`."""
-    decision = assess(release, steps, tally)
-    rollout_steps.record(tx, release.id, steps[-1].number, tally, decision)
-    keep(tx, release, failures)
+    """Store the last step's counts and the decision on them, and act on a bad one. The caller has locked `rollout`."""
+    decision = assess(rollout, steps, tally)
+    rollout_steps.record(tx, rollout.id, steps[-1].number, tally, decision)
+    keep(tx, rollout, failures)
     if decision.action == "roll_back":
         where = f"At {steps[-1].percent}%" if steps[-1].percent else "In shadow"
-        rollbacks.take_back(tx, release.id, audit.SYSTEM, f"{where}: {decision.reason}", untold=untold)
+        rollbacks.take_back(tx, rollout.id, audit.SYSTEM, f"{where}: {decision.reason}", untold=untold)
     return decision
 
 
@@ -74,10 +74,10 @@ def waived(tx: Tx, rollout_id: str, digests: Collection[str]) -> Waived:
     return {(row["task"], row["digest"]): row["paths"] for row in rows}
 
 
-def keep(tx: Tx, release: Rollout, found: Sequence[Failure]) -> None:
+def keep(tx: Tx, rollout: Rollout, found: Sequence[Failure]) -> None:
     for kind in ("mismatch", "error"):
         for failure in [each for each in found if each.kind == kind][:MAX_FAILURES]:
-            kept = failure if release.policy.keep_inputs else failure.without_data()
+            kept = failure if rollout.policy.keep_inputs else failure.without_data()
             tx.execute(
                 """
                 INSERT INTO failing_inputs (rollout_id, digest, kind, failure)
@@ -86,7 +86,7 @@ def keep(tx: Tx, release: Rollout, found: Sequence[Failure]) -> None:
                 ON CONFLICT DO NOTHING
                 """,
                 {
-                    "id": release.id,
+                    "id": rollout.id,
                     "digest": digest(kind, kept.task, kept.input),
                     "kind": kind,
                     "failure": as_json(kept),

@@ -1,4 +1,4 @@
-"""Taking traffic back. The wish is stored first; workers then keep trying until 0% is read back."""
+"""Taking traffic back. The request is stored first; workers then keep trying until 0% is read back."""
 
 from likewise.base.text import clean
 from likewise.infra.postgres.database import Tx
@@ -6,40 +6,43 @@ from likewise.rollouts import rollouts
 from likewise.rollouts.rollout import Rollout
 from likewise.threads import audit, jobs
 
-_WITHDRAWN = -1  # as settled_turn: no graph step is to learn from it
+_WITHDRAWN = -1  # a `settled_turn` that matches no turn, so that no graph step treats the rollback as a setback
 
 
 def request_rollback(tx: Tx, thread_id: str, by: str, reason: str) -> None:
     """For the thread itself, on its way to its rollout node. Does nothing where there is nothing to take back."""
-    if release := rollouts.latest(tx, thread_id):
-        take_back(tx, release.id, by, reason, untold=False)
+    if rollout := rollouts.latest(tx, thread_id):
+        take_back(tx, rollout.id, by, reason, untold=False)
 
 
 def take_back(tx: Tx, rollout_id: str, by: str, reason: str, *, untold: bool, withdrawn: bool = False) -> Rollout:
-    """`untold` has a worker steer the thread to the rollback. The built-in flag is off once this commits."""
-    release = rollouts.lock(tx, rollout_id)
-    if release.status not in ("waiting", "live", "promoted"):
-        return release
+    """Ask for 0%. The built-in flag is off once this commits.
+
+    `untold` means that the rollout's thread does not know yet, so the reconciler must give it the order.
+    """
+    rollout = rollouts.lock(tx, rollout_id)
+    if rollout.status not in ("waiting", "live", "promoted"):
+        return rollout
     changes = (
         "status = 'rolling_back', target = 0, confirmed = false, change = change + 1, changed_at = now(), failures = 0,"
         " problem = NULL, check_at = now(), ended_at = NULL, rolled_back_by = %(by)s, reason = %(reason)s,"
         " untold = %(untold)s, withdrawn = %(withdrawn)s"
     )
-    asked = rollouts.update(tx, release, changes, by=by, reason=clean(reason), untold=untold, withdrawn=withdrawn)
+    asked = rollouts.update(tx, rollout, changes, by=by, reason=clean(reason), untold=untold, withdrawn=withdrawn)
     assert asked, "the row is locked"
-    ids = {"run_id": release.run_id, "thread_id": release.thread_id}
-    detail = {"rollout": release.id, "flag": release.flag, "percent": release.percent, "withdrawn": withdrawn}
+    ids = {"run_id": rollout.run_id, "thread_id": rollout.thread_id}
+    detail = {"rollout": rollout.id, "flag": rollout.flag, "percent": rollout.percent, "withdrawn": withdrawn}
     audit.record(tx, by, "rollout.rollback_requested", **ids, reason=reason, detail=detail)
-    if release.built_in or not release.holds:
+    if rollout.built_in or not rollout.holds:
         rollouts.confirm(tx, asked)
-    jobs.defer(tx, "reconcile", release.id)
+    jobs.defer(tx, "reconcile", rollout.id)
     return rollouts.get(tx, rollout_id)
 
 
-def try_again(tx: Tx, release: Rollout) -> None:
+def try_again(tx: Tx, rollout: Rollout) -> None:
     """Cut short the back-off of a rollback that is not confirmed."""
-    rollouts.check_in(tx, release, 0)
-    jobs.defer(tx, "reconcile", release.id)
+    rollouts.check_in(tx, rollout, 0)
+    jobs.defer(tx, "reconcile", rollout.id)
 
 
 def settle(tx: Tx, rollout_id: str, turn: int = _WITHDRAWN) -> None:
@@ -67,7 +70,9 @@ def count_rollbacks(tx: Tx, thread_id: str) -> int:
         """,
         {"id": thread_id},
     ).fetchone()
-    return int(row["count"]) if row else 0
+    if row is None:
+        return 0
+    return int(row["count"])
 
 
 def by_tier(tx: Tx, run_id: str) -> dict[str, int]:

@@ -15,10 +15,10 @@ from likewise.rollouts.health import Tally
 # promoted: at 100%. It can be rolled back until it is replaced.
 # rolling_back: 0% is not confirmed yet. Workers keep trying, whatever its thread is doing.
 # rolled_back, replaced: final.
-ReleaseStatus = Literal["waiting", "live", "promoted", "rolling_back", "rolled_back", "replaced"]
+RolloutStatus = Literal["waiting", "live", "promoted", "rolling_back", "rolled_back", "replaced"]
 RUN_WIDE = "run"  # the name of a rollout whose scope is the run
 # How long a flag is still watched after the end. From then on it is its owners' to change or remove.
-_AFTERCARE_S = {"promoted": 3600, "rolled_back": 86_400}
+_WATCHED_AFTER_END_S = {"promoted": 3600, "rolled_back": 86_400}
 
 
 class NewRollout(Value):
@@ -39,7 +39,7 @@ class Rollout(NewRollout):
 
     seq: int
     holds: bool
-    status: ReleaseStatus
+    status: RolloutStatus
     deployed: bool
     step: int | None
     target: int
@@ -72,7 +72,7 @@ class Rollout(NewRollout):
     def watched(self) -> bool:
         if not self.holds or self.ended_at is None:
             return self.holds
-        return self.seconds_since(max(self.ended_at, self.changed_at)) < _AFTERCARE_S[self.status]
+        return self.seconds_since(max(self.ended_at, self.changed_at)) < _WATCHED_AFTER_END_S[self.status]
 
     def seconds_since(self, moment: datetime) -> float:
         return max(0.0, (self.now - moment).total_seconds())
@@ -90,10 +90,10 @@ class RolloutStep(Value):
     reason: str
 
 
-def assess(release: Rollout, steps: Sequence[RolloutStep], tally: Tally) -> CanaryDecision:
+def assess(rollout: Rollout, steps: Sequence[RolloutStep], tally: Tally) -> CanaryDecision:
     """Decide on the last of `steps`, whose counts are now `tally`."""
     earlier = sum((step.tally for step in steps[:-1]), Tally())
-    return decide(release.policy, steps[-1].number, tally, earlier, release.seconds_since(steps[-1].started_at))
+    return decide(rollout.policy, steps[-1].number, tally, earlier, rollout.seconds_since(steps[-1].started_at))
 
 
 def pace(waited_s: float, longest_s: float = 15) -> float:
@@ -101,8 +101,8 @@ def pace(waited_s: float, longest_s: float = 15) -> float:
     return min(max(waited_s / 4, 0.5), longest_s)
 
 
-def manual_rollback(release: Rollout) -> str | None:
+def manual_rollback(rollout: Rollout) -> str | None:
     """The user's own command that takes the traffic back. The built-in flag has none."""
-    if release.policy.set is None:
+    if rollout.policy.set is None:
         return None
-    return shlex.join(command_words(release.policy.set, task=release.name, percent=0, commit=release.commit))
+    return shlex.join(command_words(rollout.policy.set, task=rollout.name, percent=0, commit=rollout.commit))

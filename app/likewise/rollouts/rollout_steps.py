@@ -9,11 +9,11 @@ from likewise.rollouts.health import Tally
 from likewise.rollouts.rollout import Rollout, RolloutStep
 
 
-def start(tx: Tx, release: Rollout) -> bool:
+def start(tx: Tx, rollout: Rollout) -> bool:
     """False if the step has started before."""
     added = tx.execute(
         "INSERT INTO rollout_steps (rollout_id, number, percent) VALUES (%s, %s, %s) ON CONFLICT DO NOTHING",
-        (release.id, release.step, release.target),
+        (rollout.id, rollout.step, rollout.target),
     )
     return added.rowcount > 0
 
@@ -38,8 +38,8 @@ def record(tx: Tx, rollout_id: str, number: int, tally: Tally, decision: CanaryD
     )
 
 
-def wait_afresh(tx: Tx, release: Rollout) -> None:
+def wait_afresh(tx: Tx, rollout: Rollout) -> None:
     tx.execute(
         "UPDATE rollout_steps SET waiting_since = now() WHERE rollout_id = %s AND number = %s",
-        (release.id, release.step),
+        (rollout.id, rollout.step),
     )

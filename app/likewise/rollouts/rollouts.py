@@ -15,33 +15,35 @@ def select(tx: Tx, where: LiteralString, **values: object) -> list[Rollout]:
     return [Rollout.model_validate(row) for row in rows]
 
 
-def update(tx: Tx, release: Rollout, changes: LiteralString, **values: object) -> Rollout | None:
-    """Change the row unless its status or target has moved on since `release` was read."""
+def update(tx: Tx, rollout: Rollout, changes: LiteralString, **values: object) -> Rollout | None:
+    """Change the row unless its status or target has moved on since `rollout` was read."""
     row = tx.execute(
         f"UPDATE rollouts SET {changes} WHERE id = %(id)s AND status = %(status)s AND change = %(change)s"
         " RETURNING *, clock_timestamp() AS now",
-        {**values, "id": release.id, "status": release.status, "change": release.change},
+        {**values, "id": rollout.id, "status": rollout.status, "change": rollout.change},
     ).fetchone()
-    return Rollout.model_validate(row) if row else None
+    if row is None:
+        return None
+    return Rollout.model_validate(row)
 
 
-def note(tx: Tx, release: Rollout, kind: str, message: str, action: str | None = None, **more: Any) -> None:
+def note(tx: Tx, rollout: Rollout, kind: str, message: str, action: str | None = None, **more: Any) -> None:
     """Add to the thread's trace and, if `action` is given, to the audit record."""
-    data = {"rollout": release.id, "flag": release.flag, "commit": release.commit, "percent": release.percent, **more}
-    events.record(tx, release.thread_id, kind, message, data)
+    data = {"rollout": rollout.id, "flag": rollout.flag, "commit": rollout.commit, "percent": rollout.percent, **more}
+    events.record(tx, rollout.thread_id, kind, message, data)
     if action:
         audit.record(
-            tx, audit.SYSTEM, action, run_id=release.run_id, thread_id=release.thread_id, reason=message, detail=data
+            tx, audit.SYSTEM, action, run_id=rollout.run_id, thread_id=rollout.thread_id, reason=message, detail=data
         )
 
 
-def create(tx: Tx, release: NewRollout) -> Rollout:
+def create(tx: Tx, rollout: NewRollout) -> Rollout:
     tx.execute(
         "INSERT INTO rollouts (id, run_id, thread_id, name, flag, slot, commit, attempt, tier, policy) VALUES (%(id)s,"
         " %(run_id)s, %(thread_id)s, %(name)s, %(flag)s, %(slot)s, %(commit)s, %(attempt)s, %(tier)s, %(policy)s)",
-        {**dict(release), "policy": as_json(release.policy)},
+        {**dict(rollout), "policy": as_json(rollout.policy)},
     )
-    return get(tx, release.id)
+    return get(tx, rollout.id)
 
 
 def get(tx: Tx, rollout_id: str) -> Rollout:
@@ -79,80 +81,82 @@ def lock_slot(tx: Tx, slot: str) -> Rollout | None:
     return next(iter(select(tx, "slot = %(slot)s AND holds FOR NO KEY UPDATE", slot=slot)), None)
 
 
-def take_over(tx: Tx, release: Rollout, previous: Rollout | None) -> None:
-    """Put `release` in charge of its slot. The caller holds the slot's lock."""
+def take_over(tx: Tx, rollout: Rollout, previous: Rollout | None) -> None:
+    """Put `rollout` in charge of its slot. The caller holds the slot's lock."""
     inherits = previous is not None and previous.status == "promoted"
     if previous:
         status = "replaced" if inherits else previous.status
         update(tx, previous, "holds = false, failures = 0, status = %(next)s", next=status)
-    # A deploy would hand the traffic of the release before to code that has had no canary, so it is taken back first.
-    empties = inherits and not release.built_in and release.policy.deploy is not None
-    changes = "status = 'live', holds = true, problem = NULL, changed_at = now(), confirmed = %(sure)s"
-    update(tx, release, changes, sure=not empties)
+    # A deploy would hand the previous rollout's traffic to code that has had no canary, so go to 0% first.
+    reset_first = inherits and not rollout.built_in and rollout.policy.deploy is not None
+    changes = "status = 'live', holds = true, problem = NULL, changed_at = now(), confirmed = %(confirmed)s"
+    update(tx, rollout, changes, confirmed=not reset_first)
 
 
-def set_waiting(tx: Tx, release: Rollout, why: str) -> None:
-    if release.problem != why and update(tx, release, "problem = %(why)s", why=clean(why)):
-        note(tx, release, "rollout_waits", why)
+def set_waiting(tx: Tx, rollout: Rollout, why: str) -> None:
+    if rollout.problem != why and update(tx, rollout, "problem = %(why)s", why=clean(why)):
+        note(tx, rollout, "rollout_waits", why)
 
 
-def set_deployed(tx: Tx, release: Rollout) -> None:
-    update(tx, release, "deployed = true")
+def set_deployed(tx: Tx, rollout: Rollout) -> None:
+    update(tx, rollout, "deployed = true")
 
 
-def set_asked(tx: Tx, release: Rollout, turn: int | None) -> None:
-    update(tx, release, "asked_turn = %(turn)s", turn=turn)
+def set_asked(tx: Tx, rollout: Rollout, turn: int | None) -> None:
+    update(tx, rollout, "asked_turn = %(turn)s", turn=turn)
 
 
-def aim(tx: Tx, release: Rollout, step: int) -> None:
+def aim(tx: Tx, rollout: Rollout, step: int) -> None:
     changes = (
         "step = %(step)s, target = %(target)s, confirmed = false, change = change + 1, changed_at = now(),"
         " problem = NULL, check_at = now() + interval '5 seconds'"
     )
-    update(tx, release, changes, step=step, target=release.policy.steps[step])
+    update(tx, rollout, changes, step=step, target=rollout.policy.steps[step])
 
 
-def promote(tx: Tx, release: Rollout, reason: str) -> None:
+def promote(tx: Tx, rollout: Rollout, reason: str) -> None:
     changes = "status = 'promoted', ended_at = now(), problem = NULL, reason = %(reason)s"
-    if update(tx, release, changes, reason=reason):
-        note(tx, release, "promoted", f"Promoted: {reason}", "rollout.promoted")
+    if update(tx, rollout, changes, reason=reason):
+        note(tx, rollout, "promoted", f"Promoted: {reason}", "rollout.promoted")
 
 
-def confirm(tx: Tx, release: Rollout) -> None:
+def confirm(tx: Tx, rollout: Rollout) -> None:
     """The target has been read back."""
     changes = "percent = target, confirmed = true, failures = 0, problem = NULL, check_at = now() + interval '1 second'"
-    done = update(tx, release, changes)
+    done = update(tx, rollout, changes)
     if done and done.status == "rolling_back":
         update(tx, done, "status = 'rolled_back', ended_at = now()")
         what = "Withdrawn" if done.withdrawn else "Rolled back"
         message = f"{what}, and 0% is confirmed. {done.reason}"
         note(tx, done, "rolled_back", message, "rollout.rolled_back", by=done.rolled_back_by, withdrawn=done.withdrawn)
     elif done and done.step is not None and done.status == "live" and rollout_steps.start(tx, done):
-        traffic = f"{done.target}% of traffic is on the new code" if done.target else "the new code runs in shadow"
+        traffic = "the new code runs in shadow"
+        if done.target:
+            traffic = f"{done.target}% of traffic is on the new code"
         message = f"Step {done.step + 1} of {len(done.policy.steps)}: {traffic}."
         note(tx, done, "rollout_step", message, "rollout.step", step=done.step + 1)
 
 
-def fail(tx: Tx, release: Rollout, problem: str, read: int | None, retry_s: float) -> Rollout | None:
+def fail(tx: Tx, rollout: Rollout, problem: str, read: int | None, retry_s: float) -> Rollout | None:
     """A try at the target failed. If `set` claimed success, the next gets a new key, or it would be skipped."""
     changes = (
         "failures = failures + 1, problem = %(problem)s, percent = coalesce(%(read)s::int, percent),"
         " change = change + (%(read)s::int IS NOT NULL)::int, check_at = now() + make_interval(secs => %(retry)s)"
     )
-    return update(tx, release, changes, problem=clean(problem), read=read, retry=retry_s)
+    return update(tx, rollout, changes, problem=clean(problem), read=read, retry=retry_s)
 
 
-def drifted(tx: Tx, release: Rollout, read: int) -> Rollout | None:
+def drifted(tx: Tx, rollout: Rollout, read: int) -> Rollout | None:
     changes = "percent = %(read)s, confirmed = false, change = change + 1, changed_at = now(), check_at = now()"
-    if found := update(tx, release, changes, read=read):
-        message = f"`get` gives {read}% where {release.target}% was set. Setting it again."
+    if found := update(tx, rollout, changes, read=read):
+        message = f"`get` gives {read}% where {rollout.target}% was set. Setting it again."
         note(tx, found, "rollout_drift", message, "rollout.drift")
     return found
 
 
-def check_in(tx: Tx, release: Rollout, seconds: float | None) -> None:
+def check_in(tx: Tx, rollout: Rollout, seconds: float | None) -> None:
     """Have a worker look again after `seconds`, or never."""
-    update(tx, release, "check_at = now() + make_interval(secs => %(seconds)s)", seconds=seconds)
+    update(tx, rollout, "check_at = now() + make_interval(secs => %(seconds)s)", seconds=seconds)
 
 
 def check_slot_now(tx: Tx, slot: str) -> None:
@@ -168,10 +172,13 @@ def due(tx: Tx, *, urgent: bool, limit: int) -> list[Rollout]:
 
 def flags(tx: Tx, key: str | None = None) -> list[Flag]:
     """The built-in flags, or the one called `key`."""
+    only_key = ""
+    if key is not None:
+        only_key = "AND flag = %(key)s"
     rows = tx.execute(
         "SELECT flag AS key, id AS rollout, target AS percent,"
         " status = 'live' AND step IS NOT NULL AND target = 0 AS shadow"
-        f" FROM rollouts WHERE holds AND policy ->> 'set' IS NULL {'' if key is None else 'AND flag = %(key)s'}"
+        f" FROM rollouts WHERE holds AND policy ->> 'set' IS NULL {only_key}"
         " ORDER BY flag",
         {"key": key and clean(key)},
     )

@@ -31,7 +31,10 @@ def rate_interval(hits: int, trials: int) -> tuple[float, float]:
         inside = hits / trials
         for _ in range(30):
             middle = (inside + outside) / 2
-            inside, outside = (inside, middle) if _ruled_out(hits, trials, middle) else (middle, outside)
+            if _ruled_out(hits, trials, middle):
+                outside = middle
+            else:
+                inside = middle
         return outside
 
     return edge(0.0), edge(1.0)

@@ -21,8 +21,8 @@ _LONGEST_RETRY_S = 30
 _OVERSHOOTS = 3  # tries that end above the target, after which the hooks are not trusted with a canary
 
 
-def retry_s(release: Rollout) -> float:
-    return min(0.5 * 2.0 ** min(release.failures, 10), _LONGEST_RETRY_S)
+def retry_s(rollout: Rollout) -> float:
+    return min(0.5 * 2.0 ** min(rollout.failures, 10), _LONGEST_RETRY_S)
 
 
 @dataclass(frozen=True)
@@ -34,19 +34,22 @@ class Traffic:
     def of_run(cls, db: Database, settings: Settings, run: runs.Run, stop: threading.Event | None = None) -> "Traffic":
         return cls(db, Hooks(Mirror(settings.cache, run.repo), run.base_commit, run.folder, stop or threading.Event()))
 
-    def reload(self, release: Rollout) -> Rollout:
+    def reload(self, rollout: Rollout) -> Rollout:
         with self.db.read() as tx:
-            return rollouts.get(tx, release.id)
+            return rollouts.get(tx, rollout.id)
 
-    def apply(self, release: Rollout) -> Rollout:
+    def apply(self, rollout: Rollout) -> Rollout:
         """One try at the target. Gives the row as it is afterwards."""
-        read, problem = (release.target, None) if release.built_in else self._set_and_get(release)
+        read: int | None = rollout.target
+        problem = None
+        if not rollout.built_in:
+            read, problem = self._set_and_get(rollout)
         with self.db.transaction() as tx:
-            if read == release.target:
-                rollouts.confirm(tx, release)
-                return rollouts.get(tx, release.id)
-            why = problem or f"`set` was given {release.target}%, but `get` gives {read}%."
-            failed = rollouts.fail(tx, release, why, None if problem else read, retry_s(release))
+            if read == rollout.target:
+                rollouts.confirm(tx, rollout)
+                return rollouts.get(tx, rollout.id)
+            why = problem or f"`set` was given {rollout.target}%, but `get` gives {read}%."
+            failed = rollouts.fail(tx, rollout, why, None if problem else read, retry_s(rollout))
             if failed and failed.taken_back and failed.failures == 1:
                 message = (
                     f"The rollback is not confirmed, and the new code may still have traffic. {why} "
@@ -54,71 +57,76 @@ class Traffic:
                 )
                 rollouts.note(tx, failed, "rollback_failed", message, "rollout.rollback_failed")
             elif failed and failed.failures >= _OVERSHOOTS and (read or 0) > failed.target and not failed.taken_back:
-                rollbacks.take_back(tx, release.id, audit.SYSTEM, why, untold=self._for_another)
-            return rollouts.get(tx, release.id)
+                rollbacks.take_back(tx, rollout.id, audit.SYSTEM, why, untold=self._outside_its_thread)
+            return rollouts.get(tx, rollout.id)
 
-    def check_drift(self, release: Rollout) -> Rollout:
-        """Read a confirmed percentage again, and restore it if it has moved. Raises Unreadable."""
-        if release.built_in or (read := self.hooks.get(release)) == release.target:
-            return release
+    def check_drift(self, rollout: Rollout) -> Rollout:
+        """Read a confirmed percentage again, and restore it if it has moved. Raises HookError."""
+        if rollout.built_in:
+            return rollout
+        read = self.hooks.get(rollout)
+        if read == rollout.target:
+            return rollout
         with self.db.transaction() as tx:
-            now = rollouts.lock(tx, release.id)
-            if (now.change, now.status, now.holds) != (release.change, release.status, True):
+            now = rollouts.lock(tx, rollout.id)
+            if (now.change, now.status, now.holds) != (rollout.change, rollout.status, True):
                 return now
             if read == 0:  # someone turned it off, perhaps while Likewise was down: never turn it on again
-                reason = f"Traffic went from {release.target}% to 0% outside Likewise."
-                return rollbacks.take_back(tx, release.id, audit.SYSTEM, reason, untold=self._for_another)
-            drifted = rollouts.drifted(tx, release, read)
-        return self.apply(drifted) if drifted else release
+                reason = f"Traffic went from {rollout.target}% to 0% outside Likewise."
+                return rollbacks.take_back(tx, rollout.id, audit.SYSTEM, reason, untold=self._outside_its_thread)
+            drifted = rollouts.drifted(tx, rollout, read)
+        if drifted:
+            return self.apply(drifted)
+        return rollout
 
-    def look(self, release: Rollout, unreadable: str | None = None) -> CanaryDecision | None:
+    def look(self, rollout: Rollout, unreadable: str | None = None) -> CanaryDecision | None:
         """Decide on the current step, and start a rollback on a bad signal. None if no step is being watched."""
         with self.db.read() as tx:
-            seen = rollout_steps.of_rollout(tx, release.id)
-        if release.status != "live" or not seen:
+            seen = rollout_steps.of_rollout(tx, rollout.id)
+        if rollout.status != "live" or not seen:
             return None
         tally: Tally | None = None
         failures: list[Failure] = []
-        if release.policy.health:
+        if rollout.policy.health:
             try:
-                tally, failures = self.hooks.health(release, seen[-1].started_at)
+                tally, failures = self.hooks.health(rollout, seen[-1].started_at)
             except HookError as error:
                 unreadable = str(error)
         with self.db.transaction() as tx:
-            release = rollouts.lock(tx, release.id)
-            steps = rollout_steps.of_rollout(tx, release.id)
-            if release.status != "live":
+            rollout = rollouts.lock(tx, rollout.id)
+            steps = rollout_steps.of_rollout(tx, rollout.id)
+            if rollout.status != "live":
                 return None
             if len(steps) != len(seen):  # the reading is of a step that has ended, but a mismatch still counts
                 if not (tally and tally.mismatches):
                     return None
                 tally = steps[-1].tally + Tally(mismatches=tally.mismatches)
             counts = (tally or steps[-1].tally).model_copy(update={"unreadable": unreadable})
-            return observations.weigh(tx, release, steps, counts, failures, untold=self._for_another)
+            return observations.weigh(tx, rollout, steps, counts, failures, untold=self._outside_its_thread)
 
     @property
-    def _for_another(self) -> bool:
-        """Only a rollout's own thread has a lease."""
+    def _outside_its_thread(self) -> bool:
+        """True in the reconciler, which has no lease. The thread must then be told of any rollback."""
         return self.db.lease is None
 
-    def _set_and_get(self, release: Rollout) -> tuple[int | None, str | None]:
+    def _set_and_get(self, rollout: Rollout) -> tuple[int | None, str | None]:
         problem = None
         try:
-            self.hooks.set(release)
+            self.hooks.set(rollout)
         except HookError as error:
-            if not release.taken_back:
+            if not rollout.taken_back:
                 return None, str(error)
             problem = str(error)  # the traffic may have been taken back by hand
         finally:
-            self._own_up_if_late(release)
+            self._recheck_if_overtaken(rollout)
         try:
-            return self.hooks.get(release), problem
+            return self.hooks.get(rollout), problem
         except HookError as error:
             return None, problem or str(error)
 
-    def _own_up_if_late(self, release: Rollout) -> None:
+    def _recheck_if_overtaken(self, rollout: Rollout) -> None:
         """A call that was overtaken may have undone a later one. Asking for a check needs no lease."""
-        now = self.reload(release)
-        if now.target != release.target or not now.holds:
+        now = self.reload(rollout)
+        if now.target != rollout.target or not now.holds:
             with replace(self.db, lease=None).transaction() as tx:
-                rollouts.check_slot_now(tx, release.slot)
+                rollouts.check_slot_now(tx, rollout.slot)

@@ -51,7 +51,9 @@ def find(tx: Tx, task_id: str, number: int | None = None) -> Attempt | None:
         "SELECT * FROM attempts WHERE task_id = %s AND number = coalesce(%s, number) ORDER BY number DESC LIMIT 1",
         (task_id, number),
     ).fetchone()
-    return Attempt.model_validate(row) if row else None
+    if row is None:
+        return None
+    return Attempt.model_validate(row)
 
 
 def get(tx: Tx, task_id: str, number: int | None = None) -> Attempt:

@@ -69,7 +69,9 @@ def get(tx: Tx, run_id: str) -> Run:
 
 def by_key(tx: Tx, started_by: str, key: str) -> Run | None:
     row = tx.execute("SELECT * FROM runs WHERE started_by = %s AND idempotency_key = %s", (started_by, key)).fetchone()
-    return Run.model_validate(row) if row else None
+    if row is None:
+        return None
+    return Run.model_validate(row)
 
 
 def page(tx: Tx, *, before: int | None = None, limit: int = 100) -> list[Run]:
@@ -82,7 +84,9 @@ def status(tx: Tx, run: Run) -> RunStatus:
     """A run is paused when nothing in it will move without a person."""
     if run.outcome:
         return run.outcome
-    return "running" if not run.held and threads.has_work(tx, run.id, count_resting=True) else "paused"
+    if not run.held and threads.has_work(tx, run.id, count_resting=True):
+        return "running"
+    return "paused"
 
 
 def lock(tx: Tx, run_id: str) -> None:

@@ -27,7 +27,9 @@ def find(tx: Tx, task_id: str, version: int | None = None) -> SpecVersion | None
         "SELECT * FROM specs WHERE task_id = %s AND version = coalesce(%s, version) ORDER BY version DESC LIMIT 1",
         (task_id, version),
     ).fetchone()
-    return SpecVersion.model_validate(row) if row else None
+    if row is None:
+        return None
+    return SpecVersion.model_validate(row)
 
 
 def get(tx: Tx, task_id: str, version: int | None = None) -> SpecVersion:

@@ -30,17 +30,18 @@ def stale_tasks(ctx: AppContext, run_id: str, ref: str) -> list[StaleTask]:
     inputs = task_inputs(now.project, plans, files)
     stale: dict[str, StaleTask] = {}
     for task in earlier:
-        spec = entry.spec if (entry := stored[task.id]) else Spec()
+        entry = stored[task.id]
+        spec = entry.spec if entry else Spec()
         changed = {*changed_inputs(task.inputs, inputs.get(task.name, {})), *changed_citations(spec, files)}
         changed |= {f"the task {name}" for name in task.plan.after if name in stale}
         if changed:
             stale[task.name] = StaleTask(
-                task=task.id, name=task.name, changed=sorted(changed), claims=_unfounded(spec, now.tree)
+                task=task.id, name=task.name, changed=sorted(changed), claims=_claims_whose_code_is_gone(spec, now.tree)
             )
     return list(stale.values())
 
 
-def _unfounded(spec: Spec, tree: Tree) -> list[str]:
+def _claims_whose_code_is_gone(spec: Spec, tree: Tree) -> list[str]:
     return [
         before.id
         for before, now in zip(spec.claims, ground(spec, tree).claims, strict=True)

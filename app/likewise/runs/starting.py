@@ -51,7 +51,7 @@ def start_run(
     if not any_repo:
         _check_allowed(request.repo, ctx.settings)
     with ctx.db.read() as tx:
-        if earlier := _repeated(tx, request, actor, idempotency_key):
+        if earlier := _run_with_same_key(tx, request, actor, idempotency_key):
             return earlier
         if request.builds_on:
             runs.get(tx, request.builds_on)
@@ -75,10 +75,10 @@ def start_run(
     inputs = task_inputs(prepared.project, prepared.plans, blobs(prepared.tree))
     with ctx.db.transaction() as tx:
         if runs.create(tx, new):
-            _set_going(tx, new, prepared.plans, inputs)
+            _create_threads(tx, new, prepared.plans, inputs)
             if ctx.settings.replay:
                 runs.mark_replayed(tx, run_id)
-        return _repeated(tx, request, actor, idempotency_key) or runs.get(tx, run_id)
+        return _run_with_same_key(tx, request, actor, idempotency_key) or runs.get(tx, run_id)
 
 
 def prepare(settings: Settings, request: StartRequest) -> Prepared:
@@ -103,19 +103,20 @@ def prepare(settings: Settings, request: StartRequest) -> Prepared:
     return Prepared(repo, commit, folder, tree, project, plans)
 
 
-def _set_going(tx: Tx, run: NewRun, plans: list[TaskPlan], inputs: dict[str, dict[str, str]]) -> None:
+def _create_threads(tx: Tx, run: NewRun, plans: list[TaskPlan], inputs: dict[str, dict[str, str]]) -> None:
     threads.create(tx, run.id, "run", [run.id])
     if not run.project.config.plan.by_model:
         tasks.create(tx, run.id, plans, inputs)
-    for answer in findings.answers(tx, run.builds_on) if run.builds_on else []:
-        findings.add(tx, run.id, None, answer)
+    if run.builds_on:
+        for answer in findings.answers(tx, run.builds_on):
+            findings.add(tx, run.id, None, answer)
     facts = {"repo": run.repo, "commit": run.base_commit, "on_behalf_of": run.on_behalf_of}
     audit.record(tx, run.started_by, "run.started", run_id=run.id, detail=facts)
     events.record(tx, run.id, "run_started", f"Started from {run.base_commit[:10]}; work lands on {run.branch}.", facts)
     threads.wake(tx, run.id)
 
 
-def _repeated(tx: Tx, request: StartRequest, actor: str, key: str | None) -> Run | None:
+def _run_with_same_key(tx: Tx, request: StartRequest, actor: str, key: str | None) -> Run | None:
     earlier = runs.by_key(tx, actor, key) if key else None
     if earlier and earlier.request_digest != digest(request):
         raise Conflict(
@@ -128,7 +129,9 @@ def _repeated(tx: Tx, request: StartRequest, actor: str, key: str | None) -> Run
 def _local_path(repo: str) -> Path | None:
     if repo.startswith("file://"):
         return Path(unquote(urlsplit(repo).path).replace("\0", "")).resolve()
-    return None if ":" in repo.split("/")[0] else Path(repo).resolve()
+    if ":" in repo.split("/")[0]:
+        return None
+    return Path(repo).resolve()
 
 
 def _located(repo: str) -> str:

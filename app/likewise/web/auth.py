@@ -1,4 +1,4 @@
-"""Dependencies for routes: the backend, and a caller who has a role."""
+"""Dependencies for routes: the app context, and a caller who has a role."""
 
 from collections.abc import Awaitable, Callable
 from typing import Annotated

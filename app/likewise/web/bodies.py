@@ -21,7 +21,9 @@ _MOST_FIELDS_READ = 10
 
 
 def _storable(value: object) -> object:
-    return clean(value) if isinstance(value, str) else value
+    if isinstance(value, str):
+        return clean(value)
+    return value
 
 
 def _as_text(value: object) -> JsonText:

@@ -74,7 +74,7 @@ def check_lease(tx: Tx, lease: Lease) -> None:
 
 
 def _check_connection(connection: Tx) -> None:
-    """A server that has ended a connection has written to it or closed it, so a silent one needs no round trip."""
+    """Ping only a connection with something to read: when the server ends one, its socket becomes readable."""
     watch = select.poll()
     watch.register(connection.fileno(), select.POLLIN)
     if watch.poll(0):

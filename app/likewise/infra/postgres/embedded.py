@@ -126,7 +126,9 @@ class Server:
             return self._succeeds([str(self._binaries() / program), "-D", where, *args], data, log)
 
     def _succeeds(self, argv: list[str], folder: Path, log: IO[bytes] | None = None) -> bool:
-        account = self._account
+        user, group, extra_groups = None, None, None
+        if self._account:
+            user, group, extra_groups = self._account.pw_uid, self._account.pw_gid, list[int]()
         done = subprocess.run(
             argv,
             cwd=folder,
@@ -134,9 +136,9 @@ class Server:
             stdout=log or subprocess.DEVNULL,
             stderr=subprocess.STDOUT,
             env={"PATH": os.defpath, "LC_ALL": "C"},
-            user=account.pw_uid if account else None,
-            group=account.pw_gid if account else None,
-            extra_groups=[] if account else None,
+            user=user,
+            group=group,
+            extra_groups=extra_groups,
             start_new_session=True,
         )
         return done.returncode == 0

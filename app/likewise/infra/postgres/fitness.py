@@ -19,7 +19,9 @@ def describe_database(url: str) -> str:
         with psycopg.connect(url, row_factory=dict_row, connect_timeout=10) as connection:
             [facts] = connection.execute(_FACTS).fetchall()
             ledger = "SELECT name FROM likewise_migrations WHERE name ~ '^[0-9]'"
-            applied = {row["name"] for row in connection.execute(ledger)} if facts["migrated"] else set()
+            applied = set()
+            if facts["migrated"]:
+                applied = {row["name"] for row in connection.execute(ledger)}
     except psycopg.Error as error:
         # The text of a malformed address would repeat its password.
         malformed = isinstance(error, psycopg.ProgrammingError) and not error.sqlstate
@@ -35,5 +37,10 @@ def describe_database(url: str) -> str:
         raise Unavailable("This Postgres is a read-only standby. Point LIKEWISE_DATABASE_URL at the primary.")
     if known - applied and not facts["may_create"]:
         raise Unavailable("This Postgres user may not create tables. Grant it CREATE on its schema.")
-    schema = "up to date" if applied == known else f"{'upgraded' if applied else 'created'} at the next start"
+    if applied == known:
+        schema = "up to date"
+    elif applied:
+        schema = "upgraded at the next start"
+    else:
+        schema = "created at the next start"
     return f"Postgres {facts['version'].split()[0]}; the schema is {schema}."

@@ -46,10 +46,15 @@ async def _targeting_key(request: Request) -> str | FlagError:
     except (NotJson, UnicodeDecodeError) as error:
         why = error if isinstance(error, NotJson) else "it is not UTF-8"
         return FlagError(errorCode="PARSE_ERROR", errorDetails=f"The body cannot be read: {why}.")
-    context = body.get("context") or {} if isinstance(body, dict) else None
-    user = context.get("targetingKey") if isinstance(context, dict) else None
-    if not isinstance(context, dict) or not isinstance(user, str | None):
-        return FlagError(errorCode="INVALID_CONTEXT", errorDetails='Send {"context": {"targetingKey": "some text"}}.')
+    invalid = FlagError(errorCode="INVALID_CONTEXT", errorDetails='Send {"context": {"targetingKey": "some text"}}.')
+    if not isinstance(body, dict):
+        return invalid
+    context = body.get("context") or {}
+    if not isinstance(context, dict):
+        return invalid
+    user = context.get("targetingKey")
+    if not isinstance(user, str | None):
+        return invalid
     return user or ""
 
 
@@ -69,7 +74,9 @@ def evaluate_flag(key: str, ctx: TheContext, _: App, user: User) -> Response:
         return _answer(user.model_copy(update={"key": named}), 400)
     for flag in read_flags(ctx, key):
         found = _evaluate(flag, user)
-        return _answer(found, 400 if isinstance(found, FlagError) else 200)
+        if isinstance(found, FlagError):
+            return _answer(found, 400)
+        return _answer(found, 200)
     details = "No rollout has started for this flag. Serve the old code."
     return _answer(FlagError(key=named, errorCode="FLAG_NOT_FOUND", errorDetails=details), 404)
 

@@ -105,7 +105,9 @@ def list_reviews(
     """The highest tier first, then the oldest."""
     filters = Filters(status=status, run=run, tier=tier, kind=kind, waiting_for=caller.name if mine else None)
     page = inbox.list_reviews(ctx, filters, after, limit)
-    return Page(items=[], next=None) if mine and not caller.has("approver") else page
+    if mine and not caller.has("approver"):
+        return Page(items=[], next=None)
+    return page
 
 
 @router.get("/v1/reviews/{id}", response_model=ReviewPage)
@@ -123,12 +125,12 @@ def approve(id: str, body: ApprovalBody, ctx: TheContext, caller: Approver) -> R
 def approve_batch(body: BatchBody, ctx: TheContext, caller: Approver) -> Page[BatchResult]:
     """Approve reviews below high risk, each by its digest. Each result has either `review` or `problem`."""
     items = [BatchItem(**dict(item)) for item in body.reviews]
-    results = [
-        BatchResult(id=item.id, problem=problem_for(result))
-        if isinstance(result, LikewiseError)
-        else BatchResult(id=item.id, review=result)
-        for item, result in zip(items, deciding.approve_batch(ctx, items, caller.name, body.reason), strict=True)
-    ]
+    results = []
+    for item, result in zip(items, deciding.approve_batch(ctx, items, caller.name, body.reason), strict=True):
+        if isinstance(result, LikewiseError):
+            results.append(BatchResult(id=item.id, problem=problem_for(result)))
+        else:
+            results.append(BatchResult(id=item.id, review=result))
     return Page(items=results, next=None)
 
 

@@ -1,4 +1,4 @@
-"""A task's events as server-sent events. Between two looks, a stream holds neither a connection nor a thread."""
+"""A task's events as server-sent events. Between two polls, a stream holds neither a connection nor a thread."""
 
 import asyncio
 import time
@@ -34,7 +34,7 @@ async def _messages(ctx: AppContext, task_id: str, caller: Caller, after: int) -
     wait_s, sent_at = _SHORTEST_WAIT_S, time.monotonic()
     while True:
         try:
-            found, ended = await run_in_threadpool(_look, ctx, task_id, caller, after)
+            found, ended = await run_in_threadpool(_poll, ctx, task_id, caller, after)
         except (LikewiseError, psycopg.OperationalError):
             return  # the client reconnects from its last id, and is then told what is wrong
         if found:
@@ -50,7 +50,7 @@ async def _messages(ctx: AppContext, task_id: str, caller: Caller, after: int) -
         wait_s = min(wait_s * 1.5, _LONGEST_WAIT_S)
 
 
-def _look(ctx: AppContext, task_id: str, caller: Caller, after: int) -> tuple[list[EventView], bool]:
+def _poll(ctx: AppContext, task_id: str, caller: Caller, after: int) -> tuple[list[EventView], bool]:
     found, ended = news(ctx, task_id, after)
     if found and caller.token_id:
         holder_of(ctx, caller.token_id)  # raises once the token has expired or been revoked

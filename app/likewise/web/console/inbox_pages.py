@@ -25,8 +25,11 @@ def inbox_page(
     run: str = "",
     after: str | None = None,
 ) -> Response:
-    approved, error = _approve_ticked(visit) if visit.request.method == "POST" else (0, None)
-    show = show or ("mine" if visit.caller.has("approver") else "open")
+    approved, error = 0, None
+    if visit.request.method == "POST":
+        approved, error = _approve_ticked(visit)
+    if show is None:
+        show = "mine" if visit.caller.has("approver") else "open"
     filters = Filters(
         status=None if show == "all" else "open",
         waiting_for=visit.caller.name if show == "mine" else None,
@@ -56,4 +59,6 @@ def _approve_ticked(visit: TheVisit) -> tuple[int, LikewiseError | None]:
     refused = [
         f"{item.id}: {result}" for item, result in zip(items, results, strict=True) if isinstance(result, LikewiseError)
     ]
-    return len(items) - len(refused), BadInput("\n".join(refused)) if refused else None
+    if refused:
+        return len(items) - len(refused), BadInput("\n".join(refused))
+    return len(items), None

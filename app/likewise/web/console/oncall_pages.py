@@ -50,12 +50,16 @@ def stalled_page(
     visit: TheVisit, run: str | None = None, cause: Cause | None = None, after: str | None = None
 ) -> Response:
     error = None
-    if visit.request.method == "POST" and not (error := act(visit, visit.typed("cause"))):
-        return redirect("/stalled")
+    if visit.request.method == "POST":
+        error = act(visit, visit.typed("cause"))
+        if not error:
+            return redirect("/stalled")
     page = stalled(visit.ctx, run_id=run, cause=cause, after=after, limit=100 if cause else 1)
-    shown = {
-        group.cause: page.items if cause else stalled(visit.ctx, run_id=run, cause=group.cause, limit=5).items
-        for group in page.groups
-    }
+    shown = {}
+    for group in page.groups:
+        if cause:
+            shown[group.cause] = page.items
+        else:
+            shown[group.cause] = stalled(visit.ctx, run_id=run, cause=group.cause, limit=5).items
     freeze = controlling.get_freeze(visit.ctx)
     return visit.page("stalled.html", error=error, page=page, shown=shown, run=run, cause=cause, freeze=freeze)

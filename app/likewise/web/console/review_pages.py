@@ -31,18 +31,22 @@ def act_on_review(id: str, visit: TheVisit) -> Response:
         closed = _act(visit, id)
     except LikewiseError as error:
         return _page(visit, id, error)
-    return redirect(f"/reviews/{id}") if closed else _page(visit, id)
+    if closed:
+        return redirect(f"/reviews/{id}")
+    return _page(visit, id)
 
 
 def _page(visit: Visit, review_id: str, error: LikewiseError | None = None) -> Response:
     review = review_page(visit.ctx, review_id, visit.caller)
-    about_canary = review.trouble == "canary_no_data"
+    rollouts = []
+    if review.trouble == "canary_no_data":
+        rollouts = list_rollouts(visit.ctx, thread_id=review.task or review.run)[-1:]
     return visit.page(
         "review.html",
         error=error,
         review=review,
         approved=any(same_person(visit.caller.name, name) for name in review.approved_by),
-        rollouts=list_rollouts(visit.ctx, thread_id=review.task or review.run)[-1:] if about_canary else [],
+        rollouts=rollouts,
     )
 
 

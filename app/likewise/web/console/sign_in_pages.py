@@ -40,7 +40,9 @@ def follow_notification(page: str) -> Response:
 
 
 def _address(request: Request) -> str:
-    return request.client.host if request.client else ""
+    if request.client:
+        return request.client.host
+    return ""
 
 
 def _with_cookie(request: Request, secret: str, page: str) -> Response:

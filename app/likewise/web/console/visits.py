@@ -86,14 +86,18 @@ TheVisit = Annotated[Visit, Depends(_visit)]
 def redirect(path: str) -> Response:
     """Only ever to one of our own pages."""
     local = path.startswith("/") and not path.startswith("//") and "\\" not in path and path.isprintable()
-    return RedirectResponse(path if local else "/", 303)
+    if not local:
+        path = "/"
+    return RedirectResponse(path, 303)
 
 
 def _wanted(request: Request) -> str:
     """The page to go on to after signing in."""
     if request.url.path == "/sign-in":
         return request.query_params.get("next", "/")
-    return "/" if request.url.path == "/sign-out" else f"{request.url.path}?{request.url.query}".removesuffix("?")
+    if request.url.path == "/sign-out":
+        return "/"
+    return f"{request.url.path}?{request.url.query}".removesuffix("?")
 
 
 def _error_page(request: Request, error: Exception) -> Response:
