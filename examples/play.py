@@ -23,10 +23,13 @@ REASON = "Approved by examples/play.py. No person looked at it."
 class Stage:
     def __init__(self, example, folder):
         self.folder = folder
-        self.own = {"LIKEWISE_HOME": str(folder / "home"), "LIKEWISE_REPLAY": str(EXAMPLES / example / "replies.toml")}
+        self.settings = {
+            "LIKEWISE_HOME": str(folder / "home"),
+            "LIKEWISE_REPLAY": str(EXAMPLES / example / "replies.toml"),
+        }
         # Settings for a real database, server or repository must not reach the example.
         foreign = ("LIKEWISE_", "OPENAI_", "GIT_")
-        self.env = {name: value for name, value in os.environ.items() if not name.startswith(foreign)} | self.own
+        self.env = {name: value for name, value in os.environ.items() if not name.startswith(foreign)} | self.settings
         self.env["LIKEWISE_SANDBOX"] = os.environ.get("LIKEWISE_SANDBOX", "auto")
 
     def show(self, *words, token="", exits=(0,)):
@@ -46,7 +49,7 @@ class Stage:
         return done
 
     def how_to_go_on(self, *commands):
-        lines = [f"export {name}={shlex.quote(value)}" for name, value in self.own.items()]
+        lines = [f"export {name}={shlex.quote(value)}" for name, value in self.settings.items()]
         lines += [f"{shlex.join(LIKEWISE)} {command}" for command in commands]
         return "\n  ".join([f"The repository and the database are in {self.folder}. To go on from here:", *lines])
 
@@ -75,7 +78,8 @@ def parse_arguments():
     parser.add_argument("--review", action="store_true", help="approve nothing, and serve the console for you to")
     parser.add_argument("--in", dest="folder", type=Path, help="an empty folder to use; by default a temporary one")
     arguments = parser.parse_args()
-    if (folder := arguments.folder) and folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
+    folder = arguments.folder
+    if folder and folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
         parser.error(f"{folder} is not an empty folder. Name a new one.")
     return arguments
 
@@ -97,7 +101,8 @@ def main():
     stage.show("status", stage.items("status")[0]["id"])
     for review in stage.items("reviews"):
         stage.show("show", review["id"])
-    if stuck := [stall for stall in stage.items("stalled") if stall["cause"] not in WAITING_FOR_PEOPLE]:
+    stuck = [stall for stall in stage.items("stalled") if stall["cause"] not in WAITING_FOR_PEOPLE]
+    if stuck:
         sys.exit(f"\n{len(stuck)} of the run's threads are stuck.\n{stage.how_to_go_on('stalled')}")
     print(f"\n{stage.how_to_go_on('report', 'serve')}")
 

@@ -1,14 +1,17 @@
+from datetime import UTC, datetime
+
 import pytest
 
 from likewise.cli.story.narration import sentences
 from likewise.cli.story.plot import missing_beats
+from likewise.operations.browsing import EventView
 
 APPROVED = {"kind": "release", "status": "approved"}
 NO_SANDBOX = "The code ran with no sandbox, so it could have read the cases or the old code."
 
 
 def event(kind, /, **data):
-    return {"kind": kind, "message": f"It says {kind}.", "data": data}
+    return EventView(id=1, run="run", task=None, kind=kind, message=f"It says {kind}.", data=data, at=datetime.now(UTC))
 
 
 def story():

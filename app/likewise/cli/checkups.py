@@ -1,4 +1,4 @@
-"""What `likewise doctor` checks. Each check really uses the thing, and none stops the others."""
+"""What `likewise doctor` checks. Each check exercises its subject, and a failed one does not stop the others."""
 
 import re
 import shutil
@@ -20,10 +20,12 @@ from likewise.verifier.working_tree import WorkingTree
 from likewise.wiring import database_url
 
 State = Literal["ok", "note", "problem"]
-Found = tuple[State, str]
+Diagnosis = tuple[State, str]
 
+_BEST_TO_WORST: tuple[State, ...] = ("ok", "note", "problem")
 _ROLES: tuple[Role, ...] = ("spec", "coder", "judge")
 _FINISH = Signature("finish", "End the conversation.", {"type": "object", "properties": {}})
+# The parts of a fault's message that only apply during a run.
 _ADVICE_FOR_A_RUN = re.compile(r",? restart the workers.*| and run `likewise retry`\.| The call is tried again later\.")
 
 
@@ -37,25 +39,25 @@ def check_all(path: Path) -> list[Checkup]:
     try:
         settings = load_settings()
     except BadInput as error:
-        return [_attempt("git", _git), Checkup("settings", "problem", str(error))]
+        return [_run_check("git", _git), Checkup("settings", "problem", str(error))]
     project = _ProjectCheck(path, settings)
     return [
-        _attempt("git", _git),
-        _attempt("config", project.check),
-        _attempt("sandbox", lambda: _sandbox(settings)),
-        _attempt("database", lambda: _database(settings)),
-        _attempt("model", lambda: _model(settings, project.config)),
+        _run_check("git", _git),
+        _run_check("config", project.check),
+        _run_check("sandbox", lambda: _sandbox(settings)),
+        _run_check("database", lambda: _database(settings)),
+        _run_check("model", lambda: _model(settings, project.config)),
     ]
 
 
-def _attempt(name: str, check: Callable[[], Found]) -> Checkup:
+def _run_check(name: str, check: Callable[[], Diagnosis]) -> Checkup:
     try:
         return Checkup(name, *check())
     except (LikewiseError, OSError) as error:
         return Checkup(name, "problem", str(error))
 
 
-def _git() -> Found:
+def _git() -> Diagnosis:
     if not shutil.which("git"):
         return "problem", "git is not installed. Get it with `apt install git` or `brew install git`."
     return "ok", git("--version", cwd=Path("/")).stdout.decode(errors="replace").strip()
@@ -67,13 +69,13 @@ class _ProjectCheck:
         self._settings = settings
         self.config: Config | None = None
 
-    def check(self) -> Found:
+    def check(self) -> Diagnosis:
         folder = self._file.parent
         if folder.is_dir() and not self._file.exists():
             return "note", f"There is no {CONFIG_NAME} in {folder.resolve()}. `likewise init` writes one."
         if folder.is_dir() and _has_no_commit(folder):
             return "problem", "The repository has no commit yet. Commit the old code and the config."
-        # Whether the sandbox works is the next check's business.
+        # The sandbox has a check of its own, so a broken one must not fail this check.
         working = WorkingTree(self._file, "HEAD", self._settings.model_copy(update={"sandbox": "off"}))
         self.config = parse_toml(self._file.read_bytes(), self._file.name, Config)
         tasks = working.choose(None)
@@ -90,33 +92,41 @@ def _has_no_commit(folder: Path) -> bool:
 
 
 def _missing_programs(config: Config) -> list[str]:
-    """A program given by its path may be one that `setup` builds."""
+    """Programs given by path are skipped, because `setup` may build them."""
     programs = {command_words(command)[0] for command in config.commands()}
     return sorted(name for name in programs if "/" not in name and "{" not in name and not shutil.which(name))
 
 
-def _sandbox(settings: Settings) -> Found:
+def _sandbox(settings: Settings) -> Diagnosis:
     without = "Without a sandbox, unreviewed code runs with your rights, and no task is low risk."
     if settings.sandbox == "off":
         return "note", f"LIKEWISE_SANDBOX is `off`. {without}"
     if problem := sandbox_problem():
         cure = "It needs Linux, `apt install bubblewrap` and unprivileged user namespaces."
-        return "problem" if settings.sandbox == "required" else "note", f"No sandbox: {problem}. {cure} {without}"
+        detail = f"No sandbox: {problem}. {cure} {without}"
+        if settings.sandbox == "required":
+            return "problem", detail
+        return "note", detail
     return "ok", "bubblewrap runs."
 
 
-def _database(settings: Settings) -> Found:
+def _database(settings: Settings) -> Diagnosis:
     with database_url(settings) as url:
         described = describe_database(url)
-    return "ok", described if settings.database_url else f"{described} It is embedded, in {settings.home}."
+    if not settings.database_url:
+        described += f" It is embedded, in {settings.home}."
+    return "ok", described
 
 
-def _model(settings: Settings, config: Config | None) -> Found:
+def _model(settings: Settings, config: Config | None) -> Diagnosis:
     if not settings.has_model:
-        return "problem" if config and config.needs_model else "note", (
+        detail = (
             "No model is set. `likewise verify` needs none. For `likewise run`, set LIKEWISE_MODEL and "
             "OPENAI_API_KEY, and OPENAI_BASE_URL for another provider."
         )
+        if config and config.needs_model:
+            return "problem", detail
+        return "note", detail
     if config:
         check_model_settings(settings, config)
     model = open_model(settings.model_copy(update={"model_timeout_s": min(settings.model_timeout_s, 60)}))
@@ -126,14 +136,12 @@ def _model(settings: Settings, config: Config | None) -> Found:
             f"LIKEWISE_REPLAY is set, so {model.replayed} replies from {settings.replay} stand in for a model.",
         )
     roles = {model.name(role): role for role in _ROLES}
-    found = [_greet(model, role, settings) for role in roles.values()]
-    states = {state for state, _ in found}
-    return "problem" if "problem" in states else "note" if "note" in states else "ok", " ".join(
-        text for _, text in found
-    )
+    probes = [_probe_model(model, role, settings) for role in roles.values()]
+    worst = max((state for state, _ in probes), key=_BEST_TO_WORST.index)
+    return worst, " ".join(detail for _, detail in probes)
 
 
-def _greet(model: Model, role: Role, settings: Settings) -> Found:
+def _probe_model(model: Model, role: Role, settings: Settings) -> Diagnosis:
     name = model.name(role)
     request = ModelRequest(
         Step("doctor", role, 1, 1), "This is a test.", [_FINISH], "Call `finish`.", [], settings.reply_tokens
@@ -149,7 +157,7 @@ def _greet(model: Model, role: Role, settings: Settings) -> Found:
         )
     if reply.calls:
         return "ok", f"{name} answers, and calls tools."
-    cure = (
-        "Try LIKEWISE_MODEL_OUTPUT=json." if settings.model_output == "tools" else "It may be too weak for this work."
-    )
+    cure = "It may be too weak for this work."
+    if settings.model_output == "tools":
+        cure = "Try LIKEWISE_MODEL_OUTPUT=json."
     return "note", f"{name} answers, but called no tool when asked to. {cure}"

@@ -16,9 +16,9 @@ if TYPE_CHECKING:
     import httpx
 
     from likewise.base.settings import Settings
+    from likewise.cli.api_replies import ReplyModel
     from likewise.infra.app_context import AppContext
-
-Document = dict[str, Any]
+    from likewise.web.problems import Problem
 
 _ID = re.compile("(run|task|review|trial)_[0-9a-f]{12}")
 _RUNS_SEARCHED = 10
@@ -27,11 +27,11 @@ _ERRORS = {400: BadInput, 403: Forbidden, 404: NotFound, 409: Conflict, 413: Bad
 
 
 class ApiRefused(LikewiseError):
-    """An approval that lacks something. `problem` is the whole problem document."""
+    """An approval that the server refused. `missing` lists the requirements that it does not meet."""
 
-    def __init__(self, problem: Document) -> None:
-        super().__init__(output.safe(problem["detail"]), code=problem["code"])
-        self.problem = problem
+    def __init__(self, problem: "Problem") -> None:
+        super().__init__(output.safe(problem.detail), code=problem.code)
+        self.missing = problem.missing or []
 
 
 @dataclass(frozen=True)
@@ -39,21 +39,33 @@ class Client:
     http: "httpx.Client"
     ctx: "AppContext | None" = None  # when the API runs in this process
 
-    def get(self, path: str, **query: object) -> Document:
-        return self._document(self.send("GET", path, query=query))
+    def read(self, model: "type[ReplyModel]", path: str, **query: object) -> "ReplyModel":
+        """GET, with the reply parsed as `model`."""
+        return self._parse(model, self.get(path, **query))
 
-    def post(self, path: str, body: Mapping[str, object] | None = None) -> Document:
-        return self._document(self.send("POST", path, body=body or {}))
+    def submit(self, model: "type[ReplyModel]", path: str, body: Mapping[str, object]) -> "ReplyModel":
+        """POST, with the reply parsed as `model`."""
+        return self._parse(model, self.post(path, body))
 
-    def items(self, path: str, **query: object) -> Iterator[Document]:
+    def items(self, model: "type[ReplyModel]", path: str, **query: object) -> "Iterator[ReplyModel]":
         """Every item of a list, page after page."""
-        query = {"limit": 1000, **query}
+        from likewise.base.paging import MAX_LIMIT, Page
+
+        query = {"limit": MAX_LIMIT, **query}
         while True:
-            page = self.get(path, **query)
-            yield from page["items"]
-            if not page["next"]:
+            page = self.read(Page[model], path, **query)  # type: ignore[valid-type]
+            yield from page.items
+            if not page.next:
                 return
-            query["after"] = page["next"]
+            query["after"] = page.next
+
+    def get(self, path: str, **query: object) -> Any:
+        """The reply as plain JSON. Commands use `read`."""
+        return self._json(self.send("GET", path, query=query))
+
+    def post(self, path: str, body: Mapping[str, object]) -> Any:
+        """The reply as plain JSON. Commands use `submit`."""
+        return self._json(self.send("POST", path, body=body))
 
     def send(
         self, method: str, path: str, *, query: Mapping[str, object] | None = None, body: object = None
@@ -80,7 +92,7 @@ class Client:
         return response
 
     def lacks_worker(self) -> bool:
-        """Known only in process. A server is taken to have its workers."""
+        """Only checked when the API runs in this process. A remote server is assumed to have workers."""
         from likewise.threads import jobs
 
         if self.ctx is None:
@@ -97,7 +109,7 @@ class Client:
     def _address(self) -> str:
         return str(self.http.base_url.copy_with(userinfo=b""))
 
-    def _document(self, response: "httpx.Response") -> Document:
+    def _json(self, response: "httpx.Response") -> object:
         from likewise.base.exact_json import load_exact
 
         try:
@@ -108,37 +120,64 @@ class Client:
             raise self._not_ours(response)
         return document
 
+    def _parse(self, model: "type[ReplyModel]", document: object) -> "ReplyModel":
+        from pydantic import ValidationError
+
+        from likewise.cli.api_replies import parse_reply
+
+        try:
+            return parse_reply(model, document)
+        except ValidationError as error:
+            first = error.errors()[0]
+            field = output.one_line(".".join(map(str, first["loc"])))
+            raise Unavailable(
+                f"{self._address} answered, but not as Likewise does (`{field}`: {first['msg']}). "
+                "Check LIKEWISE_URL, and that the server's release is not older than this one."
+            ) from None
+
     def _error(self, response: "httpx.Response") -> LikewiseError:
-        problem = self._document(response)
-        if not {"code", "detail"} <= problem.keys():
+        from pydantic import ValidationError
+
+        from likewise.cli.api_replies import parse_reply
+        from likewise.web.problems import Problem
+
+        try:
+            problem = parse_reply(Problem, self._json(response))
+        except ValidationError:
             return self._not_ours(response)
-        if problem.get("missing"):
+        if problem.missing:
             return ApiRefused(problem)
-        return _ERRORS.get(response.status_code, LikewiseError)(output.safe(problem["detail"]), code=problem["code"])
+        error_class = _ERRORS.get(response.status_code, LikewiseError)
+        return error_class(output.safe(problem.detail), code=problem.code)
 
     def _not_ours(self, response: "httpx.Response") -> Unavailable:
         return Unavailable(f"{self._address} answered {response.status_code}, but not as Likewise. Check LIKEWISE_URL.")
 
 
 def segment(name: str) -> str:
-    """What a person typed, as one part of a path."""
+    """Escape what a person typed, so that it is one segment of a URL path and cannot name another route."""
     return quote(name, safe="", errors="replace").replace(".", "%2E")
 
 
 def kind_of(name: str) -> str | None:
-    """What an id names, or None if this is no id."""
+    """The kind of thing that an id names, such as `run`. None if `name` is not an id."""
     found = _ID.fullmatch(name)
-    return found[1] if found else None
+    if found is None:
+        return None
+    return found[1]
 
 
 def find_task(client: Client, name: str) -> str:
     """A task's id, given that or its name in one of the latest runs."""
+    from likewise.base.paging import Page
+    from likewise.operations.browsing import RunView, TaskView
+
     if kind_of(name):
         return name
-    for run in client.get("/v1/runs", limit=_RUNS_SEARCHED)["items"]:
-        for task in client.items(f"/v1/runs/{run['id']}/tasks"):
-            if task["name"] == name:
-                return str(task["id"])
+    for run in client.read(Page[RunView], "/v1/runs", limit=_RUNS_SEARCHED).items:
+        for task in client.items(TaskView, f"/v1/runs/{run.id}/tasks"):
+            if task.name == name:
+                return task.id
     raise NotFound(f"{name!r} is no id, and no task of a recent run has that name. `likewise status` lists the runs.")
 
 
@@ -171,7 +210,8 @@ def open_client(settings: "Settings | None" = None) -> Iterator[Client]:
     from likewise.wiring import connect
 
     with connect(settings) as ctx:
-        transport = InProcess(ctx, None if settings.token else local_account())
+        account = None if settings.token else local_account()
+        transport = InProcess(ctx, account)
         with httpx.Client(base_url="http://likewise", headers=_authorization(settings), transport=transport) as http:
             yield Client(http, ctx)
 

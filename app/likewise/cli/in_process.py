@@ -13,9 +13,14 @@ from likewise.wiring import build_app
 
 class InProcess(httpx.BaseTransport):
     def __init__(self, ctx: AppContext, account: str | None) -> None:
-        """`account` calls with every role and no token: whoever has the database could make any token anyway."""
+        """With an `account`, requests run in that name, with every role and no token.
+
+        That grants nothing new: whoever can reach the database can create any token.
+        """
         self._app = build_app(ctx)
-        self._caller = {CALLER: Caller(name=account, roles=list(ROLES))} if account else {}
+        self._caller: dict[str, Caller] = {}
+        if account:
+            self._caller[CALLER] = Caller(name=account, roles=list(ROLES))
 
     def handle_request(self, request: httpx.Request) -> httpx.Response:
         return asyncio.run(self._handle(request))

@@ -7,10 +7,7 @@ import typer
 from likewise.base.errors import BadInput, LikewiseError
 from likewise.cli.commands import (
     console_command,
-    demo_command,
-    doctor_command,
     handover_commands,
-    init_command,
     oncall_commands,
     prune_command,
     report_commands,
@@ -18,6 +15,7 @@ from likewise.cli.commands import (
     rollout_commands,
     run_command,
     serve_commands,
+    setup_commands,
     status_commands,
     token_commands,
     verify_command,
@@ -31,8 +29,9 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode="markdown",
 )
+# `--help` lists the commands in this order.
 for _module in (
-    *(demo_command, init_command, doctor_command, verify_command, run_command, status_commands),
+    *(setup_commands, verify_command, run_command, status_commands),
     *(review_commands, handover_commands, oncall_commands, rollout_commands, report_commands),
     *(serve_commands, console_command, token_commands, prune_command),
 ):
@@ -44,4 +43,6 @@ def main() -> None:
         app(prog_name="likewise")
     except LikewiseError as error:
         print(f"likewise: {safe(error)}", file=sys.stderr)
-        sys.exit(2 if isinstance(error, BadInput) else 1)
+        if isinstance(error, BadInput):
+            sys.exit(2)
+        sys.exit(1)

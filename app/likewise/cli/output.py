@@ -1,4 +1,4 @@
-"""Terminal output. Users' text is only ever text here: no markup is read, and no control character gets through."""
+"""Terminal output. Markup in users' text is never interpreted, and control characters are escaped."""
 
 import re
 from collections.abc import Iterable, Sequence
@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 if TYPE_CHECKING:
+    from pydantic import BaseModel
     from rich.console import Console, RenderableType
     from rich.text import Text
 
@@ -34,7 +35,9 @@ def safe(text: object) -> str:
 
 def one_line(text: object, limit: int = 200) -> str:
     line = safe(" ".join(str(text).split()))
-    return line if len(line) <= limit else line[: limit - 1] + "…"
+    if len(line) <= limit:
+        return line
+    return line[: limit - 1] + "…"
 
 
 def coloured(word: str) -> Piece:
@@ -56,7 +59,13 @@ def console(*, err: bool = False) -> "Console":
 def text(*pieces: Piece) -> "Text":
     from rich.text import Text
 
-    return Text.assemble(*((safe(p[0]), p[1]) if isinstance(p, tuple) else safe(p) for p in pieces))
+    result = Text()
+    for piece in pieces:
+        if isinstance(piece, tuple):
+            result.append(safe(piece[0]), piece[1])
+        else:
+            result.append(safe(piece))
+    return result
 
 
 def say(*pieces: Piece, err: bool = False, indent: int = 0) -> None:
@@ -77,9 +86,7 @@ def table(columns: Sequence[str], rows: Iterable[Sequence[object]], *, err: bool
     """A cell is a `Piece` or any value. Blank column names leave the header out. Ids are never broken."""
     from rich.table import Table
 
-    cells = [
-        [text(cell if isinstance(cell, tuple) else "" if cell is None else str(cell)) for cell in row] for row in rows
-    ]
+    cells = [[_cell(value) for value in row] for row in rows]
     grid = Table(box=None, pad_edge=False, header_style="dim", show_header=any(columns))
     for place, name in enumerate(columns):
         narrow = all(row[place].cell_len <= 20 for row in cells)
@@ -89,11 +96,18 @@ def table(columns: Sequence[str], rows: Iterable[Sequence[object]], *, err: bool
     _show(grid, err=err, indent=indent)
 
 
+def _cell(value: object) -> "Text":
+    if isinstance(value, tuple):
+        return text(value)
+    if value is None:
+        return text("")
+    return text(str(value))
+
+
 def facts(pairs: Iterable[tuple[str, object]], *, err: bool = False, indent: int = 0) -> None:
     """Names beside values. Those with no value are left out."""
-    table(
-        ("", ""), [((name, "dim"), value) for name, value in pairs if value not in (None, "")], err=err, indent=indent
-    )
+    rows = [((name, "dim"), value) for name, value in pairs if value not in (None, "")]
+    table(("", ""), rows, err=err, indent=indent)
 
 
 def print_json(value: object) -> None:
@@ -102,19 +116,32 @@ def print_json(value: object) -> None:
     print(dump_exact(value, indent=2), flush=True)
 
 
-def age(moment: str | datetime) -> str:
+def print_reply(reply: "BaseModel") -> None:
+    """A reply of the API, exactly as the server sent it."""
+    from likewise.cli.api_replies import as_sent
+
+    print_json(as_sent(reply))
+
+
+def print_items(items: "Iterable[BaseModel]") -> None:
+    """The items of several replies, exactly as the server sent them, as one page."""
+    from likewise.cli.api_replies import as_sent
+
+    print_json({"items": [as_sent(item) for item in items], "next": None})
+
+
+def age(moment: datetime) -> str:
     """How long ago, such as `5 min`."""
-    then = datetime.fromisoformat(moment) if isinstance(moment, str) else moment
-    seconds = max(0, (datetime.now(UTC) - then).total_seconds())
+    seconds = max(0, (datetime.now(UTC) - moment).total_seconds())
     for unit, size, start in (("d", 86_400, 2), ("h", 3600, 2), ("min", 60, 1)):
         if seconds >= size * start:
             return f"{int(seconds // size)} {unit}"
     return f"{int(seconds)} s"
 
 
-def clock(moment: str) -> str:
+def clock(moment: datetime) -> str:
     """The local time of day."""
-    return f"{datetime.fromisoformat(moment).astimezone():%H:%M:%S}"
+    return f"{moment.astimezone():%H:%M:%S}"
 
 
 def _show(renderable: "RenderableType", *, err: bool, indent: int) -> None:

@@ -1,15 +1,20 @@
-"""A review in the terminal, in the order in which it should be read."""
+"""A review in the terminal, in the order in which it should be read, and the commands that decide it."""
 
 from collections.abc import Iterable
+from shlex import quote
 from textwrap import dedent
 
 from likewise.base.text import counted
 from likewise.cli import output
-from likewise.cli.client import Document
 from likewise.cli.output import coloured, heading, one_line, say, verbatim
-from likewise.cli.review_hints import print_commands
+from likewise.compare.evidence import Counts, Mismatch, MismatchGroup, Waiver
+from likewise.reviews.page_parts import Changes, ClaimView, Code
+from likewise.reviews.review_page import ReviewPage
+from likewise.reviews.trial import Trial
+from likewise.spec.claims import Question
 
 _MOST_LISTED = 20
+_MOST_CLAIMS_IN_A_COMMAND = 10
 _DIFF_STYLES = {"+": "green", "-": "red", "@": "cyan"}
 _TRIAL_RESULTS = {
     "exact": ("old and new agree", "green"),
@@ -22,192 +27,281 @@ _TRIAL_RESULTS = {
 }
 
 
-def print_review(review: Document) -> None:
-    say((review["title"], "bold"))
-    say(f"{review['id']} · {review['kind']} · ", coloured(review["tier"]), " risk · ", coloured(review["status"]))
-    if review["replayed"]:
+def print_review(review: ReviewPage) -> None:
+    say((review.title, "bold"))
+    say(f"{review.id} · {review.kind} · ", coloured(review.tier), " risk · ", coloured(review.status))
+    if review.replayed:
         say(("The model's replies in this run are replayed from a file.", "dim"))
-    for section in (_stakes, _for_people, _cases, _gaps, _claims, _code, _acceptance, _next):
+    for section in (_effect_and_risk, _open_points, _cases, _case_strength, _claims, _code, _acceptance, _next_steps):
         section(review)
 
 
-def print_trial(trial: Document, indent: int = 0) -> None:
-    from likewise.base.exact_json import dump_exact
-
-    result = _TRIAL_RESULTS.get(trial["result"]) or str(trial["result"] or trial["status"])
-    say(f"{trial['id']} by {trial['by']}: ", result, indent=indent)
-    sides = [name for name in ("input", "old", "new") if name == "input" or trial[name] is not None]
-    output.facts([(name, one_line(dump_exact(trial[name]), 2000)) for name in sides], indent=indent + 2)
-    for difference in trial["differences"]:
+def print_trial(trial: Trial, indent: int = 0) -> None:
+    outcome = trial.result or trial.status
+    say(f"{trial.id} by {trial.by}: ", _TRIAL_RESULTS.get(outcome, outcome), indent=indent)
+    sides = {"input": trial.input, "old": trial.old, "new": trial.new}
+    output.facts([(name, one_line(text, 2000)) for name, text in sides.items() if text is not None], indent=indent + 2)
+    for difference in trial.differences:
         say(_difference(difference), indent=indent + 2)
-    if trial["problem"]:
-        say(trial["problem"], indent=indent + 2)
+    if trial.problem:
+        say(trial.problem, indent=indent + 2)
 
 
-def _stakes(review: Document) -> None:
+def print_commands(review: ReviewPage, *, err: bool = False) -> None:
+    for command in _commands(review):
+        style = "dim" if command.startswith("#") else "bold"
+        verbatim("  ", (command, style), err=err)
+
+
+def _effect_and_risk(review: ReviewPage) -> None:
     heading("What a decision does")
-    say(review["effect"], indent=2)
-    if review["kind"] == "release" and review["restores_data"] is not None:
-        restores = "and restores data" if review["restores_data"] else "but does not restore data"
+    say(review.effect, indent=2)
+    if review.kind == "release" and review.restores_data is not None:
+        restores = "and restores data" if review.restores_data else "but does not restore data"
         say(f"A rollback moves traffic back, {restores}.", indent=2)
     titles = {"escalation": "Why it came to you", "pilot": "The pilot's figures"}
-    _list(titles.get(review["kind"], f"Why the risk is {review['tier']}"), review["reasons"], limit=1000)
-    _list("What was tried", review["tried"], limit=1000)
-    if review["plan"]:
+    _list(titles.get(review.kind, f"Why the risk is {review.tier}"), review.reasons, limit=1000)
+    _list("What was tried", review.tried, limit=1000)
+    if review.plan:
         heading("The plan")
-        rows = [
-            (task["name"], ", ".join(task["after"]), ", ".join(task["write"]), task["goal"]) for task in review["plan"]
-        ]
+        rows = [(task.name, ", ".join(task.after), ", ".join(task.write), task.goal) for task in review.plan]
         output.table(("Task", "After", "Writes", "Goal"), rows, indent=2)
 
 
-def _for_people(review: Document) -> None:
-    if review["questions"]:
+def _open_points(review: ReviewPage) -> None:
+    """What no check can settle, so that a person must."""
+    if review.questions:
         heading("Questions")
-    for question in review["questions"]:
-        say((question["id"], "bold"), (" (a suspected bug)" if question["suspected_bug"] else "", "yellow"), indent=2)
-        say(question["text"], indent=4)
-        if question["options"]:
-            say(("Options: ", "dim"), " | ".join(question["options"]), indent=4)
-        for citation in question["citations"]:
-            place = f":{citation['first']}" if citation["first"] else " (not found there)"
-            say((f"{citation['path']}{place}  ", "dim"), one_line(citation["quote"]), indent=4)
-    texts = {claim["id"]: f"{claim['id']}: {claim['text']}" for claim in review["claims"]}
-    _list("Inferred claims, which no code bears out", [texts[name] for name in review["inferred"]], limit=1000)
-    _list("Old bugs that are kept", [texts[name] for name in review["kept_bugs"]], limit=1000)
-    _list("Waivers", map(_waiver, review["waivers"]))
+    for question in review.questions:
+        _question(question)
+    texts = {claim.id: f"{claim.id}: {claim.text}" for claim in review.claims}
+    _list("Inferred claims, which no code bears out", [texts[name] for name in review.inferred], limit=1000)
+    _list("Old bugs that are kept", [texts[name] for name in review.kept_bugs], limit=1000)
+    _list("Waivers", map(_waiver, review.waivers))
 
 
-def _waiver(waiver: Document) -> str:
-    paths = ", ".join(path or "the whole answer" for path in waiver["paths"])
-    return f"{one_line(', '.join(waiver['cases']))} at {paths}. {waiver['by']}: {waiver['reason']}"
+def _question(question: Question) -> None:
+    title = [(question.id, "bold")]
+    if question.suspected_bug:
+        title.append((" (a suspected bug)", "yellow"))
+    say(*title, indent=2)
+    say(question.text, indent=4)
+    if question.options:
+        say(("Options: ", "dim"), " | ".join(question.options), indent=4)
+    for citation in question.citations:
+        place = f":{citation.first}" if citation.first else " (not found there)"
+        say((f"{citation.path}{place}  ", "dim"), one_line(citation.quote), indent=4)
 
 
-def _cases(review: Document) -> None:
-    if counts := review["counts"]:
+def _waiver(waiver: Waiver) -> str:
+    paths = ", ".join(path or "the whole answer" for path in waiver.paths)
+    return f"{one_line(', '.join(waiver.cases))} at {paths}. {waiver.by}: {waiver.reason}"
+
+
+def _cases(review: ReviewPage) -> None:
+    if review.counts:
         heading("Cases")
-        kinds = [f"{count:,} {kind.replace('_', ' ')}" for kind, count in counts.items() if count and kind != "total"]
-        told = f". {counted(counts['total'], 'case')}{': ' if kinds else ''}{', '.join(kinds)}."
-        say("Verdict: ", coloured(review["verdict"]), told, indent=2)
-        for problem in review["problems"]:
+        say("Verdict: ", coloured(str(review.verdict)), f". {_counts(review.counts)}.", indent=2)
+        for problem in review.problems:
             say(problem, indent=2)
-    _list("Mismatches", (f"{counted(each['count'], 'case')}, such as {_case(each)}" for each in review["mismatches"]))
-    _list("Checks", (f"{'passed' if each['passed'] else 'FAILED'}: {each['run']}" for each in review["checks"]))
-    _list("Warnings", review["warnings"])
-    if review["log"]:
+    _list("Mismatches", map(_mismatch_group, review.mismatches))
+    outcomes = {True: "passed", False: "FAILED"}
+    _list("Checks", [f"{outcomes[check.passed]}: {check.run}" for check in review.checks])
+    _list("Warnings", review.warnings)
+    if review.log:
         heading("The end of the harness's log")
-        _lines(review["log"].splitlines()[-_MOST_LISTED:], 2)
-    if (judgement := review["judgement"]) and judgement["reason"]:
+        _lines(review.log.splitlines()[-_MOST_LISTED:], 2)
+    if review.judgement and review.judgement.reason:
         heading("The model's reading, which proves nothing")
-        say(judgement["reason"], indent=2)
+        say(review.judgement.reason, indent=2)
 
 
-def _case(group: Document) -> str:
-    return " ".join(f"{each['id']} {_difference(each)}" for each in group["examples"][:1])
+def _counts(counts: Counts) -> str:
+    total = counted(counts.total, "case")
+    kinds = [f"{count:,} {kind.replace('_', ' ')}" for kind, count in counts if count and kind != "total"]
+    if not kinds:
+        return total
+    return f"{total}: {', '.join(kinds)}"
 
 
-def _difference(found: Document) -> str:
-    old, new = (one_line("absent" if found[side] is None else found[side]) for side in ("old", "new"))
-    return f"at {found['path'] or 'the whole answer'}: old {old}, new {new}"
+def _mismatch_group(group: MismatchGroup) -> str:
+    example = " ".join(f"{each.id} {_difference(each)}" for each in group.examples[:1])
+    return f"{counted(group.count, 'case')}, such as {example}"
 
 
-def _gaps(review: Document) -> None:
-    if not review["spec_version"]:
+def _difference(mismatch: Mismatch) -> str:
+    return f"at {mismatch.path or 'the whole answer'}: old {_value(mismatch.old)}, new {_value(mismatch.new)}"
+
+
+def _value(text: str | None) -> str:
+    if text is None:
+        return "absent"
+    return one_line(text)
+
+
+def _case_strength(review: ReviewPage) -> None:
+    if not review.spec_version:
         return
     heading("How much the cases show")
-    killed, total = review["mutants"]["killed"], review["mutants"]["total"]
-    noticed = f"They notice {killed} of {counted(total, 'fault')} planted in the old code."
-    say(noticed if total else "No faults were planted in the old code, so their strength is unknown.", indent=2)
-    survivors = (
-        f"{each['path']}:{each['line']}  {one_line(each['before'], 40)} → {one_line(each['after'], 40)}  "
-        f"in  {one_line(each['code'], 100)}"
-        for each in review["survivors"]
-    )
+    mutants = review.mutants
+    if mutants.total:
+        say(f"They notice {mutants.killed} of {counted(mutants.total, 'fault')} planted in the old code.", indent=2)
+    else:
+        say("No faults were planted in the old code, so their strength is unknown.", indent=2)
+    survivors = [
+        f"{mutant.path}:{mutant.line}  {one_line(mutant.before, 40)} → {one_line(mutant.after, 40)}  "
+        f"in  {one_line(mutant.code, 100)}"
+        for mutant in review.survivors
+    ]
     _list("Planted faults that no case notices", survivors)
-    _list("Claims that no case covers", [", ".join(review["uncovered"])] if review["uncovered"] else [])
-    _list(
-        "Old logic that no claim cites", (f"{_place(span)}  {one_line(span['text'], 80)}" for span in review["uncited"])
-    )
+    if review.uncovered:
+        _list("Claims that no case covers", [", ".join(review.uncovered)])
+    _list("Old logic that no claim cites", [f"{_place(code)}  {one_line(code.text, 80)}" for code in review.uncited])
 
 
-def _claims(review: Document) -> None:
-    if review["claims"]:
-        heading(f"Claims, in version {review['spec_version']} of the spec")
-        say(review["summary"], indent=2)
-    for claim in review["claims"]:
-        say(
-            "\n",
-            (claim["id"], "bold"),
-            *(piece for each in claim["statuses"] for piece in (" ", coloured(each))),
-            indent=2,
-        )
-        say(claim["text"], indent=4)
-        if stated := [(name, claim[name]) for name in ("given", "when", "then") if claim[name]]:
-            output.facts(stated, indent=4)
-        for code in claim["code"]:
-            say((_place(code), "dim"), indent=4)
-            _lines(dedent(code["text"]).split("\n"), 6)
-        if example := claim["example"]:
-            sides = [(name, one_line(example[name], 240)) for name in ("input", "old", "new")]
-            output.facts([("case", example["id"]), *sides], indent=4)
+def _claims(review: ReviewPage) -> None:
+    if review.claims:
+        heading(f"Claims, in version {review.spec_version} of the spec")
+        say(review.summary, indent=2)
+    for claim in review.claims:
+        _claim(claim)
 
 
-def _code(review: Document) -> None:
-    if review["diff"]:
-        heading(f"The change, handed in by {review['author']}" if review["author"] else "The change")
-        _diff(review["diff"])
-    if changes := review["changes"]:
-        heading(f"Since you decided on {changes['review']}")
-        for kind in ("added", "changed", "dropped"):
-            if names := changes[f"claims_{kind}"]:
-                say(f"Claims {kind}: {', '.join(names)}", indent=2)
-        if changes["diff"]:
-            _diff(changes["diff"])
-        elif review["attempt"]:
-            new = "The code could not be compared." if changes["attempt"] else "All of the code is new."
-            say(new if changes["diff"] is None else "The code is the same.", indent=2)
+def _claim(claim: ClaimView) -> None:
+    title: list[output.Piece] = [(claim.id, "bold")]
+    for status in claim.statuses:
+        title += [" ", coloured(status)]
+    say("\n", *title, indent=2)
+    say(claim.text, indent=4)
+    if claim.given or claim.when or claim.then:
+        output.facts([("given", claim.given), ("when", claim.when), ("then", claim.then)], indent=4)
+    for code in claim.code:
+        say((_place(code), "dim"), indent=4)
+        _lines(dedent(code.text).split("\n"), 6)
+    if claim.example:
+        sides = {"input": claim.example.input, "old": claim.example.old, "new": claim.example.new}
+        shortened = [(name, one_line(text, 240)) for name, text in sides.items()]
+        output.facts([("case", claim.example.id), *shortened], indent=4)
 
 
-def _acceptance(review: Document) -> None:
-    files = (
-        f"{one['case']}, {one['side']}: {one['name']}  /v1/attachments/{one['sha256']}" for one in review["attachments"]
-    )
-    _list("Attachments", files)
-    if review["manual"]:
-        heading("Steps to do by hand")
-        output.table(("", ""), [(f"{number}.", step) for number, step in enumerate(review["manual"], 1)], indent=2)
-    if review["trials"]:
-        heading("Trials")
-    for trial in review["trials"]:
-        print_trial(trial, indent=2)
-    decisions = (f"{one['actor']}: {one['action']}. {one['reason']}".strip() for one in review["decisions"])
-    _list("Decisions", decisions)
-    if review["reproduce"]:
-        heading("To reproduce")
-        verbatim("  ", review["reproduce"])
+def _code(review: ReviewPage) -> None:
+    if review.diff:
+        title = "The change"
+        if review.author:
+            title += f", handed in by {review.author}"
+        heading(title)
+        _diff(review.diff)
+    if review.changes:
+        _changes(review.changes, has_code=bool(review.attempt))
 
 
-def _next(review: Document) -> None:
-    if review["status"] != "open":
+def _changes(changes: Changes, *, has_code: bool) -> None:
+    heading(f"Since you decided on {changes.review}")
+    claims = {"added": changes.claims_added, "changed": changes.claims_changed, "dropped": changes.claims_dropped}
+    for kind, names in claims.items():
+        if names:
+            say(f"Claims {kind}: {', '.join(names)}", indent=2)
+    if changes.diff:
+        _diff(changes.diff)
+    elif not has_code:
         return
-    if review["missing"] and not review["questions"]:
-        _list("Before you can approve", (lack["message"] for lack in review["missing"]))
-    heading(
-        "To decide" + (f" ({len(review['approved_by'])} of {review['needs']} approvals)" if review["needs"] > 1 else "")
-    )
+    elif changes.diff is not None:
+        say("The code is the same.", indent=2)
+    elif changes.attempt:
+        say("The code could not be compared.", indent=2)
+    else:
+        say("All of the code is new.", indent=2)
+
+
+def _acceptance(review: ReviewPage) -> None:
+    files = [f"{file.case}, {file.side}: {file.name}  /v1/attachments/{file.sha256}" for file in review.attachments]
+    _list("Attachments", files)
+    if review.manual:
+        heading("Steps to do by hand")
+        output.table(("", ""), [(f"{number}.", step) for number, step in enumerate(review.manual, 1)], indent=2)
+    if review.trials:
+        heading("Trials")
+    for trial in review.trials:
+        print_trial(trial, indent=2)
+    _list("Decisions", [f"{each.actor}: {each.action}. {each.reason}".strip() for each in review.decisions])
+    if review.reproduce:
+        heading("To reproduce")
+        verbatim("  ", review.reproduce)
+
+
+def _next_steps(review: ReviewPage) -> None:
+    if review.status != "open":
+        return
+    if not review.questions:
+        _list("Before you can approve", [requirement.message for requirement in review.missing])
+    title = "To decide"
+    if review.needs > 1:
+        title += f" ({len(review.approved_by)} of {review.needs} approvals)"
+    heading(title)
     print_commands(review)
 
 
+def _commands(review: ReviewPage) -> list[str]:
+    """The commands that take the review forward for this reader. `...` marks what they have to write."""
+    if review.questions:
+        answers = [f"--answer {quote(question.id + '=...')}" for question in review.questions]
+        return [f"likewise answer {review.id} {' '.join(answers)}"]
+    missing = {requirement.code for requirement in review.missing}
+    commands = _answer_commands(review)
+    if "own_work" in missing or "role" in missing:
+        commands += [
+            "# Someone else must approve, with a token of their own:",
+            'export LIKEWISE_TOKEN="$(likewise token create NAME --role approver)"',
+        ]
+    if "trial" in missing:
+        short_inputs = (example.input for example in review.examples if len(example.input) <= 200)
+        commands.append(f"likewise trial {review.id} {quote(next(short_inputs, '{...}'))}")
+    if review.trouble != "budget":
+        options = [f" --confirm {number}" for number in range(1, len(review.manual) + 1)]
+        if review.tier == "high":
+            options.append(" --reason '...'")
+        commands.append(f"likewise approve {review.id}{''.join(options)}")
+    commands.append(f"likewise reject {review.id} --reason '...'")
+    return commands
+
+
+def _answer_commands(review: ReviewPage) -> list[str]:
+    answer = f"likewise answer {review.id}"
+    missing = {requirement.code: requirement.items for requirement in review.missing}
+    commands = []
+    if review.trouble == "budget":
+        commands.append(f"{answer} --tokens ...   # or --usd, --run-tokens, --run-usd")
+    elif review.trouble == "inconclusive" and "cases" in review.takes:
+        commands.append(f"{answer} --case '{{...}}'")
+    elif review.kind == "escalation" and "guidance" in review.takes:
+        commands.append(f"{answer} --guidance '...'")
+    if "inferred_claims" in missing:
+        claims = missing["inferred_claims"][:_MOST_CLAIMS_IN_A_COMMAND]
+        confirmed = " ".join(f"--confirm {quote(claim)}" for claim in claims)
+        commands.append(f"{answer} {confirmed}   # or --correct CLAIM=TEXT, --drop CLAIM")
+    if "trial_differs" in missing:
+        cases = missing["trial_differs"]
+        trials = [trial for trial in review.trials if trial.case in cases]
+        paths = dict.fromkeys(difference.path for trial in trials for difference in trial.differences)
+        options = [f"--waive {case}" for case in cases] + [f"--path {quote(path)}" for path in paths]
+        commands.append(f"{answer} {' '.join(options)} --reason '...'")
+    return commands
+
+
 def _list(title: str, items: Iterable[str], limit: int = _MOST_LISTED) -> None:
-    found = list(items)
-    if found:
-        heading(title)
-        more = [f"and {len(found) - limit} more; --json has them all"] if len(found) > limit else []
-        output.table(("", ""), [(("•", "dim"), item) for item in found[:limit] + more], indent=2)
+    lines = list(items)
+    if not lines:
+        return
+    if len(lines) > limit:
+        lines[limit:] = [f"and {len(lines) - limit} more; --json has them all"]
+    heading(title)
+    output.table(("", ""), [(("•", "dim"), line) for line in lines], indent=2)
 
 
-def _place(span: Document) -> str:
-    return f"{span['path']}:{span['first']}" + (f"-{span['last']}" if span["last"] != span["first"] else "")
+def _place(code: Code) -> str:
+    if code.last == code.first:
+        return f"{code.path}:{code.first}"
+    return f"{code.path}:{code.first}-{code.last}"
 
 
 def _lines(lines: list[str], indent: int) -> None:
@@ -216,5 +310,10 @@ def _lines(lines: list[str], indent: int) -> None:
 
 def _diff(diff: str) -> None:
     lines = [line.removesuffix("\r") for line in diff.rstrip("\n").split("\n") if not line.startswith("index ")]
-    styled = [(f"  {line}\n", "bold" if line.startswith("diff ") else _DIFF_STYLES.get(line[:1], "")) for line in lines]
-    verbatim(*styled[:-1], (styled[-1][0].removesuffix("\n"), styled[-1][1]))
+    pieces: list[output.Piece] = []
+    for line in lines:
+        style = _DIFF_STYLES.get(line[:1], "")
+        if line.startswith("diff "):
+            style = "bold"
+        pieces += [(f"  {line}", style), "\n"]
+    verbatim(*pieces[:-1])

@@ -56,14 +56,16 @@ class JsonOutput:
 def _as_json(mismatch: Mismatch) -> Json:
     found: dict[str, Json] = {"id": mismatch.id, "path": mismatch.path}
     for side, text in (("old", mismatch.old), ("new", mismatch.new)):
-        found[side] = None if text is None else parse_json(text)
         if text is None:
+            found[side] = None
             found["absent"] = side
+        else:
+            found[side] = parse_json(text)
     return found
 
 
 def _plain(text: str) -> str:
-    """Text from a harness or a file must not steer the terminal."""
+    """Escape control characters, so that text from a harness or a file cannot control the terminal."""
     return _CONTROL.sub(lambda found: ascii(found[0])[1:-1], text)
 
 
@@ -110,12 +112,16 @@ class Screen:
             )
 
     def _line(self, indent: int, *parts: str | tuple[str, str], prose: bool = False) -> None:
-        styled = [(part, "") if isinstance(part, str) else part for part in parts]
-        text = Text.assemble(*((_plain(words), style) for words, style in styled))
-        # Values, logs and piped output keep their lines whole, for copying and for grep.
-        lines = (
-            text.wrap(self._console, self._console.width - indent) if prose and self._console.is_terminal else [text]
-        )
+        text = Text()
+        for part in parts:
+            if isinstance(part, str):
+                text.append(_plain(part))
+            else:
+                text.append(_plain(part[0]), part[1])
+        # Only prose on a terminal is wrapped. Other lines stay whole, for copying and for grep.
+        lines = [text]
+        if prose and self._console.is_terminal:
+            lines = list(text.wrap(self._console, self._console.width - indent))
         for line in lines:
             line.rstrip()
             self._console.print(Text(" " * indent) + line, soft_wrap=True)
@@ -146,9 +152,12 @@ class Screen:
             if findings.evidence.verdict == "pass":
                 self._field("Mutants", ("none, so the strength of these cases is not measured", "yellow"))
             return
-        notes = f", {strength.discarded:,} more did not run" if strength.discarded else ""
-        notes += "; the time limit ended the measuring early" if strength.timed_out else ""
-        self._field("Mutants", f"{strength.killed:,} of {len(strength.mutants):,} killed{notes}")
+        killed = f"{strength.killed:,} of {len(strength.mutants):,} killed"
+        if strength.discarded:
+            killed += f", {strength.discarded:,} more did not run"
+        if strength.timed_out:
+            killed += "; the time limit ended the measuring early"
+        self._field("Mutants", killed)
         if written:
             self._field("Added", f"{counted(written, 'case')} to {findings.task.cases}; commit the file to keep them")
         elif strength.generated and written is None:
@@ -158,26 +167,31 @@ class Screen:
 
     def _checks(self, evidence: Evidence) -> None:
         for check in evidence.checks:
-            self._field("Check", ("passed", "green") if check.passed else ("failed", "red"), f"  {check.run}")
-            if not check.passed:
+            if check.passed:
+                self._field("Check", ("passed", "green"), f"  {check.run}")
+            else:
+                self._field("Check", ("failed", "red"), f"  {check.run}")
                 self._log(check.output)
 
     def _groups(self, groups: list[MismatchGroup], sides: tuple[str, str], verb: str) -> None:
+        examples_shown = 3 if len(groups) <= 2 else 1
         for group in groups[:_MAX_GROUPS]:
             self._heading(f"{group.path or 'The whole answer'}: {counted(group.count, 'case')}")
-            for example in group.examples[: 3 if len(groups) <= 2 else 1]:
+            for example in group.examples[:examples_shown]:
                 place = f"  at {example.path}" if example.path != group.path else ""
                 self._line(4, (example.id, "cyan"), place)
                 self._line(6, ("input ", "dim"), shorten(example.input, 300))
                 for side, value, colour in zip(sides, (example.old, example.new), ("green", "red"), strict=True):
-                    self._line(6, (f"{side:<6}", "dim"), (shorten(value, 300), colour) if value else "(absent)")
+                    shown = (shorten(value, 300), colour) if value else "(absent)"
+                    self._line(6, (f"{side:<6}", "dim"), shown)
         if len(groups) > _MAX_GROUPS:
             self._line(2, (f"Further paths {verb} too.", "dim"))
 
     def _survivors(self, strength: Strength | None) -> None:
-        survivors = strength.survivors if strength else []
-        if survivors:
-            self._heading("No case notices these changes to the old code")
+        if strength is None or not strength.survivors:
+            return
+        survivors = strength.survivors
+        self._heading("No case notices these changes to the old code")
         for mutant in survivors[:_MAX_SURVIVORS]:
             change = f"  `{shorten(mutant.before, 60)}` becomes `{shorten(mutant.after, 60)}`"
             self._line(4, (f"{mutant.path}:{mutant.line}", "cyan"), change)
@@ -188,9 +202,9 @@ class Screen:
     def _claims(self, findings: Findings) -> None:
         if findings.standings:
             self._heading("Claims")
-        for claim, standing in zip(findings.spec.claims, findings.standings, strict=True):
-            colour = "green" if "verified" in standing.statuses else "yellow"
-            self._line(4, (claim.id, "cyan"), "  ", (", ".join(standing.statuses), colour))
+        for claim, progress in zip(findings.spec.claims, findings.standings, strict=True):
+            colour = "green" if "verified" in progress.statuses else "yellow"
+            self._line(4, (claim.id, "cyan"), "  ", (", ".join(progress.statuses), colour))
             self._line(6, (shorten(" ".join(claim.text.split()), 300), "dim"), prose=True)
         if findings.uncited:
             self._heading("Logic that no claim cites")
@@ -198,9 +212,5 @@ class Screen:
         for span in findings.uncited:
             lines.setdefault(span.path, []).append(f"{span.first}-{span.last}".removesuffix(f"-{span.first}"))
         for path, spans in lines.items():
-            self._line(
-                4,
-                (path, "cyan"),
-                f"  {'line' if spans[0].isdigit() and len(spans) == 1 else 'lines'} ",
-                ", ".join(spans),
-            )
+            noun = "line" if len(spans) == 1 and spans[0].isdigit() else "lines"
+            self._line(4, (path, "cyan"), f"  {noun} ", ", ".join(spans))

@@ -33,4 +33,6 @@ def sign_in_link(ctx: "AppContext", address: str, name: str | None = None, page:
     from likewise.access.sessions import one_time_code
 
     query = {"code": one_time_code(ctx, name or local_account(), local_account())}
-    return f"{address.rstrip('/')}/sign-in?{urlencode(query if page == '/' else {**query, 'next': page})}"
+    if page != "/":
+        query["next"] = page
+    return f"{address.rstrip('/')}/sign-in?{urlencode(query)}"

@@ -4,14 +4,17 @@ import base64
 import shlex
 import shutil
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from likewise.base.errors import BadInput
 from likewise.cli import output
-from likewise.cli.client import Document, find_task, open_client, segment
+from likewise.cli.client import find_task, open_client, segment
 from likewise.cli.output import AsJson, say, verbatim
+
+if TYPE_CHECKING:
+    from likewise.operations.reporting import Patch
 
 app = typer.Typer()
 
@@ -28,36 +31,28 @@ def checkout(
     as_json: AsJson = False,
 ) -> None:
     """Put a task's last attempt and its brief in a new folder, to finish it by hand."""
+    from likewise.operations.browsing import RunView, TaskDetail
+    from likewise.operations.reporting import Patch
+    from likewise.web.api.task_routes import BriefText
+
     with open_client() as client:
         path = f"/v1/tasks/{segment(find_task(client, task))}"
-        found, patch, brief = (
-            client.get(path),
-            client.get(f"{path}/patch", attempt=attempt),
-            client.get(f"{path}/brief"),
-        )
-        run = client.get(f"/v1/runs/{found['run']}")
-    folder = folder or Path(segment(found["id"]))
-    _fill(folder, patch, brief["text"])
+        found = client.read(TaskDetail, path)
+        patch = client.read(Patch, f"{path}/patch", attempt=attempt)
+        brief = client.read(BriefText, f"{path}/brief")
+        run = client.read(RunView, f"/v1/runs/{found.run}")
+    folder = folder or Path(segment(found.id))
+    _create_checkout(folder, patch, brief.text)
     if as_json:
-        output.print_json(
-            {"task": found["id"], "attempt": patch["attempt"], "parent": patch["parent"], "folder": str(folder)}
-        )
+        output.print_json({"task": found.id, "attempt": patch.attempt, "parent": patch.parent, "folder": str(folder)})
         return
-    holds = f"attempt {patch['attempt']}, uncommitted," if patch["attempt"] else "the code before any attempt"
-    say((str(folder), "bold"), f" holds {holds} and the brief of {found['name']} in {BRIEF_FILE}.")
-    verify = [
-        "likewise",
-        "verify",
-        str(folder / run["config"]),
-        "--task",
-        found["name"],
-        "--base",
-        run["base_commit"][:12],
-    ]
+    holds = f"attempt {patch.attempt}, uncommitted," if patch.attempt else "the code before any attempt"
+    say((str(folder), "bold"), f" holds {holds} and the brief of {found.name} in {BRIEF_FILE}.")
+    verify = ["likewise", "verify", str(folder / run.config), "--task", found.name, "--base", run.base_commit[:12]]
     say("\nCheck your work with:")
     verbatim("  ", (shlex.join(verify), "bold"))
     say("Then commit it there, and hand it in with:")
-    verbatim("  ", (shlex.join(["likewise", "hand-in", found["id"], str(folder)]), "bold"))
+    verbatim("  ", (shlex.join(["likewise", "hand-in", found.id, str(folder)]), "bold"))
 
 
 @app.command()
@@ -68,15 +63,18 @@ def hand_in(
     as_json: AsJson = False,
 ) -> None:
     """Hand a commit in as a task's next attempt. It is verified and reviewed like any other."""
-    commit = _committed(folder)
+    from likewise.operations.browsing import RunView, TaskDetail, TaskView
+
+    commit = _committed_head(folder)
     with open_client() as client:
-        found = client.get(f"/v1/tasks/{segment(find_task(client, task))}")
-        _push(folder, client.get(f"/v1/runs/{found['run']}")["repo"], commit, found["id"])
-        handed = client.post(f"/v1/tasks/{found['id']}/hand-in", {"commit": commit, "reason": reason})
+        found = client.read(TaskDetail, f"/v1/tasks/{segment(find_task(client, task))}")
+        run = client.read(RunView, f"/v1/runs/{found.run}")
+        _push(folder, run.repo, commit, found.id)
+        handed = client.submit(TaskView, f"/v1/tasks/{found.id}/hand-in", {"commit": commit, "reason": reason})
         if as_json:
-            output.print_json(handed)
+            output.print_reply(handed)
         else:
-            say(f"Handed in {commit[:10]} for ", (handed["name"], "bold"), ". It is verified next.")
+            say(f"Handed in {commit[:10]} for ", (handed.name, "bold"), ". It is verified next.")
         client.say_if_no_worker()
 
 
@@ -86,20 +84,23 @@ def _git(folder: Path, *arguments: str, stdin: bytes = b"") -> str:
     return git(*arguments, cwd=folder, stdin=stdin, remote=True).stdout.decode(errors="replace").strip()
 
 
-def _fill(folder: Path, patch: Document, brief: str) -> None:
+def _create_checkout(folder: Path, patch: "Patch", brief: str) -> None:
     try:
         folder.mkdir(parents=True)
     except OSError as error:
         raise BadInput(f"{folder} cannot be made: {error.strerror}. Name a new folder.") from None
     try:
         _git(folder, "init", "--quiet")
-        _git(folder, "remote", "add", "--", "origin", patch["repo"])
-        _git(folder, "fetch", "--quiet", "--no-tags", "--update-shallow", "--", "origin", patch["parent"])
-        _git(folder, "checkout", "--quiet", "-b", segment(patch["task"]), "FETCH_HEAD")
-        if content := base64.b64decode(patch["base64"]):
-            inside = [f"--directory={patch['folder']}"] if patch["folder"] else []
-            _git(folder, "apply", "--index", "--whitespace=nowarn", *inside, stdin=content)
-        (folder / BRIEF_FILE).unlink(missing_ok=True)  # never written through a link of that name
+        _git(folder, "remote", "add", "--", "origin", patch.repo)
+        _git(folder, "fetch", "--quiet", "--no-tags", "--update-shallow", "--", "origin", patch.parent)
+        _git(folder, "checkout", "--quiet", "-b", segment(patch.task), "FETCH_HEAD")
+        content = base64.b64decode(patch.base64)
+        if content:
+            options = ["--index", "--whitespace=nowarn"]
+            if patch.folder:
+                options.append(f"--directory={patch.folder}")
+            _git(folder, "apply", *options, stdin=content)
+        (folder / BRIEF_FILE).unlink(missing_ok=True)  # it may be a symbolic link to a file elsewhere
         (folder / BRIEF_FILE).write_text(output.safe(brief), encoding="utf-8")
         (folder / ".git/info").mkdir(exist_ok=True)
         (folder / ".git/info/exclude").write_text(f"/{BRIEF_FILE}\n__pycache__/\n")
@@ -108,17 +109,18 @@ def _fill(folder: Path, patch: Document, brief: str) -> None:
         raise
 
 
-def _committed(folder: Path) -> str:
+def _committed_head(folder: Path) -> str:
     from likewise.infra.git.mirror import locate
 
     locate(folder)
     if _git(folder, "status", "--porcelain", "--untracked-files=no"):
         raise BadInput(f"{folder} has uncommitted changes, which would be left out. Commit them first.")
-    if left := _git(folder, "ls-files", "--others", "--exclude-standard", "--", ":/").splitlines():
-        say(f"Not committed, and so left out: {output.one_line(', '.join(left))}", err=True)
+    untracked = _git(folder, "ls-files", "--others", "--exclude-standard", "--", ":/").splitlines()
+    if untracked:
+        say(f"Not committed, and so left out: {output.one_line(', '.join(untracked))}", err=True)
     return _git(folder, "rev-parse", "--verify", "HEAD")
 
 
 def _push(folder: Path, repo: str, commit: str, task_id: str) -> None:
-    """To a new branch of its own, which is how the workers get it."""
+    """Push the commit to a new branch, from which the workers fetch it."""
     _git(folder, "push", "--quiet", "--", repo, f"{commit}:refs/heads/likewise/hand-in/{task_id}-{commit[:10]}")

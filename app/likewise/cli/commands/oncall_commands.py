@@ -1,14 +1,17 @@
 """Commands for on-call engineers."""
 
 from enum import StrEnum
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from likewise.base.errors import BadInput
 from likewise.base.text import counted
 from likewise.cli import output
-from likewise.cli.client import Document, open_client, segment
+from likewise.cli.client import Client, open_client, segment
+
+if TYPE_CHECKING:
+    from likewise.operations.stall_causes import Stall, StallGroup, StallPage
 
 app = typer.Typer()
 
@@ -33,20 +36,31 @@ def stalled(
     as_json: output.AsJson = False,
 ) -> None:
     """Show what is stuck, why, and the command that is safe to run."""
+    from likewise.operations.stall_causes import StallPage
+
+    if as_json:
+        limit = 1000
+    elif cause or after:
+        limit = _PAGE
+    else:
+        limit = 1  # only the groups are needed
+    command = "likewise stalled"
+    if run:
+        command += f" --run {run}"
+    if cause:
+        command += f" --cause {cause}"
     with open_client() as client:
-        limit = 1000 if as_json else _PAGE if cause or after else 1
-        page = client.get("/v1/stalled", run=run, cause=cause, after=after, limit=limit)
-        in_run = f" --run {run}" if run else ""
+        page = client.read(StallPage, "/v1/stalled", run=run, cause=cause, after=after, limit=limit)
         if as_json:
-            output.print_json(page)
-        elif not page["groups"]:
-            output.say("Nothing is stalled" + (f" by {cause}." if cause else "."))
+            output.print_reply(page)
+        elif not page.groups and cause:
+            output.say(f"Nothing is stalled by {cause}.")
+        elif not page.groups:
+            output.say("Nothing is stalled.")
         elif cause or after:
-            _show_page(page, f"likewise stalled{in_run}" + (f" --cause {cause}" if cause else ""))
+            _show_page(page, command)
         else:
-            for place, group in enumerate(page["groups"]):
-                _show_heading(group, first=place == 0)
-                _show_group(group, client.get("/v1/stalled", run=run, cause=group["cause"], limit=_SHOWN), in_run)
+            _show_overview(client, page.groups, run, command)
 
 
 @app.command()
@@ -59,9 +73,9 @@ def retry(
 ) -> None:
     """Run a step that met a fault again. This spends none of the task's retries."""
     if thread and not cause and not run:
-        _order(_path(thread, "retry"), {"reason": reason}, "Retrying", as_json)
+        _order(_kind(thread), thread, "retry", {"reason": reason}, "Retrying", as_json)
     elif cause and not thread:
-        _order("/v1/stalled/retry", {"reason": reason, "cause": cause, "run": run}, "Retrying", as_json)
+        _retry_all(cause, run, reason, as_json)
     else:
         raise BadInput("Name either one task or run, or --cause with an optional --run. `likewise stalled` has both.")
 
@@ -73,7 +87,7 @@ def cancel(
     as_json: output.AsJson = False,
 ) -> None:
     """Cancel a task and those that wait for it, or a whole run. Commands end, and live traffic is taken back."""
-    _order(_path(thread, "cancel"), {"reason": reason}, "Cancelling", as_json)
+    _order(_kind(thread), thread, "cancel", {"reason": reason}, "Cancelling", as_json)
 
 
 @app.command()
@@ -84,78 +98,117 @@ def restart(
     as_json: output.AsJson = False,
 ) -> None:
     """Start a task again from its spec, or from generating code."""
-    _order(f"/v1/tasks/{segment(task)}/restart", {"reason": reason, "from": start.value}, "Restarting", as_json)
+    _order("tasks", task, "restart", {"reason": reason, "from": start.value}, "Restarting", as_json)
 
 
 @app.command()
 def pause(run: RunId, reason: Reason, as_json: output.AsJson = False) -> None:
     """Pause a run: each task stops after its current step. Rollbacks still happen."""
-    _order(f"/v1/runs/{segment(run)}/pause", {"reason": reason}, "Paused", as_json, needs_worker=False)
+    _order("runs", run, "pause", {"reason": reason}, "Paused", as_json)
 
 
 @app.command()
 def resume(run: RunId, reason: Reason, as_json: output.AsJson = False) -> None:
     """Go on with a run that a person or the breaker paused."""
-    _order(f"/v1/runs/{segment(run)}/resume", {"reason": reason}, "Resumed", as_json)
+    _order("runs", run, "resume", {"reason": reason}, "Resumed", as_json)
 
 
-def _path(thread: str, action: str) -> str:
-    return f"/v1/{'runs' if thread.startswith('run_') else 'tasks'}/{segment(thread)}/{action}"
+def _kind(thread: str) -> str:
+    if thread.startswith("run_"):
+        return "runs"
+    return "tasks"
 
 
-def _order(path: str, body: Document, done: str, as_json: bool, *, needs_worker: bool = True) -> None:
-    if not body["reason"].strip():
-        raise BadInput("--reason is empty. Say why, for the audit record.")
+def _order(kind: str, thread: str, action: str, body: dict[str, str], verb: str, as_json: bool) -> None:
+    """Send an order to one run or task. `verb` opens the line that confirms it."""
+    from likewise.operations.browsing import RunView, TaskView
+
+    _check_reason(body["reason"])
+    path = f"/v1/{kind}/{segment(thread)}/{action}"
     with open_client() as client:
-        answer = client.post(path, body)
-        if as_json:
-            output.print_json(answer)
-        elif "retried" in answer:
-            output.say(f"{done} {counted(answer['retried'], 'thread')}.")
+        reply: RunView | TaskView
+        if kind == "runs":
+            reply = client.submit(RunView, path, body)
+            name = reply.id
         else:
-            output.say(f"{done} ", (answer.get("name") or answer["id"], "bold"), ".")
-        if needs_worker and answer.get("retried") != 0:
+            reply = client.submit(TaskView, path, body)
+            name = reply.name
+        if as_json:
+            output.print_reply(reply)
+        else:
+            output.say(f"{verb} ", (name, "bold"), ".")
+        if action != "pause":
             client.say_if_no_worker()
 
 
-def _show_heading(group: Document, *, first: bool) -> None:
-    count = counted(group["count"], "thread")
-    facts = f"{'over ' if group['more'] else ''}{count}, oldest {output.age(group['since'])}, for {group['owner']}"
-    style = "bold red" if group["owner"] == "oncall" else "bold yellow"
-    output.say("" if first else "\n", (group["cause"], style), "  ", (facts, "dim"))
-    output.say(f"{group['summary']}. {group['advice']}", indent=2)
+def _retry_all(cause: str, run: str | None, reason: str, as_json: bool) -> None:
+    from likewise.web.api.oncall_routes import Retried
+
+    _check_reason(reason)
+    with open_client() as client:
+        reply = client.submit(Retried, "/v1/stalled/retry", {"reason": reason, "cause": cause, "run": run})
+        if as_json:
+            output.print_reply(reply)
+        else:
+            output.say(f"Retrying {counted(reply.retried, 'thread')}.")
+        if reply.retried:
+            client.say_if_no_worker()
 
 
-def _show_group(group: Document, page: Document, in_run: str) -> None:
-    items = page["items"]
-    rows = [(_id(item), output.one_line(item["name"] or "", 30), _gist(item["detail"])) for item in items]
-    output.table(("", "", ""), rows, indent=2)
-    if page["next"]:
-        output.verbatim((f"  and more: likewise stalled{in_run} --cause {group['cause']}", "dim"))
-    output.verbatim("  $ ", (group["next_action"], "bold"))
+def _check_reason(reason: str) -> None:
+    if not reason.strip():
+        raise BadInput("--reason is empty. Say why, for the audit record.")
 
 
-def _show_page(page: Document, command: str) -> None:
-    for place, group in enumerate(page["groups"]):
+def _show_heading(group: "StallGroup", *, first: bool) -> None:
+    count = counted(group.count, "thread")
+    if group.more:
+        count = f"over {count}"
+    facts = f"{count}, oldest {output.age(group.since)}, for {group.owner}"
+    style = "bold red" if group.owner == "oncall" else "bold yellow"
+    if not first:
+        output.say()
+    output.say((group.cause, style), "  ", (facts, "dim"))
+    output.say(f"{group.summary}. {group.advice}", indent=2)
+
+
+def _show_overview(client: Client, groups: list["StallGroup"], run: str | None, command: str) -> None:
+    """The first few threads of each cause."""
+    from likewise.operations.stall_causes import StallPage
+
+    for place, group in enumerate(groups):
         _show_heading(group, first=place == 0)
-        _show_each([item for item in page["items"] if item["cause"] == group["cause"]])
-    if page["next"]:
-        output.verbatim(f"\nMore: {command} --after {page['next']}")
+        page = client.read(StallPage, "/v1/stalled", run=run, cause=group.cause, limit=_SHOWN)
+        rows = [(_id(stall), output.one_line(stall.name or "", 30), _gist(stall.detail)) for stall in page.items]
+        output.table(("", "", ""), rows, indent=2)
+        if page.next:
+            output.verbatim((f"  and more: {command} --cause {group.cause}", "dim"))
+        output.verbatim("  $ ", (group.next_action, "bold"))
 
 
-def _show_each(items: list[Document]) -> None:
-    for item in items:
-        facts = f"{_id(item)}, {output.age(item['since'])}, for {item['owner']}"
-        output.say("\n", (item["name"] or "the run itself", "bold"), "  ", (facts, "dim"), indent=2)
-        output.say(item["detail"].strip(), indent=4)
-        output.verbatim("    $ ", (item["next_action"], "bold"))
+def _show_page(page: "StallPage", command: str) -> None:
+    for place, group in enumerate(page.groups):
+        _show_heading(group, first=place == 0)
+        _show_each([stall for stall in page.items if stall.cause == group.cause])
+    if page.next:
+        output.verbatim(f"\nMore: {command} --after {page.next}")
+
+
+def _show_each(stalls: list["Stall"]) -> None:
+    for stall in stalls:
+        facts = f"{_id(stall)}, {output.age(stall.since)}, for {stall.owner}"
+        output.say("\n", (stall.name or "the run itself", "bold"), "  ", (facts, "dim"), indent=2)
+        output.say(stall.detail.strip(), indent=4)
+        output.verbatim("    $ ", (stall.next_action, "bold"))
 
 
 def _gist(detail: str) -> str:
-    """A traceback has its news in the last line."""
+    """The first and the last line, because a traceback names its error in the last."""
     first, *rest = detail.strip().splitlines() or [""]
-    return " … ".join(output.one_line(line, 100 if rest else 200) for line in (first, *rest[-1:]))
+    if not rest:
+        return output.one_line(first, 200)
+    return f"{output.one_line(first, 100)} … {output.one_line(rest[-1], 100)}"
 
 
-def _id(item: Document) -> str:
-    return str(item["task"] or item["run"])
+def _id(stall: "Stall") -> str:
+    return stall.task or stall.run

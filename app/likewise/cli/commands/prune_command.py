@@ -1,4 +1,4 @@
-"""Retention."""
+"""`likewise prune`."""
 
 from datetime import timedelta
 from typing import Annotated

@@ -1,6 +1,7 @@
 """A run's figures, and the audit record."""
 
 import sys
+from datetime import UTC
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -16,7 +17,7 @@ app = typer.Typer()
 
 AsCsv = Annotated[bool, typer.Option("--csv", help="Print CSV that is safe to open in a spreadsheet.")]
 
-_BAR = 30
+_LONGEST_BAR = 30
 
 
 @app.command()
@@ -31,10 +32,9 @@ def report(
 
     _one_format(as_json, as_csv)
     with open_client() as client:
-        document = client.get(f"/v1/runs/{segment(run or _newest(client))}/report")
-    figures = Figures.model_validate(document)
+        figures = client.read(Figures, f"/v1/runs/{segment(run or _newest_run(client))}/report")
     if as_json:
-        output.print_json(document)
+        output.print_reply(figures)
     elif as_csv:
         sys.stdout.writelines(map(csv_line, [("figure", "value"), *flatten(figures.model_dump(mode="json"))]))
     else:
@@ -48,23 +48,29 @@ def audit(
     as_csv: AsCsv = False,
 ) -> None:
     """Show or export who decided what, on which digest, and when it took effect."""
+    from likewise.operations.reporting import AuditView
+
     _one_format(as_json, as_csv)
     with open_client() as client:
         if as_csv:
             exported = client.send("GET", "/v1/audit", query={"run": run, "format": "csv"}).content
             # A file gets every byte. A terminal gets no control character.
-            output.verbatim(exported.decode("utf-8-sig")) if sys.stdout.isatty() else sys.stdout.buffer.write(exported)
+            if sys.stdout.isatty():
+                output.verbatim(exported.decode("utf-8-sig"))
+            else:
+                sys.stdout.buffer.write(exported)
             return
-        entries = list(client.items("/v1/audit", run=run))
+        entries = list(client.items(AuditView, "/v1/audit", run=run))
     if as_json:
-        output.print_json({"items": entries, "next": None})
+        output.print_items(entries)
     elif not entries:
         output.say("The audit record is empty.")
     else:
-        rows = [
-            (_utc(e["at"]), e["actor"], e["action"], e["review"] or e["task"] or e["run"], output.one_line(e["reason"]))
-            for e in entries
-        ]
+        rows = []
+        for entry in entries:
+            when = f"{entry.at.astimezone(UTC):%Y-%m-%d %H:%M:%S}"
+            subject = entry.review or entry.task or entry.run
+            rows.append((when, entry.actor, entry.action, subject, output.one_line(entry.reason)))
         output.table(("when (UTC)", "who", "what", "on", "reason"), rows)
 
 
@@ -73,15 +79,13 @@ def _one_format(as_json: bool, as_csv: bool) -> None:
         raise BadInput("Choose one of --json and --csv.")
 
 
-def _utc(moment: str) -> str:
-    from datetime import UTC, datetime
+def _newest_run(client: Client) -> str:
+    from likewise.base.paging import Page
+    from likewise.operations.browsing import RunView
 
-    return f"{datetime.fromisoformat(moment).astimezone(UTC):%Y-%m-%d %H:%M:%S}"
-
-
-def _newest(client: Client) -> str:
-    for run in client.get("/v1/runs", limit=1)["items"]:
-        return str(run["id"])
+    runs = client.read(Page[RunView], "/v1/runs", limit=1).items
+    if runs:
+        return runs[0].id
     raise NotFound("There is no run yet. Start one with `likewise run`.")
 
 
@@ -91,9 +95,13 @@ def _show(figures: "Figures") -> None:
     output.say(("Report on ", "bold"), (figures.run, "bold"))
     for line in summarise(figures):
         output.say(line, indent=2)
-    if spread := figures.attempts.tasks_by_attempts:
+    histogram = figures.attempts.tasks_by_attempts
+    if histogram:
         output.heading("Attempts until a pass")
-        bars = [(n, count, ("█" * max(1, count * _BAR // max(spread.values())), "cyan")) for n, count in spread.items()]
+        bars = []
+        for attempts, tasks in histogram.items():
+            length = max(1, tasks * _LONGEST_BAR // max(histogram.values()))
+            bars.append((attempts, tasks, ("█" * length, "cyan")))
         output.table(("attempts", "tasks", ""), bars, indent=2)
     output.heading("Risk")
     tiers = [
@@ -103,8 +111,8 @@ def _show(figures: "Figures") -> None:
     output.table(("tier", "tasks", "share", "rejections", "rollbacks"), tiers, indent=2)
     if figures.spend.calls:
         output.heading("Model use")
-        stages = [
-            (stage, *(f"{n:,}" for n in (s.calls, s.input_tokens, s.cached_tokens, s.output_tokens)), dollars(s.usd))
-            for stage, s in {**figures.spend_by_stage, "all": figures.spend}.items()
-        ]
+        stages = []
+        for stage, spend in {**figures.spend_by_stage, "all": figures.spend}.items():
+            counts = (spend.calls, spend.input_tokens, spend.cached_tokens, spend.output_tokens)
+            stages.append((stage, *(f"{count:,}" for count in counts), dollars(spend.usd)))
         output.table(("stage", "calls", "tokens in", "cached", "tokens out", "cost"), stages, indent=2)

@@ -2,18 +2,22 @@
 
 import sys
 import time
+from collections.abc import Mapping
 from enum import StrEnum
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from likewise.base.errors import BadInput, Conflict, Unavailable
 from likewise.base.text import counted
 from likewise.cli import output
-from likewise.cli.client import ApiRefused, Client, Document, open_client, segment
+from likewise.cli.client import ApiRefused, Client, open_client, segment
 from likewise.cli.output import AsJson, coloured, say
-from likewise.cli.review_hints import print_commands
-from likewise.cli.review_screen import print_trial
+
+if TYPE_CHECKING:
+    from likewise.reviews.inbox import ReviewSummary
+    from likewise.reviews.review_page import ReviewPage
+    from likewise.reviews.trial import Trial
 
 app = typer.Typer()
 
@@ -43,28 +47,21 @@ def reviews(
     as_json: AsJson = False,
 ) -> None:
     """List the reviews that wait, by tier and age."""
+    from likewise.base.paging import Page
+    from likewise.reviews.inbox import ReviewSummary
+
+    wanted = None if status == "all" else status
+    filters = {"run": run, "status": wanted, "tier": tier, "kind": kind, "mine": mine}
     with open_client() as client:
-        wanted = None if status == "all" else status
-        page = client.get("/v1/reviews", run=run, status=wanted, tier=tier, kind=kind, mine=mine, limit=limit)
+        page = client.read(Page[ReviewSummary], "/v1/reviews", **filters, limit=limit)
     if as_json:
-        output.print_json(page)
-    elif not page["items"]:
-        say("No such review." if run or tier or kind or mine or status != "open" else "No review is waiting.")
+        output.print_reply(page)
+    elif page.items:
+        _print_list(page.items, has_more=bool(page.next))
+    elif run or tier or kind or mine or status != "open":
+        say("No such review.")
     else:
-        rows = [
-            (
-                each["id"],
-                coloured(each["tier"]),
-                each["kind"],
-                output.age(each["created_at"]),
-                _standing(each),
-                each["title"],
-            )
-            for each in page["items"]
-        ]
-        output.table(("Review", "Risk", "Kind", "Age", "Status", "About"), rows)
-        more = "There are more: narrow the list, or raise --limit. " if page["next"] else ""
-        say("\n", (f"{more}To read one: likewise show {page['items'][0]['id']}", "dim"))
+        say("No review is waiting.")
 
 
 @app.command()
@@ -76,22 +73,22 @@ def approve(
     as_json: AsJson = False,
 ) -> None:
     """Approve a review, or several in a batch."""
+    from likewise.cli.review_screen import print_commands
+
     if digest and len(ids) > 1:
         raise BadInput("--digest goes with one review. Leave it out for a batch: a review's digest never changes.")
     with open_client() as client:
         pages = [_read(client, name, digest) for name in ids]
-        items = [{"digest": page["digest"], "confirmed": _steps(page, confirm or [])} for page in pages]
+        approvals = [{"digest": page.digest, "confirmed": _manual_steps(page, confirm or [])} for page in pages]
         if len(pages) > 1:
-            named = [{"id": page["id"], **item} for page, item in zip(pages, items, strict=True)]
-            _report_batch(client, client.post("/v1/reviews/approve", {"reviews": named, "reason": reason}), as_json)
+            batch = [{"id": page.id, **approval} for page, approval in zip(pages, approvals, strict=True)]
+            _approve_batch(client, {"reviews": batch, "reason": reason}, as_json)
             return
         try:
-            _report(
-                client, client.post(f"/v1/reviews/{segment(ids[0])}/approve", {**items[0], "reason": reason}), as_json
-            )
+            _decide(client, ids[0], "approve", {**approvals[0], "reason": reason}, as_json)
         except ApiRefused as refusal:
             say("This cannot be approved yet.", err=True)
-            output.table(("", ""), [("•", lack["message"]) for lack in refusal.problem["missing"]], err=True, indent=2)
+            output.table(("", ""), [("•", requirement.message) for requirement in refusal.missing], err=True, indent=2)
             output.heading("To go on", err=True)
             print_commands(pages[0], err=True)
             raise typer.Exit(1) from None
@@ -107,8 +104,8 @@ def reject(
 ) -> None:
     """Reject a review. One rejection ends it."""
     with open_client() as client:
-        body = {"digest": _read(client, review, digest)["digest"], "reason": reason, "target": target.value}
-        _report(client, client.post(f"/v1/reviews/{segment(review)}/reject", body), as_json)
+        body = {"digest": _read(client, review, digest).digest, "reason": reason, "target": target.value}
+        _decide(client, review, "reject", body, as_json)
 
 
 @app.command()
@@ -134,25 +131,26 @@ def answer(
     if (waive or paths) and not (waive and paths and reason.strip()):
         raise BadInput("A waiver needs all of --waive CASE, --path PATH and --reason. The path '' is the whole answer.")
     limits = {"tokens": tokens, "usd": usd, "run_tokens": run_tokens, "run_usd": run_usd}
+    answered = dict(_pairs("--answer QUESTION=TEXT", answers))
+    rulings = [{"claim": claim, "action": "confirm"} for claim in confirm or ()]
+    for claim, text in _pairs("--correct CLAIM=TEXT", correct):
+        rulings.append({"claim": claim, "action": "correct", "text": text})
+    rulings += [{"claim": claim, "action": "drop"} for claim in drop or ()]
+    waivers = []
+    if waive:
+        waivers.append({"cases": waive, "paths": paths, "reason": reason})
     body = {
-        "answers": dict(_pairs("--answer QUESTION=TEXT", answers)),
-        "rulings": [
-            *({"claim": claim, "action": "confirm"} for claim in confirm or ()),
-            *(
-                {"claim": one, "action": "correct", "text": text}
-                for one, text in _pairs("--correct CLAIM=TEXT", correct)
-            ),
-            *({"claim": claim, "action": "drop"} for claim in drop or ()),
-        ],
-        "waivers": [{"cases": waive, "paths": paths, "reason": reason}] if waive else [],
+        "answers": answered,
+        "rulings": rulings,
+        "waivers": waivers,
         "guidance": guidance,
         "cases": [_json_value(text) for text in cases or ()],
         "budget": {name: amount for name, amount in limits.items() if amount is not None} or None,
         "reason": reason,
     }
     with open_client() as client:
-        body["digest"] = _read(client, review, digest)["digest"]
-        _report(client, client.post(f"/v1/reviews/{segment(review)}/answer", body), as_json, answered=True)
+        body["digest"] = _read(client, review, digest).digest
+        _decide(client, review, "answer", body, as_json)
 
 
 @app.command()
@@ -162,50 +160,68 @@ def trial(
     as_json: AsJson = False,
 ) -> None:
     """Run one input on the old and the new code. Exits 1 if they differ, or if it could not run."""
-    value = _json_value(sys.stdin.buffer.read().decode("utf-8-sig", "replace") if given == "-" else given)
+    from likewise.cli.review_screen import print_trial
+
+    if given == "-":
+        given = sys.stdin.buffer.read().decode("utf-8-sig", "replace")
+    value = _json_value(given)
     with open_client() as client:
-        done = _finished(client, client.post(f"/v1/reviews/{segment(review)}/trials", {"input": value}))
+        done = _run_trial(client, review, value)
     if as_json:
-        output.print_json(done)
+        output.print_reply(done)
     else:
         print_trial(done)
-        if done["result"] == "mismatch":
-            say(f"\nIt is now the permanent case {done['case']}, and blocks approval until it is fixed or waived.")
-    raise typer.Exit(1 if done["result"] in ("mismatch", "fault") else 0)
+        if done.result == "mismatch":
+            say(f"\nIt is now the permanent case {done.case}, and blocks approval until it is fixed or waived.")
+    if done.result in ("mismatch", "fault"):
+        raise typer.Exit(1)
 
 
-def _finished(client: Client, started: Document) -> Document:
+def _run_trial(client: Client, review: str, value: object) -> "Trial":
+    """Wait for a worker to run the trial. If the API is in this process and no worker is running, run it here."""
+    from likewise.reviews.trial import Trial
+
+    started = client.submit(Trial, f"/v1/reviews/{segment(review)}/trials", {"input": value})
     deadline = time.monotonic() + _TRIAL_WAIT_S
-    while (found := client.get(f"/v1/trials/{started['id']}"))["status"] != "done":
+    while True:
+        current = client.read(Trial, f"/v1/trials/{started.id}")
+        if current.status == "done":
+            return current
         if client.ctx and client.lacks_worker():
             from likewise.reviews.trial_jobs import run_trial_job
 
-            run_trial_job(client.ctx.db, client.ctx.settings, started["id"])
+            run_trial_job(client.ctx.db, client.ctx.settings, started.id)
         elif time.monotonic() > deadline:
-            raise Unavailable(f"No worker has finished the trial yet. Look later with `likewise show {started['id']}`.")
+            raise Unavailable(f"No worker has finished the trial yet. Look later with `likewise show {started.id}`.")
         else:
             time.sleep(0.2)
-    return found
 
 
-def _read(client: Client, review: str, digest: str | None) -> Document:
-    page = client.get(f"/v1/reviews/{segment(review)}")
-    if digest is not None and digest != page["digest"]:
-        raise Conflict(f"That digest is not this review's. Read it again: likewise show {page['id']}", code="stale")
+def _read(client: Client, review: str, digest: str | None) -> "ReviewPage":
+    from likewise.reviews.review_page import ReviewPage
+
+    page = client.read(ReviewPage, f"/v1/reviews/{segment(review)}")
+    if digest is not None and digest != page.digest:
+        raise Conflict(f"That digest is not this review's. Read it again: likewise show {page.id}", code="stale")
     return page
 
 
-def _steps(review: Document, numbers: list[int]) -> list[str]:
-    steps = dict(enumerate(review["manual"], 1))
-    if unknown := [number for number in numbers if number not in steps]:
-        raise BadInput(f"{review['id']} has no manual step {unknown[0]}. `likewise show {review['id']}` numbers them.")
+def _manual_steps(review: "ReviewPage", numbers: list[int]) -> list[str]:
+    steps = dict(enumerate(review.manual, 1))
+    for number in numbers:
+        if number not in steps:
+            raise BadInput(f"{review.id} has no manual step {number}. `likewise show {review.id}` numbers them.")
     return [steps[number] for number in numbers]
 
 
 def _pairs(form: str, given: list[str] | None) -> list[tuple[str, str]]:
-    if any("=" not in text for text in given or ()):
-        raise BadInput(f"Write {form}, with the id from `likewise show` before the `=`.")
-    return [(name.strip(), value) for name, _, value in (text.partition("=") for text in given or ())]
+    pairs = []
+    for text in given or ():
+        name, equals, value = text.partition("=")
+        if not equals:
+            raise BadInput(f"Write {form}, with the id from `likewise show` before the `=`.")
+        pairs.append((name.strip(), value))
+    return pairs
 
 
 def _json_value(text: str) -> object:
@@ -215,34 +231,58 @@ def _json_value(text: str) -> object:
     return load_exact(canonical_json(text))
 
 
-def _standing(review: Document) -> output.Piece:
-    partly = review["status"] == "open" and review["needs"] > 1
-    return f"{len(review['approved_by'])} of {review['needs']}" if partly else review["status"]
+def _print_list(listed: list["ReviewSummary"], *, has_more: bool) -> None:
+    rows = []
+    for review in listed:
+        status: str = review.status
+        if review.status == "open" and review.needs > 1:
+            status = f"{len(review.approved_by)} of {review.needs}"
+        rows.append(
+            (review.id, coloured(review.tier), review.kind, output.age(review.created_at), status, review.title)
+        )
+    output.table(("Review", "Risk", "Kind", "Age", "Status", "About"), rows)
+    hint = f"To read one: likewise show {listed[0].id}"
+    if has_more:
+        hint = f"There are more: narrow the list, or raise --limit. {hint}"
+    say("\n", (hint, "dim"))
 
 
-def _told(review: Document, answered: bool = False) -> list[output.Piece]:
-    if review["status"] != "open":
-        return [(review["title"], "bold"), ": ", coloured(review["status"]), "."]
-    short = counted(review["needs"] - len(review["approved_by"]), "more approval")
-    return [(review["title"], "bold"), ": recorded. ", "The review stays open." if answered else f"It needs {short}."]
+def _outcome(review: "ReviewSummary", action: str) -> list[output.Piece]:
+    title = (review.title, "bold")
+    if review.status != "open":
+        return [title, ": ", coloured(review.status), "."]
+    if action == "answer":
+        return [title, ": recorded. The review stays open."]
+    remaining = counted(review.needs - len(review.approved_by), "more approval")
+    return [title, f": recorded. It needs {remaining}."]
 
 
-def _report(client: Client, review: Document, as_json: bool, *, answered: bool = False) -> None:
+def _decide(client: Client, review_id: str, action: str, body: Mapping[str, object], as_json: bool) -> None:
+    from likewise.reviews.inbox import ReviewSummary
+
+    review = client.submit(ReviewSummary, f"/v1/reviews/{segment(review_id)}/{action}", body)
     if as_json:
-        output.print_json(review)
+        output.print_reply(review)
     else:
-        say(*_told(review, answered))
-    if review["status"] != "open" and not review["applied_at"]:
+        say(*_outcome(review, action))
+    if review.status != "open" and not review.applied_at:
         client.say_if_no_worker()
 
 
-def _report_batch(client: Client, page: Document, as_json: bool) -> None:
+def _approve_batch(client: Client, body: Mapping[str, object], as_json: bool) -> None:
+    from likewise.base.paging import Page
+    from likewise.web.api.review_routes import BatchResult
+
+    page = client.submit(Page[BatchResult], "/v1/reviews/approve", body)
     if as_json:
-        output.print_json(page)
+        output.print_reply(page)
     else:
-        for item in page["items"]:
-            told = _told(item["review"]) if item["review"] else [("refused. ", "red"), item["problem"]["detail"]]
-            say(f"{item['id']}  ", *told)
-    if any(item["review"] and item["review"]["status"] != "open" for item in page["items"]):
+        for result in page.items:
+            if result.review:
+                say(f"{result.id}  ", *_outcome(result.review, "approve"))
+            elif result.problem:
+                say(f"{result.id}  ", ("refused. ", "red"), result.problem.detail)
+    if any(result.review and result.review.status != "open" for result in page.items):
         client.say_if_no_worker()
-    raise typer.Exit(1 if any(item["problem"] for item in page["items"]) else 0)
+    if any(result.problem for result in page.items):
+        raise typer.Exit(1)

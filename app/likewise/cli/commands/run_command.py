@@ -36,13 +36,12 @@ def run(
     from likewise import wiring
     from likewise.base.logs import configure_logging
     from likewise.base.settings import load_settings
-    from likewise.cli.run_ending import report_ending
-    from likewise.cli.run_estimate import print_estimate
+    from likewise.cli.run_output import print_estimate, report_ending
     from likewise.runs.starting import StartRequest, prepare, start_run
 
     settings = load_settings()
     configure_logging(settings)
-    repo, config = _located(path)
+    repo, config = _locate_config(path)
     request = StartRequest(repo=str(repo), ref=ref, config=config, builds_on=builds_on)
     if ref == "HEAD":
         _warn_of_uncommitted(repo, config)
@@ -51,22 +50,25 @@ def run(
         return
     with wiring.connect(settings) as ctx:
         caller = _caller(ctx)
-        started = start_run(ctx, _for(caller, request), local_account(), any_repo=True)
+        started = start_run(ctx, _on_behalf_of(caller, request), local_account(), any_repo=True)
         _introduce(settings, started.id, started.project.config.goal, as_json)
         interrupted = _work(ctx, started.id, concurrency, as_json)
         raise typer.Exit(report_ending(ctx, started.id, caller, interrupted=interrupted, as_json=as_json))
 
 
-def _located(path: Path) -> tuple[Path, str]:
+def _locate_config(path: Path) -> tuple[Path, str]:
     """The repository, and the config's path in it."""
     from likewise.infra.git.mirror import locate
     from likewise.project.config import CONFIG_NAME
 
     if not path.exists():
         raise BadInput(f"There is no {path}. Name the folder that holds {CONFIG_NAME}, or that file.")
-    folder, name = (path, CONFIG_NAME) if path.is_dir() else (path.parent, path.name)
-    repo, inside = locate(folder)
-    return repo, f"{inside}/{name}" if inside else name
+    if path.is_dir():
+        path = path / CONFIG_NAME
+    repo, folder = locate(path.parent)
+    if not folder:
+        return repo, path.name
+    return repo, f"{folder}/{path.name}"
 
 
 def _warn_of_uncommitted(repo: Path, config: str) -> None:
@@ -74,7 +76,8 @@ def _warn_of_uncommitted(repo: Path, config: str) -> None:
 
     options = ("--porcelain", "-z", "--no-renames", "--", ".")
     listed = git("--no-optional-locks", "status", *options, cwd=(repo / config).parent, remote=True).stdout
-    if changed := [entry[3:] for entry in names(listed)]:
+    changed = [entry[3:] for entry in names(listed)]
+    if changed:
         shown = first_few(changed)
         output.say(("A run starts from HEAD, so uncommitted changes are left out: ", "yellow"), shown, err=True)
 
@@ -90,9 +93,11 @@ def _caller(ctx: "AppContext") -> "Caller":
     return Caller(name=local_account(), roles=list(ROLES))
 
 
-def _for(caller: "Caller", request: "StartRequest") -> "StartRequest":
-    """Holding a token must not let someone approve the run that they have just started."""
-    return request.model_copy(update={"on_behalf_of": caller.name}) if caller.name != local_account() else request
+def _on_behalf_of(caller: "Caller", request: "StartRequest") -> "StartRequest":
+    """Record the token's holder on the run too, so that they cannot approve it under that name."""
+    if caller.name == local_account():
+        return request
+    return request.model_copy(update={"on_behalf_of": caller.name})
 
 
 def _introduce(settings: "Settings", run_id: str, goal: str, err: bool) -> None:
@@ -108,24 +113,24 @@ def _introduce(settings: "Settings", run_id: str, goal: str, err: bool) -> None:
 def _work(ctx: "AppContext", run_id: str, concurrency: int, err: bool) -> bool:
     """Work until nothing in the run will move without a person. True if a signal ended it first."""
     from likewise import wiring
-    from likewise.cli.run_progress import ProgressDisplay
+    from likewise.cli.run_output import ProgressDisplay
 
-    stops: list[int] = []
+    signals: list[int] = []
 
     def stop(number: int, _: object) -> None:
-        if stops:
+        if signals:
             raise KeyboardInterrupt
-        stops.append(number)
+        signals.append(number)
 
-    earlier = {number: signal.signal(number, stop) for number in (signal.SIGINT, signal.SIGTERM)}
+    earlier_handlers = {number: signal.signal(number, stop) for number in (signal.SIGINT, signal.SIGTERM)}
     progress = ProgressDisplay(ctx, run_id, err=err)
     try:
         with suppress(KeyboardInterrupt), wiring.running_worker(ctx, concurrency) as worker:
-            progress.follow(until=lambda: bool(stops) or worker.is_idle(run_id))
-            if stops:
+            progress.follow(until=lambda: bool(signals) or worker.is_idle(run_id))
+            if signals:
                 output.say("\nStopping once the running steps end. Press Ctrl-C again to stop at once.", err=True)
     finally:
-        for number, handler in earlier.items():
+        for number, handler in earlier_handlers.items():
             signal.signal(number, handler)
     progress.catch_up()
-    return bool(stops)
+    return bool(signals)

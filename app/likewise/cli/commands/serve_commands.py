@@ -33,14 +33,16 @@ def serve(
 
     settings = load_settings()
     configure_logging(settings, service=True)
-    stop = _stop_signal()  # uvicorn raises the signal again when it is done, which must not cut the drain short
+    # uvicorn raises the signal again after it stops. This handler absorbs it, so that the worker can finish its steps.
+    stop = _stop_signal()
     with ExitStack() as stack:
         listener = stack.enter_context(_listen(host, port))
         ctx = stack.enter_context(wiring.connect(settings))
         config = uvicorn.Config(wiring.build_app(ctx), log_config=None, access_log=False, timeout_graceful_shutdown=3)
         if worker:
             stack.enter_context(wiring.running_worker(ctx, concurrency))
-        address = f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}"
+        url_host = f"[{host}]" if ":" in host else host
+        address = f"http://{url_host}:{listener.getsockname()[1]}"
         typer.echo(f"Likewise is listening on {address}")
         if host in ("127.0.0.1", "::1", "localhost"):
             typer.echo(f"Open the console (this link works once): {sign_in_link(ctx, address)}")
@@ -77,7 +79,10 @@ def migrate() -> None:
 
     with wiring.database_url(load_settings()) as url:
         applied = apply(url)
-    typer.echo(f"Applied {', '.join(applied)}." if applied else "The schema is up to date.")
+    if applied:
+        typer.echo(f"Applied {', '.join(applied)}.")
+    else:
+        typer.echo("The schema is up to date.")
 
 
 def _stop_signal() -> threading.Event:
@@ -88,8 +93,9 @@ def _stop_signal() -> threading.Event:
 
 
 def _listen(host: str, port: int) -> socket.socket:
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
     try:
-        listener = socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
+        listener = socket.create_server((host, port), family=family)
     except OSError as error:
         raise Unavailable(
             f"Cannot listen on {host}:{port}: {error.strerror}. Choose another --host or --port."

@@ -41,8 +41,9 @@ def create(
     from likewise.access.tokens import create_token
 
     roles = [each for each in ROLES if each in role]
+    lifetime = timedelta(days=days) if days else None
     with _connected() as ctx:
-        token, secret = create_token(ctx, name, roles, local_account(), timedelta(days=days) if days else None)
+        token, secret = create_token(ctx, name, roles, local_account(), lifetime)
     if as_json:
         output.print_json({**token.model_dump(), "token": secret})
     else:
@@ -59,17 +60,17 @@ def list_all(as_json: AsJson = False) -> None:
     if as_json:
         output.print_json({"items": [token.model_dump() for token in tokens], "next": None})
     elif not tokens:
-        output.say("There is no token yet. `likewise token create NAME --role ROLE` makes one.")
+        output.say("There is no token yet. `likewise token create NAME --role ROLE` makes token.")
     else:
         rows = [
             (
-                one.id,
-                one.name,
-                ", ".join(one.roles),
-                output.coloured(one.status),
-                one.expires_at and one.expires_at.date(),
+                token.id,
+                token.name,
+                ", ".join(token.roles),
+                output.coloured(token.status),
+                token.expires_at and token.expires_at.date(),
             )
-            for one in tokens
+            for token in tokens
         ]
         output.table(("Token", "Name", "Roles", "Status", "Expires"), rows)
 

@@ -1,4 +1,4 @@
-"""The story, in order."""
+"""The demo from start to end."""
 
 import shlex
 from collections.abc import Callable, Iterator
@@ -9,12 +9,14 @@ import httpx
 from likewise.base.errors import LikewiseError
 from likewise.base.text import counted
 from likewise.cli import output
-from likewise.cli.client import Client, Document
+from likewise.cli.client import Client
 from likewise.cli.story import approver, guide
 from likewise.cli.story.narration import line, prose
 from likewise.cli.story.plot import lacks_only_a_sandbox, missing_beats
 from likewise.cli.story.stage import OffScript, Process, Stage, open_stage
 from likewise.cli.story.watch import Watch
+from likewise.operations.browsing import RunView
+from likewise.reviews.inbox import ReviewSummary
 
 _ADDRESS = r"http://127\.0\.0\.1:\d+"
 _TOKEN = r"lw_\S+"
@@ -49,23 +51,25 @@ def _introduce(review: bool) -> None:
 
 @contextmanager
 def _running(stage: Stage, approver_name: str) -> Iterator[Watch]:
-    """Start everything, and play the first act: as far as the run gets with no person."""
+    """Start every process, and follow the run until it needs a person."""
     output.heading("1. Likewise works alone, as far as it may")
-    url = stage.likewise("serve", "--no-worker", "--port", "0", lasting=True).said(_ADDRESS)
+    url = stage.likewise("serve", "--no-worker", "--port", "0", required=True).wait_for(_ADDRESS)
     tokens = [
         stage.likewise("token", "create", name, "--role", role)
         for name, role in ((approver_name, "approver"), ("billing-service", "app"))
     ]
     runner = stage.likewise("run", str(stage.repo))
-    ours, theirs = (token.said(_TOKEN) for token in tokens)
-    service = stage.script("service/app.py", LIKEWISE_URL=url, LIKEWISE_TOKEN=theirs).said(_ADDRESS)
+    approver_token, service_token = (token.wait_for(_TOKEN) for token in tokens)
+    service = stage.script("service/app.py", LIKEWISE_URL=url, LIKEWISE_TOKEN=service_token).wait_for(_ADDRESS)
     stage.script("service/traffic.py", service)
     line("demo", f"Started Postgres, the API, a billing service with traffic, and {_named(runner)}.", "dim")
-    with httpx.Client(base_url=url, headers={"Authorization": f"Bearer {ours}"}, timeout=120, trust_env=False) as http:
-        watch = Watch(stage, Client(http), runner.said(r"run_[0-9a-f]{12}"))
+    with httpx.Client(
+        base_url=url, headers={"Authorization": f"Bearer {approver_token}"}, timeout=120, trust_env=False
+    ) as http:
+        watch = Watch(stage, Client(http), runner.wait_for(r"run_[0-9a-f]{12}"))
         watch.until(lambda: runner.child.poll() is not None)
-        # On a busy machine it may also leave a slow canary to the next worker.
-        if runner.child.returncode != _ONLY_REVIEWS_REMAIN and watch.run()["status"] != "running":
+        # On a busy machine `likewise run` may exit during a slow canary, which the next worker takes over.
+        if runner.child.returncode != _ONLY_REVIEWS_REMAIN and watch.run().status != "running":
             raise runner.failure()
         waiting = counted(len(watch.open_reviews()), "review")
         line("demo", f"{_named(runner)} has exited. Postgres holds {waiting}, and no worker is running.", "dim")
@@ -79,12 +83,12 @@ def _unattended(stage: Stage, watch: Watch) -> None:
     if question := _first_review(watch, ("late-fees",)):
         approver.decide(watch, question)
     worker = _start_worker(stage)
-    _see_through(watch, approver.decide, "due-dates", "late-fees")
+    _decide_until_done(watch, approver.decide, "due-dates", "late-fees")
 
     output.heading("3. High risk waits for approval, and no process waits with it")
     approver.decide(watch, _next_review(watch))
     release = _next_review(watch)
-    approver.try_out(watch, release)
+    approver.run_trial(watch, release)
     if not worker.stop():
         raise worker.failure()
     line("demo", f"Stopped {_named(worker)}.", "dim")
@@ -99,15 +103,15 @@ def _unattended(stage: Stage, watch: Watch) -> None:
 
 def _with_a_person(stage: Stage, watch: Watch) -> None:
     output.heading("2. Your turn: supply what the code does not say")
-    watch.staged_cause = "provider_refused"
+    watch.expected_cause = "provider_refused"
     modelless = _start_worker(stage, LIKEWISE_REPLAY="")
     guide.invite(stage, watch)
 
-    def next_review() -> Document | None:
+    def next_review() -> ReviewSummary | None:
         return _first_review(watch, ("due-dates", "late-fees"))
 
-    while not watch.staged_stalls():
-        watch.until(lambda: watch.staged_stalls() or next_review())
+    while not watch.expected_stalls():
+        watch.until(lambda: watch.expected_stalls() or next_review())
         if review := next_review():
             guide.lead(watch, review)
 
@@ -123,7 +127,7 @@ def _with_a_person(stage: Stage, watch: Watch) -> None:
     guide.look_around(watch)
 
 
-def _see_through(watch: Watch, decide: Callable[[Watch, Document], None], *tasks: str) -> None:
+def _decide_until_done(watch: Watch, decide: Callable[[Watch, ReviewSummary], None], *tasks: str) -> None:
     """Decide each review of these tasks, until they are done."""
 
     def done() -> bool:
@@ -135,24 +139,25 @@ def _see_through(watch: Watch, decide: Callable[[Watch, Document], None], *tasks
             decide(watch, review)
 
 
-def _finish(watch: Watch, decide: Callable[[Watch, Document], None]) -> None:
-    _see_through(watch, decide, *_TASKS)
+def _finish(watch: Watch, decide: Callable[[Watch, ReviewSummary], None]) -> None:
+    _decide_until_done(watch, decide, *_TASKS)
     watch.until(lambda: watch.has("run", "run_finished"))
-    if (status := watch.run()["status"]) != "done":
+    status = watch.run().status
+    if status != "done":
         raise OffScript(f"The run ended as {status}.")
 
 
-def _next_review(watch: Watch) -> Document:
+def _next_review(watch: Watch) -> ReviewSummary:
     return watch.until(lambda: _first_review(watch, _TASKS))
 
 
-def _first_review(watch: Watch, tasks: tuple[str, ...]) -> Document | None:
-    by_task = {review["task_name"]: review for review in watch.open_reviews()}
+def _first_review(watch: Watch, tasks: tuple[str, ...]) -> ReviewSummary | None:
+    by_task = {review.task_name: review for review in watch.open_reviews()}
     return next((by_task[task] for task in tasks if task in by_task), None)
 
 
 def _start_worker(stage: Stage, **env: str) -> Process:
-    worker = stage.likewise("worker", lasting=True, **env)
+    worker = stage.likewise("worker", required=True, **env)
     line("demo", f"Started a new process, {_named(worker)}.", "dim")
     return worker
 
@@ -161,12 +166,12 @@ def _named(process: Process) -> str:
     return f"`{process.name}` (pid {process.child.pid})"
 
 
-def _what_next(stage: Stage, run: Document) -> None:
+def _what_next(stage: Stage, run: RunView) -> None:
     output.heading("What to try next")
     prose(f"Every process has stopped. The repository and the database stay in {stage.folder}.", "dim")
     for what, command in (
-        ("Read the new code", shlex.join(["git", "-C", str(stage.repo), "diff", "main", run["branch"]])),
-        ("See this run's figures", f"LIKEWISE_HOME={shlex.quote(str(stage.home))} likewise report {run['id']}"),
+        ("Read the new code", shlex.join(["git", "-C", str(stage.repo), "diff", "main", run.branch])),
+        ("See this run's figures", f"LIKEWISE_HOME={shlex.quote(str(stage.home))} likewise report {run.id}"),
         ("Be the approver yourself", "likewise demo --review"),
         ("Start on your own code, in its repository", "likewise init"),
     ):

@@ -3,30 +3,32 @@
 import json
 import sys
 
-from likewise.cli.client import Document
 from likewise.cli.story.approver import PLAIN_ORDER, SPLIT_ORDER
 from likewise.cli.story.narration import line, to_copy
 from likewise.cli.story.stage import Stage
 from likewise.cli.story.watch import Watch
+from likewise.reviews.inbox import ReviewSummary
+from likewise.reviews.review_page import ReviewPage
 
 NAME = "newcomer"
 
 
 def invite(stage: Stage, watch: Watch) -> None:
-    link = stage.likewise("console", "--url", str(watch.client.http.base_url), "--as", NAME).said(r"http://\S+")
+    link = stage.likewise("console", "--url", str(watch.client.http.base_url), "--as", NAME).wait_for(r"http://\S+")
     line("you", "Open this link to sign in to the console. It works once. Ctrl-C here ends the demo.")
     to_copy(link)
 
 
-def lead(watch: Watch, review: Document) -> None:
-    path = f"/v1/reviews/{review['id']}"
+def lead(watch: Watch, review: ReviewSummary) -> None:
+    path = f"/v1/reviews/{review.id}"
     print()
-    line("you", f"{review['title']}:", "bold")
-    _point_to(watch, f"/reviews/{review['id']}")
-    _instruct(watch, watch.client.get(path))
+    line("you", f"{review.title}:", "bold")
+    _point_to(watch, f"/reviews/{review.id}")
+    _instruct(watch.client.read(ReviewPage, path))
     print()
-    watch.until(lambda: all(other["id"] != review["id"] for other in watch.open_reviews()), patient=True)
-    line("you", f"The {review['kind']} review of {review['task_name']} is {watch.client.get(path)['status']}.", "cyan")
+    watch.until(lambda: all(other.id != review.id for other in watch.open_reviews()), no_timeout=True)
+    status = watch.client.read(ReviewPage, path).status
+    line("you", f"The {review.kind} review of {review.task_name} is {status}.", "cyan")
 
 
 def recover(watch: Watch) -> None:
@@ -37,7 +39,7 @@ def recover(watch: Watch) -> None:
         "", "Read the cause, and follow the task's link to see where it stands. Then say what was put right, and retry."
     )
     print()
-    watch.until(lambda: not watch.staged_stalls(), patient=True)
+    watch.until(lambda: not watch.expected_stalls(), no_timeout=True)
     line("you", "The stall is cleared. It cost no retry, and the work goes on where it stopped.", "cyan")
 
 
@@ -54,18 +56,18 @@ def _point_to(watch: Watch, page: str) -> None:
     to_copy(str(watch.client.http.base_url.join(page)))
 
 
-def _instruct(watch: Watch, page: Document) -> None:
-    if page["questions"]:
-        for question in page["questions"]:
-            line("", question["text"])
-            line("", f'Answer "{question["options"][0]}". The scripted replies go on as if you had, whatever you say.')
-    elif page["kind"] == "spec" and page["changes"]:
+def _instruct(page: ReviewPage) -> None:
+    if page.questions:
+        for question in page.questions:
+            line("", question.text)
+            line("", f'Answer "{question.options[0]}". The scripted replies go on as if you had, whatever you say.')
+    elif page.kind == "spec" and page.changes:
         line("", "See which claim has changed since your last review. Then give a reason, and approve.")
-    elif page["kind"] == "spec":
+    elif page.kind == "spec":
         line("", "Read each claim beside the old code that it cites. Then give a reason, and approve.")
-    elif page["tier"] != "high":
+    elif page.tier != "high":
         line("", "See why it needs a person, and read the evidence and the diff. Then approve.")
-    elif page["attempt"] > 1:
+    elif page.attempt and page.attempt > 1:
         line("", "See what has changed. Run a trial of one article on two lines, then give a reason and approve:")
         to_copy(json.dumps(SPLIT_ORDER))
     else:

@@ -4,7 +4,7 @@ import re
 import textwrap
 
 from likewise.cli import output
-from likewise.cli.client import Document
+from likewise.operations.browsing import EventView
 
 _LABEL_WIDTH = 11
 _MOST_COLUMNS = 110
@@ -26,8 +26,9 @@ def prose(text: str, style: str = "") -> None:
 
 def line(label: str, text: str, style: str = "") -> None:
     """`label` is a task, or whoever else acts. Text wraps under itself."""
-    for number, part in enumerate(_wrapped(text, _LABEL_WIDTH + 2)):
-        output.verbatim("  ", (("" if number else label).ljust(_LABEL_WIDTH), "bold"), (part, style))
+    for part in _wrapped(text, _LABEL_WIDTH + 2):
+        output.verbatim("  ", (label.ljust(_LABEL_WIDTH), "bold"), (part, style))
+        label = ""
 
 
 def to_copy(text: str) -> None:
@@ -39,19 +40,23 @@ def _wrapped(text: str, indent: int) -> list[str]:
     return textwrap.wrap(text, columns, break_long_words=False, break_on_hyphens=False)
 
 
-def tell(event: Document, task: str) -> None:
-    for number, (text, style) in enumerate(sentences(event)):
-        line("" if number else task, text, style)
+def tell(event: EventView, task: str) -> None:
+    label = task
+    for text, style in sentences(event):
+        line(label, text, style)
+        label = ""
 
 
-def sentences(event: Document) -> list[tuple[str, str]]:
+def sentences(event: EventView) -> list[tuple[str, str]]:
     """Text and style. Most events are left out, to keep the story short; `likewise show` has them all."""
-    kind, data = event["kind"], event["data"]
+    kind, data = event.kind, event.data
     if kind == "attempt" and data["attempt"] > 1:
         return [(f'The coder: "{data["summary"]}"', "dim")]
     if kind == "replan" and (live := _LIVE_CASE.search(data["reason"])):
-        return [(f"Now a permanent case: {live[1]}", "dim"), (event["message"], "")]
+        return [(f"Now a permanent case: {live[1]}", "dim"), (event.message, "")]
     if kind == "risk" and data["tier"] != "low":
         return [(f"Risk is {data['tier']}. {' '.join(data['reasons'])}", "")]
-    first = (kind == "spec" and data["version"] == 1) or (kind == "rollout_step" and data["step"] == 1)
-    return [(event["message"], _STYLES.get(kind, ""))] if first or kind in _TOLD_AS_THEY_ARE else []
+    is_first = (kind == "spec" and data["version"] == 1) or (kind == "rollout_step" and data["step"] == 1)
+    if is_first or kind in _TOLD_AS_THEY_ARE:
+        return [(event.message, _STYLES.get(kind, ""))]
+    return []

@@ -2,9 +2,10 @@
 
 from collections.abc import Mapping, Sequence
 
-from likewise.cli.client import Document
+from likewise.operations.browsing import EventView
 
-Beat = tuple[str, str, Mapping[str, object]]  # what to call it, an event's kind, and part of its data
+# An event that must happen: its name in an error message, its kind, and some of its data.
+Beat = tuple[str, str, Mapping[str, object]]
 
 _RELEASE_APPROVED = {"kind": "release", "status": "approved"}
 _PLOT: dict[str, list[Beat]] = {
@@ -31,22 +32,22 @@ _PLOT: dict[str, list[Beat]] = {
 }
 
 
-def missing_beats(events: Mapping[str, Sequence[Document]]) -> list[str]:
-    """For each task, the first beat that did not come in its turn."""
+def missing_beats(events: Mapping[str, Sequence[EventView]]) -> list[str]:
+    """For each task, the first expected event that is absent or out of order."""
     missing = []
     for task, beats in _PLOT.items():
         rest = iter(events.get(task, ()))
         for name, kind, data in beats:
-            if not any(event["kind"] == kind and _shows(event, data) for event in rest):
+            if not any(event.kind == kind and _shows(event, data) for event in rest):
                 missing.append(f"{name} ({task})")
                 break
     return missing
 
 
-def lacks_only_a_sandbox(event: Document) -> bool:
+def lacks_only_a_sandbox(event: EventView) -> bool:
     """Without bubblewrap nothing is low risk, and the demo says so instead of failing."""
-    return event["kind"] == "risk" and all("no sandbox" in reason for reason in event["data"]["reasons"])
+    return event.kind == "risk" and all("no sandbox" in reason for reason in event.data["reasons"])
 
 
-def _shows(event: Document, data: Mapping[str, object]) -> bool:
-    return data.items() <= event["data"].items() or (data == {"tier": "low"} and lacks_only_a_sandbox(event))
+def _shows(event: EventView, data: Mapping[str, object]) -> bool:
+    return data.items() <= event.data.items() or (data == {"tier": "low"} and lacks_only_a_sandbox(event))

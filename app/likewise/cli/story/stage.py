@@ -23,7 +23,7 @@ _START_S = 300
 _STOP_S = 20
 _SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 # These would lead the demo to the user's own repository, database or tracing account.
-_FOREIGN = ("GIT_", "PG", "LANGCHAIN_", "LANGSMITH_")
+_NOT_INHERITED = ("GIT_", "PG", "LANGCHAIN_", "LANGSMITH_")
 
 
 class OffScript(LikewiseError):
@@ -37,9 +37,9 @@ class Process:
     name: str
     child: "subprocess.Popen[bytes]"
     log: Path
-    lasting: bool  # the story cannot go on without it
+    required: bool  # the demo fails if it exits
 
-    def said(self, pattern: str) -> str:
+    def wait_for(self, pattern: str) -> str:
         """Wait for a whole line of its output that holds `pattern`, and give the match."""
         deadline = time.monotonic() + _START_S
         while True:
@@ -58,7 +58,7 @@ class Process:
 
     def stop(self) -> bool:
         """False if it had to be killed."""
-        self.lasting = False
+        self.required = False
         if self.child.poll() is None:
             self._signal(signal.SIGTERM)
             with suppress(subprocess.TimeoutExpired):
@@ -79,7 +79,7 @@ class Stage:
         self.home = folder / "home"
         self.replies = folder / _REPLIES
         self._processes: list[Process] = []
-        inherited = {name: value for name, value in host_env().items() if not name.startswith(_FOREIGN)}
+        inherited = {name: value for name, value in host_env().items() if not name.startswith(_NOT_INHERITED)}
         self._env = inherited | {
             "PATH": os.pathsep.join([str(Path(sys.executable).parent), inherited.get("PATH", os.defpath)]),
             "PYTHONUNBUFFERED": "1",
@@ -100,13 +100,13 @@ class Stage:
         for words in (("init", "-b", "main"), ("add", "."), (*author, "commit", "-m", "Add the Perl billing code")):
             git(*words, cwd=self.repo)
 
-    def likewise(self, *words: str, lasting: bool = False, **env: str) -> Process:
-        return self._start(f"likewise {words[0]}", ["-m", "likewise", *words], lasting, env)
+    def likewise(self, *words: str, required: bool = False, **env: str) -> Process:
+        return self._start(f"likewise {words[0]}", ["-m", "likewise", *words], required, env)
 
     def script(self, path: str, *words: str, **env: str) -> Process:
         return self._start(path, [str(self.repo / path), *words], True, env)
 
-    def _start(self, name: str, words: list[str], lasting: bool, env: dict[str, str]) -> Process:
+    def _start(self, name: str, words: list[str], required: bool, env: dict[str, str]) -> Process:
         """An empty value in `env` unsets that variable."""
         log = self.folder / "logs" / f"{len(self._processes) + 1:02}-{re.sub(r'[^a-z]+', '-', name)}.log"
         # In a session of its own, so that Ctrl-C reaches the demo alone, which stops them in order.
@@ -120,17 +120,17 @@ class Stage:
                 stderr=out,
                 start_new_session=True,
             )
-            self._processes.append(Process(name, child, log, lasting))
+            self._processes.append(Process(name, child, log, required))
         return self._processes[-1]
 
     def check(self) -> None:
         for process in self._processes:
-            if process.lasting and process.child.poll() is not None:
+            if process.required and process.child.poll() is not None:
                 raise process.failure()
 
-    def clear(self) -> None:
+    def stop_all(self) -> None:
         stopped = [process.stop() for process in reversed(self._processes)]
-        # The last command to leave stops the embedded Postgres. One that was killed could not.
+        # The last command to exit stops the embedded Postgres. If that one was killed, run another to do it.
         if stopped and not stopped[-1] and self.home.exists():
             last = self.likewise("migrate")
             with suppress(subprocess.TimeoutExpired):
@@ -140,8 +140,9 @@ class Stage:
 
 @contextmanager
 def open_stage() -> Iterator[Stage]:
-    """However the block ends, its processes end. The folder stays, to be looked at."""
-    if missing := [program for program in ("git", "perl", "tar") if not shutil.which(program)]:
+    """Stop every process when the block ends, also on an error. The folder is kept for the user to inspect."""
+    missing = [program for program in ("git", "perl", "tar") if not shutil.which(program)]
+    if missing:
         raise Unavailable(f"The demo needs {' and '.join(missing)}. Install it, and run the demo again.")
     stage = Stage(Path(tempfile.mkdtemp(prefix="likewise-demo-")).resolve())
     earlier = {number: signal.signal(number, _interrupt) for number in _SIGNALS}
@@ -150,7 +151,7 @@ def open_stage() -> Iterator[Stage]:
         yield stage
     finally:
         _ignore_signals()
-        stage.clear()
+        stage.stop_all()
         for number, handler in earlier.items():
             signal.signal(number, handler)
 

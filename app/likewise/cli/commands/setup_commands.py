@@ -1,4 +1,4 @@
-"""`likewise init`."""
+"""Commands for getting started: `likewise demo`, `init` and `doctor`."""
 
 from enum import StrEnum
 from pathlib import Path
@@ -7,11 +7,31 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from likewise.base.errors import BadInput
+from likewise.cli import output
+from likewise.cli.output import AsJson
 
 if TYPE_CHECKING:
     from likewise.project.starters.starter import Starter
 
+
 app = typer.Typer()
+
+_INTERRUPTED = 130
+_STYLES = {"ok": "green", "note": "yellow", "problem": "red"}
+
+
+@app.command()
+def demo(
+    review: Annotated[bool, typer.Option("--review", help="Be approver and on-call yourself, in the browser.")] = False,
+) -> None:
+    """Play a whole migration on the bundled example. It needs no API key, and works in a scratch folder."""
+    from likewise.cli.story.acts import play
+
+    try:
+        play(review=review)
+    except KeyboardInterrupt:
+        output.say("\nStopped, along with every process that the demo started.", err=True)
+        raise typer.Exit(_INTERRUPTED) from None
 
 
 class LanguageName(StrEnum):
@@ -48,7 +68,10 @@ def init(
             f"Cannot use {error.filename}: {error.strerror}. Correct that, or give another folder."
         ) from None
     for name, is_new in written.items():
-        typer.echo(f"wrote  {name}" if is_new else f"kept   {name} (it was already there; check that it fits)")
+        if is_new:
+            typer.echo(f"wrote  {name}")
+        else:
+            typer.echo(f"kept   {name} (it was already there; check that it fits)")
     typer.echo("\n" + _next_steps(starter, path))
 
 
@@ -66,12 +89,15 @@ def _next_steps(starter: "Starter", folder: Path) -> str:
     from likewise.project.starters.starter import CASES, SCHEMA
 
     in_git = any((each / ".git").exists() for each in (folder.resolve(), *folder.resolve().parents))
-    commit = f'{"" if in_git else "git init && "}git add -A && git commit -m "Set up Likewise"'
+    commit = 'git add -A && git commit -m "Set up Likewise"'
+    if not in_git:
+        commit = f"git init && {commit}"
     if starter.own_source:
         opening = f"The old code is {starter.source} ({starter.old.title}); --source chooses another file."
-        tables = [f"Declare the tables that the query reads in {SCHEMA}."] if starter.old.name == "sql" else []
-        steps = [
-            *tables,
+        steps = []
+        if starter.old.name == "sql":
+            steps.append(f"Declare the tables that the query reads in {SCHEMA}.")
+        steps += [
             f"Put real inputs in {CASES}. The one there is a guess. The old code supplies the answers.",
             f"Commit: {commit}",
             f"Write {starter.port} and check it with `likewise verify`, or let a model write it: `likewise run`.",
@@ -86,3 +112,24 @@ def _next_steps(starter: "Starter", folder: Path) -> str:
     where = "" if folder.resolve() == Path.cwd() else f", in {folder}"
     numbered = [f"  {number}. {step}" for number, step in enumerate(steps, 1)]
     return "\n".join([opening, f"Next{where}:", *numbered, "`likewise doctor` says whether anything is missing."])
+
+
+@app.command()
+def doctor(
+    path: Annotated[Path, typer.Argument(help="The folder that holds likewise.toml, or that file.")] = Path(),
+    as_json: AsJson = False,
+) -> None:
+    """Check git, config, sandbox, database and model, and say how to get what is missing.
+
+    Each model that is set is sent one short request. Exits 1 if there is a problem.
+    """
+    from likewise.cli.checkups import check_all
+
+    checkups = check_all(path)
+    healthy = all(checkup.state != "problem" for checkup in checkups)
+    if as_json:
+        output.print_json({"ok": healthy, "checks": [checkup._asdict() for checkup in checkups]})
+    else:
+        output.table(("", "", ""), [(name, (state, _STYLES[state]), detail) for name, state, detail in checkups])
+    if not healthy:
+        raise typer.Exit(1)

@@ -1,0 +1,206 @@
+"""What `likewise run` prints: an estimate, the progress of the run, and how it ended."""
+
+import shlex
+import time
+from collections import deque
+from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
+
+import psycopg
+from rich.cells import cell_len
+from rich.live import Live
+from rich.spinner import Spinner
+
+from likewise.access.people import Caller
+from likewise.base.globs import matching
+from likewise.base.settings import Settings
+from likewise.base.text import counted
+from likewise.cli import output
+from likewise.cli.review_screen import print_commands
+from likewise.cli.status_screen import task_counts
+from likewise.infra.app_context import AppContext
+from likewise.infra.git.command import git, names
+from likewise.infra.git.tree import Tree
+from likewise.llm.budget import parse_prices
+from likewise.llm.estimate import estimate_run
+from likewise.operations import overviews
+from likewise.operations.browsing import RunView, run_view
+from likewise.operations.overviews import Note
+from likewise.operations.stall_listing import stall_groups
+from likewise.reviews.inbox import Filters, list_reviews
+from likewise.reviews.review_page import review_page
+from likewise.runs import tasks
+from likewise.runs.starting import Prepared
+
+_INTERVAL_S = 0.2
+# Threads commit concurrently, so an event can become visible after one with a higher id.
+# Each poll therefore reads on from where the poll this many earlier ended.
+_POLLS_OVERLAPPED = 10
+_NEVER_SHOWN = ("model.prompt", "model.note", "tool.result", "coder.command", "started")
+_STYLES = {
+    **dict.fromkeys(("done", "landed", "promoted", "run_finished"), "green"),
+    **dict.fromkeys(("review_opened", "retry", "replan", "fault", "run_paused"), "yellow"),
+    **dict.fromkeys(("stalled", "rolled_back", "rollback_failed"), "red"),
+}
+_WIDEST_NAME = 24
+ONLY_REVIEWS_REMAIN = 5
+
+_REVIEWS_SHOWN = 3
+_RESUME = "likewise worker --until-idle"
+_WAITS_ON_REVIEWS = ("review", "escalated", "budget", "dependency", "no_worker")
+
+
+def print_estimate(settings: Settings, prepared: Prepared, as_json: bool) -> None:
+    config, sizes = prepared.project.config, _sizes(prepared.tree)
+    read = {patterns: matching(patterns, sizes) for patterns in {tuple(plan.read) for plan in prepared.plans}}
+    estimate = estimate_run(
+        config,
+        [sum(sizes[path] for path in {*plan.source, *read[tuple(plan.read)]}) for plan in prepared.plans],
+        notes_bytes=sum(sizes[path] for path in matching(config.notes, sizes)),
+        window=settings.context_tokens,
+        price=parse_prices(settings.prices).get(settings.coder_model or settings.model or ""),
+    )
+    if as_json:
+        output.print_json(estimate.model_dump())
+        return
+    amount = f"{_rounded(estimate.low_tokens)} to {_rounded(estimate.high_tokens)} tokens"
+    notes = ["The low end has every first attempt pass. The high end uses every retry and replan."]
+    if estimate.low_usd is not None and estimate.high_usd is not None:
+        amount += f", or ${estimate.low_usd:,.2f} to ${estimate.high_usd:,.2f}"
+    else:
+        notes.append("Set LIKEWISE_PRICES to see it in dollars.")
+    if config.coder.command:
+        notes.append("What `coder.command` spends is not counted.")
+    notes.append("Nothing was started.")
+    output.say(f"{counted(estimate.tasks, 'task')}: roughly {amount}.")
+    output.say((" ".join(notes), "dim"))
+
+
+def _sizes(tree: Tree) -> dict[str, int]:
+    """The size of each file in bytes, by its path."""
+    entries = (line.split("\t", 1) for line in names(git("ls-tree", "-r", "-l", "-z", tree.id, cwd=tree.store).stdout))
+    return {path: int(summary.split()[3]) for summary, path in entries if summary.split()[1] == "blob"}
+
+
+def _rounded(tokens: int) -> str:
+    """To two significant digits."""
+    return f"{round(tokens, 2 - len(str(tokens))):,}"
+
+
+class ProgressDisplay:
+    """A run's events as they happen, above one line that says how far it has come."""
+
+    def __init__(self, ctx: AppContext, run_id: str, *, err: bool) -> None:
+        self._ctx = ctx
+        self._run_id = run_id
+        self._err = err
+        self._cursors = deque([0], maxlen=_POLLS_OVERLAPPED)
+        self._seen: set[int] = set()
+        self._activity = ""
+        self._counts: dict[str, int] = {}
+        self._name_width = 0
+
+    def follow(self, until: Callable[[], bool]) -> None:
+        screen = output.console(err=self._err)
+        spinner = Spinner("dots", style="dim")
+        live = Live(spinner, console=screen, transient=True, refresh_per_second=8)
+        if screen.is_terminal:
+            live.start()
+        try:
+            while not until():
+                self.catch_up()
+                done = f"{self._counts.get('done', 0):,} of {sum(self._counts.values()):,} done"
+                spinner.update(
+                    text=output.text((output.one_line(f"{done}  {self._activity}", screen.width - 4), "dim"))
+                )
+                time.sleep(_INTERVAL_S)
+        finally:
+            live.stop()
+
+    def catch_up(self) -> None:
+        notes = []
+        with suppress(psycopg.OperationalError), self._ctx.db.read() as tx:  # the worker reports an outage
+            notes = overviews.notes(tx, self._run_id, self._cursors[0], _NEVER_SHOWN)
+            notes = [note for note in notes if note.id not in self._seen]
+            if notes:
+                self._counts = tasks.counts(tx, self._run_id)
+                self._name_width = self._name_width or min(overviews.longest_name(tx, self._run_id), _WIDEST_NAME)
+        self._cursors.append(max([self._cursors[-1], *(note.id for note in notes)]))
+        self._seen = {each for each in (*self._seen, *(note.id for note in notes)) if each > self._cursors[0]}
+        for note in notes:
+            self._show(note)
+
+    def _show(self, note: Note) -> None:
+        name = note.task_name or ""
+        if note.kind == "model.reply":
+            self._activity = f"{name}: {note.message}".removeprefix(": ")
+            return
+        self._activity = ""
+        message = (output.one_line(note.message, 600), _STYLES.get(note.kind, ""))
+        label = name + " " * (self._name_width - cell_len(name))
+        output.table(("", ""), [((label, "cyan"), message)], err=self._err, indent=2)
+
+
+def report_ending(ctx: AppContext, run_id: str, caller: Caller, *, interrupted: bool, as_json: bool) -> int:
+    """Say where the run stands and which commands continue it. Returns the exit code."""
+    run = run_view(ctx, run_id)
+    say, command = partial(output.say, err=as_json), partial(_command, err=as_json)
+    with ctx.db.read() as tx:
+        has_other_stalls = overviews.held_up_otherwise(tx, run_id)
+    ended = run.status in ("done", "partial", "cancelled")
+    status: str = run.status
+    if run.status == "running" or (interrupted and not ended):
+        status = "not finished"
+    say("\nThe run is ", output.coloured(status), f". Tasks: {task_counts(run)}.")
+    if ended:
+        _show_result(run, as_json)
+    elif interrupted:
+        say("Nothing is lost. To resume it:")
+        command(_RESUME)
+    else:
+        _show_reviews(ctx, run, caller, as_json)
+        _show_stalls(ctx, run, as_json)
+        if run.status == "running":
+            say("\nA rollout is under way, and needs a worker for as long as it lasts:")
+            command("likewise serve")
+        else:
+            say("\nThen, to go on:")
+            command(_RESUME)
+    if as_json:
+        output.print_json(run.model_dump())
+    if run.status == "done":
+        return 0
+    if run.open_reviews and not (ended or interrupted or run.held or has_other_stalls):
+        return ONLY_REVIEWS_REMAIN
+    return 1
+
+
+def _command(line: str, *, err: bool) -> None:
+    output.verbatim("  ", (line, "bold"), err=err)
+
+
+def _show_result(run: RunView, err: bool) -> None:
+    if run.head != run.base_commit:
+        output.say(f"The new code is on the branch {run.branch}. Your checkout is as it was. To read it:", err=err)
+        _command(shlex.join(["git", "-C", run.repo, "diff", run.base_commit[:10], run.branch]), err=err)
+    if run.status != "done":
+        output.say("To see what is left:", err=err)
+        _command(f"likewise status {run.id}", err=err)
+
+
+def _show_reviews(ctx: AppContext, run: RunView, caller: Caller, err: bool) -> None:
+    for review in list_reviews(ctx, Filters(status="open", run=run.id), limit=_REVIEWS_SHOWN).items:
+        output.say("\n", (review.title, "bold"), " (", output.coloured(review.tier), " risk)", err=err)
+        _command(f"likewise show {review.id}", err=err)
+        print_commands(review_page(ctx, review.id, caller), err=err)
+    if run.open_reviews > _REVIEWS_SHOWN:
+        output.say(f"\nFor all {run.open_reviews:,} open reviews:", err=err)
+        _command(f"likewise reviews --run {run.id}", err=err)
+
+
+def _show_stalls(ctx: AppContext, run: RunView, err: bool) -> None:
+    for group in stall_groups(ctx, run.id):
+        if group.cause not in _WAITS_ON_REVIEWS:
+            output.say("\n", (group.summary, "bold"), f" ({group.count:,}). {group.advice}", err=err)
+            _command(group.next_action, err=err)
