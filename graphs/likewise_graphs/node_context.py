@@ -94,7 +94,7 @@ class NodeContext:
             thread_id=self.thread.id,
             project=project,
             base=self.base,
-            ground=ground,
+            ground=partial(ground, encoding=self.config.encoding),
             draining=self.draining,
             ask_old=oracle.ask,
             compare=partial(run_trial, oracle),

@@ -6,7 +6,7 @@ import pytest
 from typer.testing import CliRunner
 
 from likewise.base.errors import Unavailable
-from likewise.base.exact_json import dump_exact, load_exact
+from likewise.base.json_text import dump_json, load_exact
 from likewise.cli.client import Client, open_client
 from likewise.cli.commands import status_commands
 from likewise.cli.main import app
@@ -42,7 +42,7 @@ def show(monkeypatch):
     def invoke(document, *options):
         @contextmanager
         def mock_server():
-            yield answering(dump_exact(document))
+            yield answering(dump_json(document))
 
         monkeypatch.setattr(status_commands, "open_client", mock_server)
         result = CliRunner().invoke(app, ["show", document["id"], *options], catch_exceptions=False)
@@ -68,14 +68,14 @@ def test_a_newer_servers_fields_and_enum_values_are_shown_and_json_is_what_it_se
     for text in ("audit · extreme risk", "7 near miss", " proven", "Touch your key.", "by ada: timed_out"):
         assert text in screen
     printed = show(page, "--json")
-    assert printed == dump_exact(page, indent=2) + "\n"
+    assert printed == dump_json(page, indent=2) + "\n"
     assert LONG_NUMBER in printed
 
 
 @pytest.mark.parametrize("value", [LONG_NUMBER, "1" * 40, "null", '"12"', '""', '{"a":[-0,1e400]}'])
 def test_a_trials_values_are_read_back_as_the_text_that_the_server_holds(value):
     held = Trial.model_validate(TRIAL | {"input": value, "old": f'{{"output":{value}}}'})
-    read = answering(dump_exact(held.model_dump())).read(Trial, "/")
+    read = answering(dump_json(held.model_dump())).read(Trial, "/")
     assert dict(read) == dict(held)
 
 

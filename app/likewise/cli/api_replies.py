@@ -12,7 +12,7 @@ from typing import Annotated, Any, Literal, Self, TypeVar, Union, cast, get_args
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, PrivateAttr, create_model, model_validator
 
-from likewise.base.exact_json import Embedded, dump_exact
+from likewise.base.json_text import Embedded, dump_json
 
 ReplyModel = TypeVar("ReplyModel", bound=BaseModel)
 
@@ -56,7 +56,7 @@ def _tolerant_model(model: type[BaseModel]) -> type[BaseModel]:
 def _tolerant_type(annotation: Any) -> Any:
     origin, arguments = get_origin(annotation), get_args(annotation)
     if annotation == Embedded:  # sent as a JSON value, and held as that value's text
-        return Annotated[Embedded, BeforeValidator(lambda value: dump_exact(value))]
+        return Annotated[Embedded, BeforeValidator(lambda value: dump_json(value))]
     if origin is Literal:
         return type(arguments[0])
     if origin is Annotated:  # limits on a value are the server's to enforce

@@ -73,11 +73,11 @@ class Client:
         """Raises the error that a problem document describes."""
         import httpx
 
-        from likewise.base.exact_json import dump_exact
+        from likewise.base.json_text import dump_json
         from likewise.base.text import clean
 
         given = {name: clean(str(value)) for name, value in (query or {}).items() if value is not None}
-        content = None if body is None else dump_exact(body)
+        content = None if body is None else dump_json(body)
         try:
             response = self.http.request(
                 method, path, params=given, content=content, headers={"Content-Type": "application/json"}
@@ -110,7 +110,7 @@ class Client:
         return str(self.http.base_url.copy_with(userinfo=b""))
 
     def _json(self, response: "httpx.Response") -> object:
-        from likewise.base.exact_json import load_exact
+        from likewise.base.json_text import load_exact
 
         try:
             document = load_exact(response.content)

@@ -111,9 +111,9 @@ def facts(pairs: Iterable[tuple[str, object]], *, err: bool = False, indent: int
 
 
 def print_json(value: object) -> None:
-    from likewise.base.exact_json import dump_exact
+    from likewise.base.json_text import dump_json
 
-    print(dump_exact(value, indent=2), flush=True)
+    print(dump_json(value, indent=2), flush=True)
 
 
 def print_reply(reply: "BaseModel") -> None:

@@ -6,8 +6,7 @@ from typing import Literal
 from likewise.base.values import JsonText, Tier, Value
 from likewise.compare.evidence import Waiver
 from likewise.project.plan import TaskPlan
-from likewise.reviews.review_kinds import KINDS, KindRules
-from likewise.reviews.review_kinds import ReviewKind as ReviewKind
+from likewise.reviews.review_kinds import KINDS, KindRules, ReviewKind
 from likewise.spec.claims import Question, Ruling
 
 # open: waits for people. approved, rejected, answered: the thread is woken and acts on it, once.

@@ -56,9 +56,9 @@ class Repository:
 
     def __init__(self, settings: Settings, run: Run) -> None:
         self._run = run
-        self._encoding = run.project.config.encoding
+        self.encoding = run.project.config.encoding
         self._tree = cache(lambda commit: tree_of(settings, run, commit))
-        self._lines = cache(lambda path: read_source(self._tree(run.base_commit), path, self._encoding).lines)
+        self._lines = cache(lambda path: read_source(self._tree(run.base_commit), path, self.encoding).lines)
         self.problem: str | None = None
 
     def code(self, span: Span, fallback: str = "") -> Code:
@@ -77,7 +77,7 @@ class Repository:
             before, after = (self._tree(each.parent).apply(each.patch) for each in (earlier, later))
             own = {*earlier.files, *later.files}
             changes = {path: entry for path, entry in before.changes(after).items() if clean(path) in own}
-            return diff_text(before.diff(before.with_entries(changes)), self._encoding)
+            return diff_text(before.diff(before.with_entries(changes)), self.encoding)
 
         if earlier.patch == later.patch:
             return ""
@@ -86,7 +86,7 @@ class Repository:
     def since_base(self, commit: str) -> str | None:
         def diff() -> str:
             base = self._tree(self._run.base_commit)
-            return diff_text(base.diff(self._tree(commit)), self._encoding)
+            return diff_text(base.diff(self._tree(commit)), self.encoding)
 
         return self._read(diff)
 

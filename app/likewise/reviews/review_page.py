@@ -217,9 +217,8 @@ def _code_fields(work: _Work, earlier: _Work | None, repository: Repository) -> 
     attempt, commit = work.attempt, work.review.subject.commit
     fields: dict[str, object] = {"files": [], "author": None, "judgement": None, "diff": None, "changes": None}
     if attempt:
-        fields.update(
-            files=attempt.files, author=attempt.author, judgement=attempt.judgement, diff=diff_text(attempt.patch)
-        )
+        diff = diff_text(attempt.patch, repository.encoding)
+        fields.update(files=attempt.files, author=attempt.author, judgement=attempt.judgement, diff=diff)
     elif commit:
         fields["diff"] = repository.since_base(commit)
     if earlier:

@@ -3,7 +3,7 @@
 from datetime import datetime
 from typing import Literal
 
-from likewise.base.exact_json import Embedded
+from likewise.base.json_text import Embedded
 from likewise.base.values import Value
 from likewise.compare.evidence import Mismatch
 

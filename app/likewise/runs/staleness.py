@@ -2,7 +2,6 @@
 
 from likewise.base.values import Value
 from likewise.infra.app_context import AppContext
-from likewise.infra.git.tree import Tree
 from likewise.project.loading import blobs
 from likewise.runs import runs, specs, tasks
 from likewise.runs.starting import StartRequest, prepare
@@ -35,15 +34,14 @@ def stale_tasks(ctx: AppContext, run_id: str, ref: str) -> list[StaleTask]:
         changed = {*changed_inputs(task.inputs, inputs.get(task.name, {})), *changed_citations(spec, files)}
         changed |= {f"the task {name}" for name in task.plan.after if name in stale}
         if changed:
-            stale[task.name] = StaleTask(
-                task=task.id, name=task.name, changed=sorted(changed), claims=_claims_whose_code_is_gone(spec, now.tree)
-            )
+            claims = _claims_whose_code_is_gone(spec, ground(spec, now.tree, now.project.config.encoding))
+            stale[task.name] = StaleTask(task=task.id, name=task.name, changed=sorted(changed), claims=claims)
     return list(stale.values())
 
 
-def _claims_whose_code_is_gone(spec: Spec, tree: Tree) -> list[str]:
+def _claims_whose_code_is_gone(spec: Spec, grounded_again: Spec) -> list[str]:
     return [
         before.id
-        for before, now in zip(spec.claims, ground(spec, tree).claims, strict=True)
+        for before, now in zip(spec.claims, grounded_again.claims, strict=True)
         if any(old.first and not new.first for old, new in zip(before.citations, now.citations, strict=True))
     ]

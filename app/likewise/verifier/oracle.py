@@ -28,6 +28,7 @@ from likewise.verifier.harness.collector import Collector, attachment_path
 from likewise.verifier.harness.disk import recall, store
 from likewise.verifier.harness.setup import SetupFailed, prepared
 from likewise.verifier.harness.views import files_matching, harness_files
+from likewise.verifier.source.source_file import Source, read_source
 
 MAX_LOG = 8000
 _AGREEMENT: dict[str | None, Kind] = {"empty": "empty", "error": "both_error"}
@@ -46,6 +47,10 @@ class Oracle:
     @cached_property
     def rules(self) -> list[Rule]:
         return self.project.config.rules_for(self.task.name)
+
+    def read_source(self, path: str) -> Source:
+        """A file of the old code."""
+        return read_source(self.base, path, self.project.config.encoding)
 
     @cached_property
     def filed_cases(self) -> CaseSet:

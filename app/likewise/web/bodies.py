@@ -10,8 +10,7 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, StringConstraints, 
 from starlette.exceptions import HTTPException
 
 from likewise.base.errors import BadInput
-from likewise.base.exact_json import ANY_JSON, dump_exact, load_exact
-from likewise.base.json_text import NotJson, canonical_json, check_json
+from likewise.base.json_text import ANY_JSON, NotJson, canonical_json, check_json, dump_json, load_exact
 from likewise.base.paging import MAX_LIMIT
 from likewise.base.text import clean
 from likewise.base.values import JsonText
@@ -28,7 +27,7 @@ def _storable(value: object) -> object:
 
 def _as_text(value: object) -> JsonText:
     try:
-        return canonical_json(dump_exact(value))
+        return canonical_json(dump_json(value))
     except BadInput as error:
         raise ValueError(str(error)) from None
 
@@ -84,4 +83,4 @@ def api_router(tag: str) -> APIRouter:
 
 def exact_response(value: BaseModel, status: int = 200) -> Response:
     """For a value with `Embedded` fields, whose numbers Pydantic would round."""
-    return Response(dump_exact(value.model_dump()), status, media_type="application/json")
+    return Response(dump_json(value.model_dump()), status, media_type="application/json")

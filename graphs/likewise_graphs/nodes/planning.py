@@ -61,7 +61,7 @@ def _drafted(ctx: NodeContext, round: int) -> list[TaskPlan]:
 
 def _problems(ctx: NodeContext, plans: list[TaskPlan]) -> str:
     whole, case_ids = _whole(ctx)
-    return "\n".join(split_problems(whole, plans, case_ids, ctx.base))
+    return "\n".join(split_problems(whole, plans, case_ids, ctx.base, ctx.config.encoding))
 
 
 def _request(ctx: NodeContext, plans: list[TaskPlan]) -> ReviewRequest:

@@ -10,7 +10,8 @@ from likewise.base.json_text import parse_json
 from likewise.base.values import Tier
 from likewise.infra.postgres.database import Tx
 from likewise.reviews import decisions, reviews
-from likewise.reviews.review import Decision, Review, ReviewAnswer, ReviewKind, Subject
+from likewise.reviews.review import Decision, Review, ReviewAnswer, Subject
+from likewise.reviews.review_kinds import ReviewKind
 from likewise.runs import added_cases, tasks
 from likewise.threads import audit, events
 from likewise_graphs.node_context import NodeContext

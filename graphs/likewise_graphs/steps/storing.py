@@ -33,7 +33,7 @@ def store_attempt(ctx: NodeContext, attempt: NewAttempt, tree: Tree) -> None:
 
 def store_spec(ctx: NodeContext, version: int, draft: Spec, round: int | None = None) -> SpecVersion:
     """Check the citations and measure the cases. With a `round`, the model may propose inputs for survivors."""
-    spec = ground(draft, ctx.base)
+    spec = ground(draft, ctx.base, ctx.config.encoding)
 
     def propose(survivors: list[Mutant]) -> list[JsonText]:
         if round is None or ctx.config.spec != "model":
@@ -43,7 +43,7 @@ def store_spec(ctx: NodeContext, version: int, draft: Spec, round: int | None = 
     strength = measure(ctx.oracle(), spec, propose)
     gaps = []
     if spec.claims:
-        gaps = uncited(spec, ctx.task.plan, ctx.base)
+        gaps = uncited(spec, ctx.task.plan, ctx.base, ctx.config.encoding)
     entry = SpecVersion(version=version, spec=spec, strength=strength, uncited=gaps)
     facts = {"version": version, "claims": len(spec.claims), "questions": len(spec.questions)}
     with ctx.db.transaction() as tx:

@@ -225,8 +225,7 @@ def _pairs(form: str, given: list[str] | None) -> list[tuple[str, str]]:
 
 
 def _json_value(text: str) -> object:
-    from likewise.base.exact_json import load_exact
-    from likewise.base.json_text import canonical_json
+    from likewise.base.json_text import canonical_json, load_exact
 
     return load_exact(canonical_json(text))
 

@@ -142,7 +142,7 @@ def _show_brief(client: Client, path: str, as_json: bool) -> None:
 
 def _follow(client: Client, path: str, as_json: bool) -> None:
     """With --json, one event a line."""
-    from likewise.base.exact_json import dump_exact
+    from likewise.base.json_text import dump_json
     from likewise.cli.api_replies import as_sent
     from likewise.operations.browsing import EventView, TaskDetail
 
@@ -152,7 +152,7 @@ def _follow(client: Client, path: str, as_json: bool) -> None:
         for event in client.items(EventView, f"{path}/events", after=after):
             after = event.id
             if as_json:
-                print(dump_exact(as_sent(event)), flush=True)
+                print(dump_json(as_sent(event)), flush=True)
             else:
                 output.verbatim((f"{output.clock(event.at)}  {event.kind:<14} ", "dim"), one_line(event.message, 400))
         if ended:

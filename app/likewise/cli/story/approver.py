@@ -1,6 +1,6 @@
 """The scripted approver. It makes the same API calls that a person's client would."""
 
-from likewise.base.exact_json import load_exact
+from likewise.base.json_text import load_exact
 from likewise.cli.story.narration import line
 from likewise.cli.story.stage import OffScript
 from likewise.cli.story.watch import Watch

@@ -17,7 +17,6 @@ from likewise.verifier.search.documents import as_number, load, slot_of, walk
 from likewise.verifier.search.quantities import Aim
 from likewise.verifier.search.shape import Shape
 from likewise.verifier.search.variations import Variations
-from likewise.verifier.source.source_file import read_source
 from likewise.verifier.strength.mutant_runs import MutantBatch, Refusals, kind_of
 from likewise.verifier.strength.mutations import Mutation
 
@@ -218,5 +217,5 @@ def _error_kind(answer: JsonText) -> str | None:
 def _read_constants(oracle: Oracle) -> Constants:
     task, base = oracle.task, oracle.base
     named = [word.removeprefix("./") for word in command_words(oracle.project.config.verify.old, task=task.name)]
-    harness = [read_source(base, path) for path in named if path in base.files() and path not in task.source]
-    return Constants([read_source(base, path) for path in task.source], harness)
+    harness = [oracle.read_source(path) for path in named if path in base.files() and path not in task.source]
+    return Constants([oracle.read_source(path) for path in task.source], harness)

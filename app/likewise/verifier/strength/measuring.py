@@ -13,7 +13,6 @@ from likewise.compare.evidence import Case, Mutant, Strength
 from likewise.spec.claims import Spec
 from likewise.verifier.harness.cases import CaseSet
 from likewise.verifier.oracle import Oracle
-from likewise.verifier.source.source_file import read_source
 from likewise.verifier.strength.gaps import GapSearch
 from likewise.verifier.strength.mutant_runs import SEARCH, MutantBatch, MutantMemory, Outcome, Refusals
 from likewise.verifier.strength.mutations import Mutation
@@ -121,7 +120,7 @@ class _Measuring:
             self._memory.put(SEARCH, mutation, Outcome(generated=[case]))
 
     def describe(self, mutation: Mutation) -> Mutant:
-        line = read_source(self._oracle.base, mutation.path).lines[mutation.line - 1]
+        line = self._oracle.read_source(mutation.path).lines[mutation.line - 1]
         return Mutant(
             path=clean(mutation.path),
             line=mutation.line,

@@ -13,7 +13,6 @@ from likewise.compare.comparison import compare_answers
 from likewise.compare.evidence import Case
 from likewise.verifier.harness.disk import recall, store
 from likewise.verifier.oracle import Oracle
-from likewise.verifier.source.source_file import read_source
 from likewise.verifier.strength.mutations import Mutation, quoted_text
 
 _LEAST_TIMEOUT_S = 2.0
@@ -32,7 +31,7 @@ class Refusals:
 
     @cached_property
     def _openings(self) -> tuple[str, ...]:
-        sources = [read_source(self._oracle.base, path) for path in self._oracle.task.source]
+        sources = [self._oracle.read_source(path) for path in self._oracle.task.source]
         texts = (
             quoted_text(token) or re.sub(r"""^\w{0,2}['"`]+""", "", token.text)
             for source in sources
@@ -90,7 +89,7 @@ class MutantBatch:
         """The cases that notice the mutant, or None if it does not run."""
         if not self.expected:
             return []
-        source = read_source(self._oracle.base, mutation.path)
+        source = self._oracle.read_source(mutation.path)
         replaced = {mutation.path: source.edited(mutation.start, mutation.before, mutation.after)}
         answers = self._run(self.cases, replaced, patience=1)
         changed = {id: answers.get(id) for id, old in self.expected.items() if not self.agree(id, old, answers.get(id))}

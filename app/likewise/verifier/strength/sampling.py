@@ -24,7 +24,7 @@ def sample(project: Project, task: TaskPlan, spec: Spec, base: Tree) -> Iterator
     )
     by_line: dict[tuple[str, int], list[Mutation]] = {}
     for path in [*task.source, *imported]:
-        for mutation in mutations(read_source(base, path)):
+        for mutation in mutations(read_source(base, path, project.config.encoding)):
             if path in imported or in_task(task, path, mutation.line):
                 by_line.setdefault((path, mutation.line), []).append(mutation)
     cited = [

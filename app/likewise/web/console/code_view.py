@@ -10,7 +10,7 @@ from pygments.token import Comment, Keyword, Name, Number, String
 from unidiff.errors import UnidiffParseError
 from unidiff.patch import PatchedFile, PatchSet
 
-from likewise.base.json_text import Json, dump_json, dump_string, parse_json
+from likewise.base.json_text import dump_json, parse_json
 from likewise.base.rewriting import split_lines
 from likewise.base.text import shorten
 from likewise.base.values import JsonText
@@ -127,9 +127,11 @@ def pretty(text: JsonText | None, compact: bool = False) -> str:
     if text is None:
         return "(absent)"
     try:
-        return shorten(_laid_out(parse_json(text), None if compact else ""), 20_000)
+        value = parse_json(text)
     except ValueError:  # an excerpt of a long value
         return text
+    indent = 0 if compact else 2
+    return shorten(dump_json(value, sort_keys=True, spaced=True, indent=indent, inline_width=_INLINE_WIDTH), 20_000)
 
 
 def answer(line: JsonText | None, compact: bool = False) -> str:
@@ -149,18 +151,3 @@ def against(text: str, other: str) -> Iterator[tuple[str, bool]]:
     for verb, first, last, _, _ in SequenceMatcher(None, lines, other.splitlines(keepends=True)).get_opcodes():
         if last > first:
             yield "".join(lines[first:last]), verb != "equal"
-
-
-def _laid_out(value: Json, margin: str | None) -> str:
-    """With no margin, on one line."""
-    inner = None if margin is None else margin + "  "
-    if isinstance(value, dict):
-        ends, parts = "{}", [f"{dump_string(key)}: {_laid_out(value[key], inner)}" for key in sorted(value)]
-    elif isinstance(value, list):
-        ends, parts = "[]", [_laid_out(item, inner) for item in value]
-    else:
-        return dump_json(value)
-    inline = ", ".join(parts)
-    if margin is None or (len(inline) <= _INLINE_WIDTH and not (isinstance(value, dict) and len(value) > 1)):
-        return f"{ends[0]}{inline}{ends[1]}"
-    return f"{ends[0]}\n{inner}" + f",\n{inner}".join(parts) + f"\n{margin}{ends[1]}"
