@@ -9,7 +9,7 @@ demo: install
 	$(BIN)/likewise demo $(ARGS)
 
 test: dev
-	$(BIN)/pytest -n 2 --dist worksteal $(or $(PYTEST_ARGS),-m "not examples")
+	$(BIN)/pytest -n 2 --dist worksteal $(or $(PYTEST_ARGS),-m "not slow")
 
 lint: dev
 	$(BIN)/ruff check .

@@ -11,7 +11,7 @@ import statistics
 from collections import Counter
 from functools import cache
 
-from likewise.project.config import RolloutPolicy
+from likewise.project.rollout_config import RolloutPolicy
 from likewise.rollouts.canary import decide
 from likewise.rollouts.health import Tally
 

@@ -14,6 +14,8 @@ from likewise.verifier.strength import measuring as strength_module
 from likewise.verifier.strength.measuring import measure
 from tests.support.old_code import oracle_of
 
+pytestmark = pytest.mark.slow
+
 
 def due_dates():
     days = [date(2027, 1, 1) + timedelta(offset) for offset in range(731)]

@@ -12,6 +12,8 @@ from tests.support.engine import NO_MODEL, NO_REVIEW, PYTHON, RIGHT, limits, por
 from tests.support.processes import Processes
 from tests.support.repos import commit, git, make_repo, write_files
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def processes(tmp_path, database_url):

@@ -24,7 +24,7 @@ from tests.support.engine import (
 )
 from tests.support.model_server import failure
 
-pytestmark = needs_chromium
+pytestmark = [needs_chromium, pytest.mark.slow]
 
 MARKUP = '<img src=x onerror="throw 1"><b id="injected">加粗</b>'
 WRONG_AT_100 = "run = lambda n: 0 if n == 100 else 3 * n if n < 10 else 2 * n + 1\n"

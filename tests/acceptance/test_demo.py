@@ -15,6 +15,8 @@ from tests.support.browser import needs_chromium, open_page, press
 from tests.support.engine import wait_for
 from tests.support.processes import Processes
 
+pytestmark = pytest.mark.slow
+
 ORDER = r"\{.+?\]\}"
 
 

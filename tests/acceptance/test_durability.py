@@ -17,6 +17,8 @@ from tests.support.ports import needs_bubblewrap
 from tests.support.processes import COMMAND, Processes, api
 from tests.support.repos import git, make_repo
 
+pytestmark = pytest.mark.slow
+
 
 def test_paused_task_outlives_every_process_and_resumes_with_no_second_model_call(tmp_path):
     repo = make_repo(tmp_path / "repo", project())

@@ -15,6 +15,7 @@ TRAPS = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.examples
 @pytest.mark.timeout(3600)
 def test_every_report_with_data_lands_and_the_empty_one_reaches_a_person(tmp_path):

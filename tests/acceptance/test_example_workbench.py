@@ -22,6 +22,7 @@ def _browser_and_node():
         pytest.skip("needs Node 20 or later")
 
 
+@pytest.mark.slow
 @pytest.mark.examples
 @pytest.mark.timeout(3600)
 @pytest.mark.usefixtures("_browser_and_node")

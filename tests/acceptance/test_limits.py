@@ -18,6 +18,8 @@ from tests.support.engine import NO_MODEL, limits, project
 from tests.support.processes import COMMAND, Processes, api
 from tests.support.repos import make_repo, write_files
 
+pytestmark = pytest.mark.slow
+
 CAP_MB = 400
 LOW_CAP_MB = 150  # enough for `verify` to start
 TABLE = {"plan": {"each": None, "table": "tasks.csv"}}

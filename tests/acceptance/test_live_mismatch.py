@@ -15,6 +15,8 @@ from tests.support.engine import NO_MODEL, OLD, PYTHON, project, wait_for
 from tests.support.processes import Processes, api
 from tests.support.repos import git, make_repo
 
+pytestmark = pytest.mark.slow
+
 # Right for every case in the file, and wrong from 100 upwards. The second attempt repeats it; the third is right.
 FLAWED = "run = lambda count: 3 * count if count < 10 else 1 + 2 * min(count, 99)\n"
 PORTS = {"ports/main.1.py": FLAWED, "ports/main.2.py": FLAWED + "# again\n"}

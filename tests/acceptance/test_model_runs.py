@@ -17,6 +17,8 @@ from likewise.runs import specs
 from tests.support.engine import NO_REVIEW, OLD, Engine, capable, project
 from tests.support.model_server import Answer, ModelServer, call, calls, failure, finish
 
+pytestmark = pytest.mark.slow
+
 WINDOW = 32_000
 QUESTION = "Is ten itself a large number?"
 

@@ -3,6 +3,8 @@
 import json
 import shlex
 
+import pytest
+
 from likewise.operations.stall_listing import stalled
 from likewise.reviews.review import NewBudget
 from likewise.rollouts import rollouts
@@ -13,6 +15,8 @@ from likewise.worker import driver
 from tests.support.engine import HARNESS, NO_MODEL, NO_REVIEW, PYTHON, capable, project, wait_for, wrong
 from tests.support.model_server import failure
 from tests.support.operating import likewise, worker_process
+
+pytestmark = pytest.mark.slow
 
 FLAG = """\
 import pathlib, sys

@@ -10,6 +10,8 @@ from tests.chaos.stage import staged
 from tests.chaos.storm import task_names, weather
 from tests.chaos.world import DOOMED, LEASE_S, ModelCall
 
+pytestmark = pytest.mark.slow
+
 FAULTS = {"kills": 4, "freezes": 2, "Postgres restarts": 1, "API kills": 1}
 
 

@@ -12,7 +12,7 @@ from likewise.compare.answers import fault_text
 from likewise.compare.comparison import canonical_json, compare_answers
 from likewise.compare.evidence import Waiver
 from likewise.compare.rules import parse_path, show_path
-from likewise.project.config import Rule
+from likewise.project.verify_config import Rule
 
 seeded = settings(derandomize=True, deadline=None, max_examples=100, database=None)
 leaves = st.none() | st.booleans() | st.integers(-2, 2) | st.integers() | st.text(max_size=3)

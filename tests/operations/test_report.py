@@ -12,7 +12,7 @@ from likewise.infra.postgres.database import as_json
 from likewise.llm.chat import ModelReply, Step, Usage
 from likewise.operations.report import percent, summarise
 from likewise.operations.reporting import report
-from likewise.project.config import RolloutPolicy
+from likewise.project.rollout_config import RolloutPolicy
 from likewise.rollouts import rollouts
 from likewise.rollouts.rollout import NewRollout
 from likewise.runs import attempts, specs, tasks

@@ -7,7 +7,8 @@ from hypothesis import strategies as st
 from likewise.base.errors import BadInput
 from likewise.base.text import decode_source
 from likewise.base.toml_files import parse_toml
-from likewise.project.config import Config, command_words
+from likewise.project.config import Config
+from likewise.project.config_fields import command_words
 from likewise.project.plan import describe_project, plan_tasks
 from likewise.project.task_table import parse_task_table
 

@@ -7,7 +7,8 @@ from hypothesis import strategies as st
 
 from benchmarks.canary import simulate
 from likewise.compare.rules import scope_of
-from likewise.project.config import RolloutPolicy, Rule
+from likewise.project.rollout_config import RolloutPolicy
+from likewise.project.verify_config import Rule
 from likewise.rollouts.canary import decide
 from likewise.rollouts.flags import Flag
 from likewise.rollouts.health import HookError, Tally, read_health, read_percent

@@ -15,7 +15,8 @@ from likewise.infra.postgres.fitness import describe_database
 from likewise.infra.sandbox import sandbox_problem
 from likewise.llm.chat import Model, ModelRequest, Overflow, Role, Signature, Step
 from likewise.llm.model import check_model_settings, open_model
-from likewise.project.config import CONFIG_NAME, Config, command_words
+from likewise.project.config import CONFIG_NAME, Config
+from likewise.project.config_fields import command_words
 from likewise.verifier.working_tree import WorkingTree
 from likewise.wiring import database_url
 

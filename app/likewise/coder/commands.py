@@ -13,6 +13,7 @@ from likewise.infra.git.command import GitFailed
 from likewise.infra.git.tree import Tree
 from likewise.infra.sandbox.interface import Finished, Launch
 from likewise.project import config
+from likewise.project.config_fields import command_words
 from likewise.spec.brief import Brief
 from likewise.spec.brief_text import render_brief
 from likewise.threads import events
@@ -31,7 +32,7 @@ def run_coder(ctx: AgentContext, brief: Brief, start: Tree, command: str) -> tup
     coder = ctx.project.config.coder
     passed = _passed_env(ctx, coder.env)
     env = passed | {"LIKEWISE_TASK": brief.task.name, "LIKEWISE_ATTEMPT": str(brief.attempt + 1)}
-    argv = config.command_words(command, task=brief.task.name)
+    argv = command_words(command, task=brief.task.name)
     text = clean(render_brief(brief))
     shown = start.without_matching(ctx.project.hidden)
     with ctx.workspace(shown) as workspace:
@@ -66,12 +67,12 @@ def _run_tool(ctx: AgentContext, brief: Brief, files: Files, declared: config.Pr
     """It sees the coder's work so far. What it changes is thrown away."""
     passed = _passed_env(ctx, declared.env)
     # An argument cannot be as long as a reply. The whole is on stdin.
-    argv = config.command_words(declared.run, task=brief.task.name, input=asked.input[:30_000])
+    argv = command_words(declared.run, task=brief.task.name, input=asked.input[:30_000])
     with ctx.workspace(files.tree().without_matching(ctx.project.hidden)) as workspace:
         env = passed | {"LIKEWISE_TASK": brief.task.name}
         launch = Launch(argv, workspace.folder, env, declared.network, workspace.mounts)
         finished = ctx.sandbox.run(launch, timeout_s=TOOL_TIMEOUT_S, stdin=asked.input.encode())
-    if "{input}" not in config.command_words(declared.run)[0]:
+    if "{input}" not in command_words(declared.run)[0]:
         _require_started(finished, f"The tool `{declared.name}`")
     ending = f"Killed after {TOOL_TIMEOUT_S} s" if finished.exit_code is None else f"Exit code {finished.exit_code}"
     return f"{ending}\n{_redacted(finished.output, passed)}"

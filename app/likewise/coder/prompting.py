@@ -15,7 +15,7 @@ from likewise.coder.reading import numbered
 from likewise.coder.tool import ToolRefused
 from likewise.coder.window import cut, shares
 from likewise.llm.chat import count_tokens
-from likewise.project.config import command_words
+from likewise.project.config_fields import command_words
 from likewise.spec import brief_text
 from likewise.spec.brief import Brief
 

@@ -12,7 +12,7 @@ from likewise.compare.answers import HarnessAnswer, presentable, read_reply, sub
 from likewise.compare.differences import ABSENT, Absent, Difference, differences, identical
 from likewise.compare.evidence import Mismatch, Waiver
 from likewise.compare.rules import Scope, covers, parse_path, scope_of, show_path
-from likewise.project.config import Rule
+from likewise.project.verify_config import Rule
 
 __all__ = ["Comparison", "Kind", "Outcome", "as_mismatch", "canonical_json", "compare_answers", "compare_replies"]
 

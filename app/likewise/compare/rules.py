@@ -7,7 +7,7 @@ from functools import lru_cache
 
 from likewise.base.json_text import Json
 from likewise.base.text import clean
-from likewise.project.config import Rule
+from likewise.project.verify_config import Rule
 
 Path = tuple[str | int, ...]  # keys and list positions
 Pattern = tuple[str | None, ...]  # None is `*`

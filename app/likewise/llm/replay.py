@@ -14,7 +14,7 @@ from likewise.base.text import clean, shorten
 from likewise.base.toml_files import parse_toml
 from likewise.llm import wire
 from likewise.llm.chat import Ending, ModelReply, ModelRequest, ReplayLabel, Role, Step, ToolCall, Usage
-from likewise.project.config import ConfigTable
+from likewise.project.config_fields import ConfigTable
 
 MAX_REPLAY_BYTES = 256 * 2**20
 _NOT_LITERAL = re.compile(r"'''|'\Z|[\x00-\x08\x0b-\x1f\x7f]")

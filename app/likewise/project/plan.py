@@ -10,7 +10,8 @@ from pathlib import PurePosixPath
 from likewise.base.errors import BadInput
 from likewise.base.globs import PathIndex, escape, matches
 from likewise.base.values import Tier, Value
-from likewise.project.config import MAX_TASKS, Config, TaskEntry, command_words
+from likewise.project.config import MAX_TASKS, Config, TaskEntry
+from likewise.project.config_fields import command_words
 from likewise.project.task_table import parse_task_table
 
 _NAME = re.compile(r"\w[\w .()+&,@-]{0,119}")

@@ -5,7 +5,7 @@ from typing import Literal
 
 from likewise.base.text import counted
 from likewise.base.values import Value
-from likewise.project.config import RolloutPolicy
+from likewise.project.rollout_config import RolloutPolicy
 from likewise.rollouts.health import Tally
 from likewise.rollouts.sequential import evidence, median_interval, rate_interval
 

@@ -18,7 +18,7 @@ from likewise.base.fault_points import fault_point
 from likewise.base.settings import host_env
 from likewise.base.text import clean, shorten
 from likewise.infra.git.mirror import Mirror
-from likewise.project.config import command_words
+from likewise.project.config_fields import command_words
 from likewise.rollouts.health import Failure, HookError, Tally, read_health, read_percent
 from likewise.rollouts.rollout import Rollout
 

@@ -6,7 +6,8 @@ from datetime import datetime
 from typing import Literal
 
 from likewise.base.values import Tier, Value
-from likewise.project.config import RolloutPolicy, command_words
+from likewise.project.config_fields import command_words
+from likewise.project.rollout_config import RolloutPolicy
 from likewise.rollouts.canary import Action, CanaryDecision, decide
 from likewise.rollouts.health import Tally
 

@@ -19,8 +19,9 @@ from likewise.compare.verdict import decide
 from likewise.infra.git.tree import Tree
 from likewise.infra.sandbox.interface import Launch, Sandbox, Workspace
 from likewise.infra.sandbox.toolchains import toolchain_digest
-from likewise.project.config import Rule, command_words
+from likewise.project.config_fields import command_words
 from likewise.project.plan import Project, TaskPlan
+from likewise.project.verify_config import Rule
 from likewise.verifier.harness.baseline import FORMAT, Baseline, instability, record
 from likewise.verifier.harness.batches import NOT_RUN, Harness
 from likewise.verifier.harness.cases import CaseSet, load_cases

@@ -9,7 +9,7 @@ from likewise.base.errors import BadInput
 from likewise.base.text import clean
 from likewise.base.toml_files import MAX_TOML_BYTES, parse_toml
 from likewise.infra.git.tree import Tree
-from likewise.project.config import ConfigTable
+from likewise.project.config_fields import ConfigTable
 from likewise.project.loading import read_within
 from likewise.project.plan import Project, TaskPlan
 from likewise.spec.claims import Citation, Claim, ClaimKind, Question, Spec

@@ -13,7 +13,7 @@ from likewise.compare.evidence import Attachment, MismatchGroup
 from likewise.compare.mismatches import Mismatches
 from likewise.compare.rules import Scope, scope_of, show_path
 from likewise.compare.verdict import suggest_rule
-from likewise.project.config import Rule
+from likewise.project.verify_config import Rule
 from likewise.verifier.harness.batches import NOT_RUN, BatchFailures, Harness
 
 FORMAT = 1  # part of the cache's key

@@ -15,7 +15,8 @@ from likewise.base.values import digest
 from likewise.infra.git.tree import Tree
 from likewise.infra.sandbox.interface import Launch, Sandbox, Workspace
 from likewise.infra.sandbox.toolchains import toolchain_digest
-from likewise.project.config import Setup, command_words
+from likewise.project.config import Setup
+from likewise.project.config_fields import command_words
 from likewise.project.plan import Project
 from likewise.verifier.harness.disk import disk_faults
 from likewise.verifier.harness.views import files_matching, old_patterns, written_patterns

@@ -10,7 +10,7 @@ from likewise.base.errors import BadInput
 from likewise.base.json_text import canonical_json, dump_json
 from likewise.base.values import JsonText, digest
 from likewise.compare.evidence import Case
-from likewise.project.config import command_words
+from likewise.project.config_fields import command_words
 from likewise.verifier.oracle import Oracle
 from likewise.verifier.search.constants import Constants
 from likewise.verifier.search.documents import as_number, load, slot_of, walk
