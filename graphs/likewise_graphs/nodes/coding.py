@@ -3,7 +3,6 @@
 from typing import Literal
 
 from likewise.coder.writer import write_code
-from likewise.compare.feedback import describe_failure
 from likewise.infra.app_context import NodeTraits
 from likewise.infra.git.tree import PatchConflict, Tree
 from likewise.runs import attempts, specs, tasks
@@ -15,7 +14,7 @@ from likewise.threads import events
 from likewise_graphs.node import Result, node
 from likewise_graphs.node_context import NodeContext
 from likewise_graphs.state import State
-from likewise_graphs.steps.examining import examine
+from likewise_graphs.steps.examining import check_for_coder
 from likewise_graphs.steps.storing import store_attempt
 
 
@@ -32,7 +31,7 @@ def generate(ctx: NodeContext, state: State) -> Result[Literal["written", "quest
         parent = tasks.pin_parent(tx, ctx.task.id, round)
     head, brief = ctx.tree(parent), ctx.brief()
     start = _starting_point(ctx, head, brief)
-    written = write_code(ctx.agent_context(), brief, start, round, lambda tree: _try_out(ctx, head, tree))
+    written = write_code(ctx.agent_context(), brief, start, round, lambda tree: check_for_coder(ctx, head, tree))
     if written.question:
         question = Question(id=f"coder-{round}", text=written.question)
         if not answer_to(question.text, brief.answers):
@@ -64,14 +63,6 @@ def _starting_point(ctx: NodeContext, head: Tree, brief: Brief) -> Tree:
     return head.with_entries(
         {path: entry for path, entry in changes.items() if ctx.run.project.may_write(ctx.task.plan, path)}
     )
-
-
-def _try_out(ctx: NodeContext, head: Tree, tree: Tree) -> str:
-    evidence = examine(ctx, ctx.task, tree, list(head.changes(tree)), visible_only=True)
-    if evidence.verdict == "pass":
-        return f"The checks pass, and all {evidence.counts.total} visible cases agree with the old code."
-    with ctx.db.read() as tx:
-        return describe_failure(evidence, attempts.revealed(tx, ctx.task.id))
 
 
 def _add_question(ctx: NodeContext, question: Question) -> None:

@@ -5,6 +5,7 @@ from collections.abc import Collection
 from likewise.base.errors import Fault
 from likewise.base.text import shorten
 from likewise.compare.evidence import Evidence
+from likewise.compare.feedback import describe_failure
 from likewise.infra.git.tree import Tree
 from likewise.runs import attempts, findings, specs
 from likewise.runs.tasks import Task
@@ -30,6 +31,14 @@ def examine(
         visible_only=visible_only,
     )
     return raise_if_fault(evidence)
+
+
+def check_for_coder(ctx: NodeContext, head: Tree, tree: Tree) -> str:
+    evidence = examine(ctx, ctx.task, tree, list(head.changes(tree)), visible_only=True)
+    if evidence.verdict == "pass":
+        return f"The checks pass, and all {evidence.counts.total} visible cases agree with the old code."
+    with ctx.db.read() as tx:
+        return describe_failure(evidence, attempts.revealed(tx, ctx.task.id))
 
 
 def raise_if_fault(evidence: Evidence) -> Evidence:
