@@ -5,7 +5,7 @@ from typing import Literal
 from likewise.base.values import JsonText, Value
 
 Verdict = Literal["pass", "fail", "inconclusive", "fault"]
-CaseOrigin = Literal["file", "generated", "trial", "live", "person"]
+CaseOrigin = Literal["file", "generated", "search", "trial", "live", "person"]
 
 
 class Case(Value):
@@ -83,9 +83,10 @@ class Example(Value):
 class Mutant(Value):
     path: str
     line: int
+    column: int = 0  # counted from 1; 0 where it was not recorded
     before: str
     after: str
-    code: str = ""  # the line as it stands in the old source
+    code: str = ""  # the line as it stands in the source
     killed_by: list[str] = []  # a few of the cases that notice it; empty for a survivor
 
 
@@ -106,6 +107,32 @@ class Strength(Value):
         return len(self.mutants) - len(self.survivors)
 
 
+class Search(Value):
+    """How many made-up inputs ran on both sides."""
+
+    tried: int = 0
+    complete: bool = False  # everything that the config asks for was done, or there was no further input to make
+    left_out: str = ""  # if it is not complete: what was left out and why, in whole sentences
+
+
+class Counterexample(Value):
+    """A made-up input on which the sides differ, shrunk. It stands for all that differ in the same way."""
+
+    id: str  # as a case; it depends on the input alone
+    input: JsonText  # whole
+    old: JsonText  # a harness line without its id, abridged if long
+    new: JsonText
+    path: str = ""  # of the first difference; "" is the whole answer
+    source: str = ""  # the id of the real case that it comes from; "" for a proposed input
+    change: str = ""  # from that case, such as "`shift` is -1, not 3"
+    count: int = 1  # of inputs tried that differ like it
+    kind: str = ""  # names the group. For an unusual one it depends on the input's oddity alone, so a ruling lasts
+    why: str = ""  # what makes it unusual, such as "`rows[*].city` is null"; "" for a plausible one
+
+    def case(self) -> Case:
+        return Case(id=self.id, input=self.input, origin="search")
+
+
 class Evidence(Value):
     """Lists are bounded; `counts` is always whole."""
 
@@ -124,3 +151,7 @@ class Evidence(Value):
     unstable: list[MismatchGroup] = []  # where the old code differs from itself; `new` is its second answer
     sandboxed: bool = True
     basis: str = ""  # a digest of old code, harnesses, cases and rules; a pass is stale once it changes
+    search: Search | None = None  # None: not asked for, or the cases already failed
+    found: list[Counterexample] = []  # plausible, so they fail it and are in `mismatches` too; safe to show to a coder
+    unusual: list[Counterexample] = []  # they fail nothing; for people only
+    unexercised: list[Mutant] = []  # changes to the new code that no case and no made-up input notices

@@ -6,6 +6,8 @@ from pydantic import Field, model_validator
 
 from likewise.project.config_fields import Amount, Command, ConfigTable, Count, Location
 
+DEFAULT_SEARCH = 2000
+
 
 class Rule(ConfigTable):
     path: str
@@ -29,7 +31,31 @@ class Verify(ConfigTable):
     cases: Location
     holdout: float = Field(default=0.3, ge=0, lt=1)
     mutants: Count = 40
+    search: Count | None = None
+    inputs: Location | None = None
+    min_killed: float = Field(default=0, ge=0, le=1)
     timeout_s: float = Field(default=30, gt=0)
     network: bool = False
+    disposable: bool = False
     env: list[str] = []
     rules: list[Rule] = []
+
+    @property
+    def search_size(self) -> int:
+        """How many made-up inputs to try on both sides."""
+        if self.search is not None:
+            return self.search
+        if not self.mutants:
+            return 0
+        return DEFAULT_SEARCH
+
+    @property
+    def may_experiment(self) -> bool:
+        """Whether mutants and made-up inputs may run. Over the network they could destroy data that others need."""
+        return self.disposable or not self.network
+
+    def inputs_file(self, task: str) -> str | None:
+        """The JSON Schema of a task's inputs."""
+        if self.inputs is None:
+            return None
+        return self.inputs.replace("{task}", task)

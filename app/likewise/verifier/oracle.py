@@ -1,7 +1,7 @@
 """The running old code of one task: the only source of expected values."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -34,6 +34,13 @@ from likewise.verifier.source.source_file import Source, read_source
 MAX_LOG = 8000
 _AGREEMENT: dict[str | None, Kind] = {"empty": "empty", "error": "both_error"}
 _UNCONFINED = "No sandbox was used, so the new code could have read the cases or the old code."
+
+# Hears what long work is doing, such as ("Mutants", 12, 40): the stage, how much of it is done, and of how much.
+Progress = Callable[[str, int, int], None]
+
+
+def silent(stage: str, done: int, total: int) -> None:
+    """The `Progress` of a caller that shows none."""
 
 
 @dataclass(frozen=True)

@@ -20,8 +20,9 @@ from likewise.verifier.checks import run_checks
 from likewise.verifier.harness.batches import NOT_RUN, BatchFailures
 from likewise.verifier.harness.setup import SetupFailed
 from likewise.verifier.harness.views import new_side
-from likewise.verifier.oracle import MAX_LOG, Oracle, spread
+from likewise.verifier.oracle import MAX_LOG, Oracle, Progress, silent, spread
 from likewise.verifier.patch import patch_problems
+from likewise.verifier.strength.measuring import Propose
 
 MAX_EXAMPLES = 60
 _MAX_EXAMPLE_TEXT = 8000
@@ -36,8 +37,16 @@ def verify(
     waivers: Sequence[Waiver] = (),
     revealed: Collection[str] = (),
     visible_only: bool = False,
+    search: bool = True,
+    ruled_out: Collection[str] = (),
+    propose: Propose | None = None,
+    progress: Progress = silent,
 ) -> Evidence:
-    """`changed` is the patch's paths. With `visible_only` no held-out case runs, so all of it may go to a coder."""
+    """`changed` is the patch's paths. With `visible_only` no held-out case runs, so all of it may go to a coder.
+
+    `ruled_out` holds the kinds of unusual input that a person said cannot occur. `propose` is called at most once,
+    with the logic of the new code that no input exercises, and its inputs are tried on both sides.
+    """
     known = {case.id for case in oracle.extra_cases}
     if strength:
         generated = [case for case in strength.generated if case.id not in known]

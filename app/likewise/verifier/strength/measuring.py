@@ -12,7 +12,7 @@ from likewise.base.values import JsonText
 from likewise.compare.evidence import Case, Mutant, Strength
 from likewise.spec.claims import Spec
 from likewise.verifier.harness.cases import CaseSet
-from likewise.verifier.oracle import Oracle
+from likewise.verifier.oracle import Oracle, Progress, silent
 from likewise.verifier.strength.gaps import GapSearch
 from likewise.verifier.strength.mutant_runs import SEARCH, MutantBatch, MutantMemory, Outcome, Refusals
 from likewise.verifier.strength.mutations import Mutation
@@ -30,14 +30,14 @@ _KILLERS_NAMED = 5
 Propose = Callable[[list[Mutant]], list[JsonText]]
 
 
-def measure(oracle: Oracle, spec: Spec, propose: Propose | None = None) -> Strength:
+def measure(oracle: Oracle, spec: Spec, propose: Propose | None = None, progress: Progress = silent) -> Strength:
     """`spec` is grounded, or empty. `propose` is called at most once, with the survivors that derived inputs leave."""
     if not oracle.project.config.verify.mutants:
         return Strength()
     if oracle.baseline.faults:
         return Strength()
     measuring = _Measuring(oracle)
-    measuring.run_mutants(sample(oracle.project, oracle.task, spec, oracle.base))
+    measuring.run_mutants(sample(oracle.project, oracle.task, spec, oracle.base), progress)
     measuring.derive_cases()
     if propose and (survivors := measuring.survivors()):
         measuring.try_inputs(propose([measuring.describe(mutation) for mutation in survivors]))
@@ -57,7 +57,7 @@ class _Measuring:
         self._discarded = 0
         self._timed_out = False
 
-    def run_mutants(self, order: Iterable[Mutation]) -> None:
+    def run_mutants(self, order: Iterable[Mutation], progress: Progress) -> None:
         limit, deadline = self._oracle.project.config.verify.mutants, time.monotonic() + MUTANTS_S
         for mutation in islice(order, limit * _TRIES_A_MUTANT):
             if len(self._killers) == limit:
@@ -65,6 +65,7 @@ class _Measuring:
             if time.monotonic() > deadline:
                 self._timed_out = True
                 break
+            progress("Mutants", len(self._killers), limit)
             outcome = self._outcome(mutation)
             if outcome.ran:
                 self._killers[mutation] = outcome.killed_by
