@@ -59,6 +59,7 @@ class Mutation(NamedTuple):
     start: int
     before: str
     after: str
+    column: int = 0  # of `before` in its line, counted from 1
 
 
 def mutations(source: Source) -> list[Mutation]:
@@ -67,8 +68,12 @@ def mutations(source: Source) -> list[Mutation]:
     for index, token in enumerate(source.tokens):
         if token.line not in skipped and "\n" not in token.text:
             for after in _replacements(source, index):
-                found.append(Mutation(source.path, token.line, token.start, token.text, after))
+                found.append(_at(source, token.start, token.text, after))
     return found + list(_negated_conditions(source, skipped | {mutation.line for mutation in found}))
+
+
+def _at(source: Source, start: int, before: str, after: str) -> Mutation:
+    return Mutation(source.path, source.line_at(start), start, before, after, source.column_at(start) + 1)
 
 
 def logic_lines(source: Source) -> set[int]:
@@ -197,6 +202,6 @@ def _negated_conditions(source: Source, skipped: set[int]) -> Iterator[Mutation]
         if token.kind != "word" or token.line in skipped or token.text.lower() not in ("if", "elif", "elsif", "when"):
             continue
         if source.language in ("python", "sql"):
-            yield Mutation(source.path, token.line, token.start, token.text, f"{token.text} not")
+            yield _at(source, token.start, token.text, f"{token.text} not")
         elif _text_at(source, index + 1) == "(" and (bracket := source.tokens[index + 1]).line == token.line:
-            yield Mutation(source.path, token.line, bracket.start, "(", "(!")
+            yield _at(source, bracket.start, "(", "(!")

@@ -54,7 +54,7 @@ def _spread(found: list[Mutation]) -> list[Mutation]:
     """Shuffled by a hash, with one from every line before a second from any."""
     turns: Counter[tuple[str, int]] = Counter()
     ranked = []
-    for mutation in sorted(found, key=lambda each: blake2b(repr(tuple(each)).encode(), digest_size=8).digest()):
+    for mutation in sorted(found, key=lambda each: blake2b(repr(each[:5]).encode(), digest_size=8).digest()):
         turns[mutation.path, mutation.line] += 1
         ranked.append((turns[mutation.path, mutation.line], mutation))
     return [mutation for _, mutation in sorted(ranked, key=lambda pair: pair[0])]
