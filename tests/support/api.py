@@ -7,7 +7,7 @@ import httpx
 from likewise.access.tokens import create_token
 from likewise.base.values import digest
 from likewise.cli.in_process import InProcess
-from likewise.compare.evidence import Counts, Evidence, Strength
+from likewise.compare.evidence import Counterexample, Counts, Evidence, Strength
 from likewise.infra.git.mirror import Mirror
 from likewise.reviews import reviews
 from likewise.reviews.review import Subject
@@ -29,6 +29,17 @@ CITED = Claim(
 GUESSED = Claim(id="never-negative", text="Nobody passes a negative number.")
 # Agrees with the old code on every case in the file, and differs at 100.
 SUBTLY_WRONG = "run = lambda n: 0 if n == 100 else 3 * n if n < 10 else 2 * n + 1\n"
+NULL_INPUT = Counterexample(
+    id="search-null",
+    input="null",
+    old='{"output":0}',
+    new='{"error":{"kind":"TypeError"}}',
+    source="c1",
+    change="the input is null, not 1",
+    count=3,
+    kind="null",
+    why="the input is null",
+)
 
 
 class Api:

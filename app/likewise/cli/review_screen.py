@@ -7,7 +7,7 @@ from textwrap import dedent
 from likewise.base.text import counted
 from likewise.cli import output
 from likewise.cli.output import coloured, heading, one_line, say, verbatim
-from likewise.compare.evidence import Counts, Mismatch, MismatchGroup, Waiver
+from likewise.compare.evidence import Counterexample, Counts, Mismatch, MismatchGroup, Mutant, Waiver
 from likewise.reviews.page_parts import Changes, ClaimView, Code
 from likewise.reviews.review_page import ReviewPage
 from likewise.reviews.trial import Trial
@@ -32,7 +32,8 @@ def print_review(review: ReviewPage) -> None:
     say(f"{review.id} · {review.kind} · ", coloured(review.tier), " risk · ", coloured(review.status))
     if review.replayed:
         say(("The model's replies in this run are replayed from a file.", "dim"))
-    for section in (_effect_and_risk, _open_points, _cases, _case_strength, _claims, _code, _acceptance, _next_steps):
+    evidence = (_cases, _search, _case_strength)
+    for section in (_effect_and_risk, _open_points, *evidence, _claims, _code, _acceptance, _next_steps):
         section(review)
 
 
@@ -139,6 +140,41 @@ def _value(text: str | None) -> str:
     return one_line(text)
 
 
+def _search(review: ReviewPage) -> None:
+    if not review.search_summary:
+        return
+    heading("Beyond the cases")
+    say(review.search_summary, indent=2)
+    if review.unusual:
+        heading("Differences on unusual input")
+        say("Say whether each can occur. Approving without a ruling accepts it for this release.", indent=2)
+    for each in review.unusual:
+        _counterexample(each)
+    if review.found:
+        heading("Cases that search made up, with the answers of the attempt that failed")
+    for each in review.found:
+        _counterexample(each)
+    ruled_out = [f"{each.id}, by {each.by}: {each.why or one_line(each.input)}" for each in review.ruled_out]
+    _list("Input that is ruled out", ruled_out)
+    _list("New logic that no input exercises: these changes alter no answer", map(_mutant, review.unexercised))
+
+
+def _counterexample(found: Counterexample) -> None:
+    say((found.id, "bold"), f" ({counted(found.count, 'input')} like it) {found.why}", indent=2)
+    facts = {"input": found.input, "old": found.old, "new": found.new}
+    if found.change:
+        facts = {"from": f"{found.source}: {found.change}", **facts}
+    output.facts([(name, one_line(text, 400)) for name, text in facts.items()], indent=4)
+
+
+def _mutant(mutant: Mutant) -> str:
+    place = f"{mutant.path}:{mutant.line}"
+    if mutant.column:
+        place += f":{mutant.column}"
+    after = one_line(mutant.after, 40) or "nothing"
+    return f"{place}  {one_line(mutant.before, 40)} → {after}  in  {one_line(mutant.code, 100)}"
+
+
 def _case_strength(review: ReviewPage) -> None:
     if not review.spec_version:
         return
@@ -148,12 +184,7 @@ def _case_strength(review: ReviewPage) -> None:
         say(f"They notice {mutants.killed} of {counted(mutants.total, 'fault')} planted in the old code.", indent=2)
     else:
         say("No faults were planted in the old code, so their strength is unknown.", indent=2)
-    survivors = [
-        f"{mutant.path}:{mutant.line}  {one_line(mutant.before, 40)} → {one_line(mutant.after, 40)}  "
-        f"in  {one_line(mutant.code, 100)}"
-        for mutant in review.survivors
-    ]
-    _list("Planted faults that no case notices", survivors)
+    _list("Planted faults that no case notices", map(_mutant, review.survivors))
     if review.uncovered:
         _list("Claims that no case covers", [", ".join(review.uncovered)])
     _list("Old logic that no claim cites", [f"{_place(code)}  {one_line(code.text, 80)}" for code in review.uncited])
@@ -275,6 +306,10 @@ def _answer_commands(review: ReviewPage) -> list[str]:
         commands.append(f"{answer} --case '{{...}}'")
     elif review.kind == "escalation" and "guidance" in review.takes:
         commands.append(f"{answer} --guidance '...'")
+    if "can_occur" in review.takes:
+        commands += [f"{answer} --can-occur {each.id}   # or --cannot-occur" for each in review.unusual]
+        failing = {example.id for group in review.mismatches for example in group.examples}
+        commands += [f"{answer} --cannot-occur {each.id}" for each in review.found if each.id in failing]
     if "inferred_claims" in missing:
         claims = missing["inferred_claims"][:_MOST_CLAIMS_IN_A_COMMAND]
         confirmed = " ".join(f"--confirm {quote(claim)}" for claim in claims)

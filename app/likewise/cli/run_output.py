@@ -40,8 +40,9 @@ _POLLS_OVERLAPPED = 10
 _NEVER_SHOWN = ("model.prompt", "model.note", "tool.result", "coder.command", "started")
 _STYLES = {
     **dict.fromkeys(("done", "landed", "promoted", "run_finished"), "green"),
-    **dict.fromkeys(("review_opened", "retry", "replan", "fault", "run_paused"), "yellow"),
+    **dict.fromkeys(("review_opened", "retry", "replan", "case_added", "fault", "run_paused"), "yellow"),
     **dict.fromkeys(("stalled", "rolled_back", "rollback_failed"), "red"),
+    "progress": "dim",
 }
 _WIDEST_NAME = 24
 ONLY_REVIEWS_REMAIN = 5
@@ -133,7 +134,9 @@ class ProgressDisplay:
 
     def _show(self, note: Note) -> None:
         name = note.task_name or ""
-        if note.kind == "model.reply":
+        # A log has no line that changes, so there the progress of mutants and search is printed.
+        is_live = output.console(err=self._err).is_terminal
+        if note.kind == "model.reply" or (note.kind == "progress" and is_live):
             self._activity = f"{name}: {note.message}".removeprefix(": ")
             return
         self._activity = ""

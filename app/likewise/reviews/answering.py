@@ -4,9 +4,10 @@ from likewise.coder import budgets
 from likewise.compare.evidence import Waiver
 from likewise.infra.app_context import AppContext
 from likewise.infra.postgres.database import Tx
-from likewise.reviews import inbox, policy, review_context, reviews
+from likewise.reviews import inbox, made_up_inputs, policy, review_context, reviews
 from likewise.reviews.deciding import record
 from likewise.reviews.inbox import ReviewSummary
+from likewise.reviews.made_up_inputs import MadeUpInputs
 from likewise.reviews.replies import checked_reply
 from likewise.reviews.review import Decision, NewBudget, Review, ReviewAnswer
 from likewise.reviews.review_code import tree_of
@@ -28,9 +29,11 @@ def answer(
         decision = Decision(actor=actor, action="answer", digest=digest, reason=reason or reply.guidance, reply=reply)
         if not policy.is_repeat(context, decision):
             status = policy.outcome(context, decision)
-            reply = _checked(tx, review, actor, reply, case_ids)
+            made_up = made_up_inputs.load(tx, review)
+            reply = _checked(tx, review, actor, reply, case_ids, made_up)
             _store(tx, review, context.task_name or "", actor, reply)
-            review = record(tx, review, decision.model_copy(update={"reply": reply}), status)
+            ruled = made_up_inputs.rule(tx, review, made_up, reply, actor, reason)
+            review = record(tx, review, decision.model_copy(update={"reply": reply}), status, {"inputs": ruled})
             if reply.answers:
                 _close_settled(tx, review, actor)
     return inbox.summary(review, context.task_name, context.approvers)
@@ -54,7 +57,9 @@ def _case_ids(ctx: AppContext, review_id: str, reply: ReviewAnswer) -> set[str]:
     return known
 
 
-def _checked(tx: Tx, review: Review, actor: str, reply: ReviewAnswer, case_ids: set[str]) -> ReviewAnswer:
+def _checked(
+    tx: Tx, review: Review, actor: str, reply: ReviewAnswer, case_ids: set[str], made_up: MadeUpInputs
+) -> ReviewAnswer:
     claims = []
     if reply.rulings:
         entry = specs.find(tx, review.thread_id, review.subject.spec_version)
@@ -63,7 +68,7 @@ def _checked(tx: Tx, review: Review, actor: str, reply: ReviewAnswer, case_ids: 
     limits = NewBudget()
     if reply.budget:
         limits = review_context.limits_in_force(tx, review)
-    return checked_reply(reply, review, actor, claims=claims, case_ids=case_ids, limits=limits)
+    return checked_reply(reply, review, actor, claims=claims, case_ids=case_ids, made_up=made_up.by_id(), limits=limits)
 
 
 def _store(tx: Tx, review: Review, task_name: str, actor: str, reply: ReviewAnswer) -> None:

@@ -15,8 +15,8 @@ def is_blank(text: str) -> bool:
     return not "".join(filter(str.isprintable, text)).strip(" .…\ufffd")
 
 
-def parts_taken(review: Review) -> list[str]:
-    """The fields of a `ReviewAnswer` that this review's thread would act on."""
+def parts_taken(review: Review, made_up: Collection[str]) -> list[str]:
+    """The fields of a `ReviewAnswer` that this review's thread would act on. `made_up` are ids of inputs."""
     if review.subject.trouble == "canary_no_data":
         return []
     if review.task_id is None and not review.rules.takes_answer_for_run:
@@ -26,6 +26,8 @@ def parts_taken(review: Review) -> list[str]:
         parts.append("answers")
     if review.task_id:
         parts += ["rulings", "waivers", "cases"]
+    if made_up:
+        parts += ["can_occur", "cannot_occur"]
     parts.append("guidance")
     if review.rules.takes_budget:
         parts.append("budget")
@@ -39,6 +41,7 @@ def checked_reply(
     *,
     claims: Sequence[Claim],
     case_ids: Collection[str],
+    made_up: Collection[str],
     limits: NewBudget,
 ) -> ReviewAnswer:
     """The reply as it is to be stored, signed by `person`. `limits` are those in force."""
@@ -46,7 +49,11 @@ def checked_reply(
     if is_blank(reply.guidance):
         guidance = ""
     reply = reply.model_copy(update={"guidance": guidance})
-    _check_parts(reply, review)
+    for name in [*reply.can_occur, *reply.cannot_occur]:
+        _require("made-up input", name, made_up)
+        if name in reply.can_occur and name in reply.cannot_occur:
+            raise BadInput(f"`{name}` has two rulings. Say that it can occur, or that it cannot.")
+    _check_parts(reply, review, made_up)
     for name, answer in reply.answers.items():
         _require("question", name, [question.id for question in review.subject.questions])
         if is_blank(answer):
@@ -70,8 +77,8 @@ def gist(reply: ReviewAnswer) -> ReviewAnswer:
     return reply.model_copy(update={"rulings": rulings, "waivers": waivers, "guidance": reply.guidance.strip()})
 
 
-def _check_parts(reply: ReviewAnswer, review: Review) -> None:
-    taken = parts_taken(review)
+def _check_parts(reply: ReviewAnswer, review: Review, made_up: Collection[str]) -> None:
+    taken = parts_taken(review, made_up)
     if not taken:
         raise BadInput("This review takes no answer. Approve it, or reject it with a reason.")
     given = [name for name, value in reply if value]

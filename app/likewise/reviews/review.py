@@ -66,6 +66,8 @@ class ReviewAnswer(Value):
     waivers: list[Waiver] = []
     guidance: str = ""
     cases: list[JsonText] = []  # more inputs; the old code supplies their answers
+    can_occur: list[str] = []  # ids of inputs that search made up
+    cannot_occur: list[str] = []
     budget: NewBudget | None = None
 
     @property
@@ -75,7 +77,9 @@ class ReviewAnswer(Value):
     @property
     def ends_review(self) -> bool:
         """Confirming a claim changes nothing that the digest names, so the review stays open."""
-        return self.changes_spec or bool(self.waivers or self.cases or self.budget)
+        return self.changes_spec or bool(
+            self.waivers or self.cases or self.can_occur or self.cannot_occur or self.budget
+        )
 
 
 class Decision(Value):

@@ -11,11 +11,13 @@ from likewise.base.values import Value
 from likewise.compare.evidence import (
     Attachment,
     CheckResult,
+    Counterexample,
     Counts,
     Evidence,
     Example,
     MismatchGroup,
     Mutant,
+    Search,
     Strength,
     Verdict,
     Waiver,
@@ -23,8 +25,9 @@ from likewise.compare.evidence import (
 from likewise.infra.app_context import AppContext
 from likewise.infra.postgres.database import Tx
 from likewise.project.plan import TaskPlan
-from likewise.reviews import decisions, inbox, policy, review_context, reviews
+from likewise.reviews import decisions, inbox, made_up_inputs, policy, review_context, reviews
 from likewise.reviews.inbox import ReviewSummary
+from likewise.reviews.made_up_inputs import MadeUpInputs
 from likewise.reviews.page_parts import Changes, ClaimView, Code
 from likewise.reviews.policy import MissingRequirement, ReviewContext
 from likewise.reviews.replies import parts_taken
@@ -34,7 +37,9 @@ from likewise.reviews.spec_approval import spec_is_approved
 from likewise.reviews.trial import Trial
 from likewise.runs import attempts, findings, runs, specs, tasks
 from likewise.runs.attempts import Attempt
+from likewise.runs.input_rulings import InputRuling
 from likewise.runs.runs import Run
+from likewise.runs.search_words import search_summary
 from likewise.runs.specs import SpecVersion
 from likewise.spec.brief import Judgement
 from likewise.spec.claim_statuses import standings, unsettled
@@ -75,6 +80,13 @@ class ReviewPage(ReviewSummary):
     warnings: list[str]
     log: str
     judgement: Judgement | None
+
+    search: Search | None = Field(None, description="Null if none ran.")
+    search_summary: str = Field("", description="What search tried, found and left out, in words.")
+    unusual: list[Counterexample] = Field([], description="Differences on input that may not occur. They fail nothing.")
+    found: list[Counterexample] = Field([], description="Cases that search made up, with the answers that it found.")
+    ruled_out: list[InputRuling] = Field([], description="Input that people have said cannot occur, in any run.")
+    unexercised: list[Mutant] = Field([], description="Faults planted in the new code that no input notices.")
 
     mutants: Mutants
     survivors: list[Mutant]
@@ -118,6 +130,7 @@ def review_page(ctx: AppContext, review_id: str, caller: Caller) -> ReviewPage:
         run, work, earlier = runs.get(tx, review.run_id), _work(tx, review), _last_seen(tx, review, caller.name)
         rulings, waivers = findings.rulings(tx, review.thread_id), findings.waivers(tx, review.thread_id)
         answers, trials = findings.answers(tx, run.id), review_context.trials_as_they_stand(tx, review)
+        made_up = made_up_inputs.load(tx, review)
         spec_approved = False
         if review.task_id:
             spec_approved = spec_is_approved(tx, run, tasks.get(tx, review.task_id), work.entry.spec)
@@ -130,7 +143,10 @@ def review_page(ctx: AppContext, review_id: str, caller: Caller) -> ReviewPage:
         **_spec_fields(work.entry, claims, rulings, repository),
         **_code_fields(work, earlier, repository),
         **_evidence_fields(work.attempt.evidence if work.attempt else None, repository.problem),
-        **_caller_fields(context, caller),
+        **_caller_fields(context, caller, made_up),
+        "unusual": made_up.unusual,
+        "found": made_up.found,
+        "ruled_out": made_up.ruled_out,
         "replayed": run.replayed,
         "answers": answers,
         "waivers": waivers,
@@ -254,12 +270,15 @@ def _evidence_fields(evidence: Evidence | None, problem: str | None) -> dict[str
         "checks": found.checks,
         "warnings": warnings,
         "log": found.log,
+        "search": found.search,
+        "search_summary": search_summary(evidence) if evidence else "",
+        "unexercised": found.unexercised,
         "examples": found.examples,
         "attachments": found.attachments,
     }
 
 
-def _caller_fields(context: ReviewContext, caller: Caller) -> dict[str, object]:
+def _caller_fields(context: ReviewContext, caller: Caller, made_up: MadeUpInputs) -> dict[str, object]:
     review = context.review
     is_open = review.status == "open"
     if not is_open or any(same_person(caller.name, name) for name in context.approvers):
@@ -273,7 +292,7 @@ def _caller_fields(context: ReviewContext, caller: Caller) -> dict[str, object]:
     return {
         "manual": context.manual_steps,
         "decisions": context.decisions,
-        "takes": parts_taken(review) if is_open else [],
+        "takes": parts_taken(review, made_up.by_id()) if is_open else [],
         "takes_trials": is_open and bool(review.task_id and review.subject.attempt),
         "missing": missing,
     }

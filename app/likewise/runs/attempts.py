@@ -3,7 +3,7 @@
 from datetime import datetime
 
 from likewise.base.text import clean
-from likewise.base.values import Value
+from likewise.base.values import JsonText, Value
 from likewise.compare.evidence import Evidence
 from likewise.infra.postgres.database import Tx, as_json
 from likewise.spec.brief import Judgement
@@ -93,6 +93,17 @@ def reveal(tx: Tx, task_id: str, number: int, case_id: str) -> None:
         "UPDATE attempts SET revealed = coalesce(revealed, %s) WHERE task_id = %s AND number = %s",
         (clean(case_id), task_id, number),
     )
+
+
+def proposed(tx: Tx, task_id: str, number: int) -> list[JsonText] | None:
+    """The model's inputs for the logic of this patch that nothing else exercises. None if it was never asked."""
+    [row] = tx.execute("SELECT proposed FROM attempts WHERE task_id = %s AND number = %s", (task_id, number))
+    inputs: list[JsonText] | None = row["proposed"]
+    return inputs
+
+
+def set_proposed(tx: Tx, task_id: str, number: int, inputs: list[JsonText]) -> None:
+    tx.execute("UPDATE attempts SET proposed = %s WHERE task_id = %s AND number = %s", (inputs, task_id, number))
 
 
 def set_judgement(tx: Tx, task_id: str, number: int, judgement: Judgement) -> None:

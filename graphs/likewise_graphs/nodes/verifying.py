@@ -1,15 +1,24 @@
 """Old code against new. Only a pass here, which the judge may still veto, lets a patch go on."""
 
+from functools import partial
 from typing import Literal
 
-from likewise.base.text import shorten
+from likewise.base.json_text import excerpt
+from likewise.base.text import counted, shorten
+from likewise.base.values import JsonText
 from likewise.coder.judge import judge
-from likewise.compare.evidence import Evidence
+from likewise.coder.proposer import propose_for_port
+from likewise.compare.answers import read_reply
+from likewise.compare.evidence import Counterexample, Evidence, Mutant
 from likewise.compare.feedback import case_to_reveal, describe_failure, failure_signature
 from likewise.infra.app_context import NodeTraits
+from likewise.infra.git.tree import Tree
+from likewise.infra.postgres.database import Tx
 from likewise.reviews.spec_approval import spec_is_approved
-from likewise.runs import attachments, attempts, findings, specs
+from likewise.runs import added_cases, attachments, attempts, findings, specs
 from likewise.runs.attempts import Attempt
+from likewise.runs.input_rulings import in_force
+from likewise.runs.search_words import search_summary
 from likewise.spec.brief import Judgement, Setback
 from likewise.spec.claim_statuses import standings
 from likewise.threads import events
@@ -32,7 +41,22 @@ def take_baseline(ctx: NodeContext, state: State) -> Result[Literal["usable", "r
         ctx.record("baseline", "The old code's answers are inconclusive.", verdict=evidence.verdict)
         return trouble("inconclusive", " ".join(evidence.reasons))
     ctx.record("baseline", f"The old code answered {evidence.counts.total} cases, the same way twice.", verdict="pass")
+    _add_what_can_occur(ctx)
     return Result("usable")
+
+
+def _add_what_can_occur(ctx: NodeContext) -> None:
+    """Inputs that a person said can occur, in any run, are cases here too, if the old harness still runs them."""
+    with ctx.db.read() as tx:
+        known = {case.input for case in added_cases.of_task(tx, ctx.task.id)}
+        rulings = in_force(findings.input_rulings(tx, ctx.task.id))
+    inputs = [ruling.input for ruling in rulings if ruling.can_occur and ruling.input not in known]
+    if not inputs:
+        return
+    answers = zip(inputs, ctx.oracle().ask(inputs), strict=True)
+    cases = [added_cases.case_for(given, "person") for given, answer in answers if read_reply(answer).kind != "fault"]
+    with ctx.db.transaction() as tx:
+        added_cases.add(tx, ctx.task.id, cases)
 
 
 @node(NodeTraits(pausable=True, calls_model=True, place=(3, 1), drawn=("pass", "escalate")))
@@ -42,7 +66,9 @@ def verify_attempt(ctx: NodeContext, state: State) -> Result[Literal["pass", Bac
     if attempt.problem:
         evidence = Evidence(verdict="fail", reasons=[attempt.problem])
     else:
-        evidence = examine(ctx, ctx.task, ctx.tree(attempt.parent).apply(attempt.patch), attempt.files)
+        candidate = ctx.tree(attempt.parent).apply(attempt.patch)
+        propose = partial(_proposed, ctx, attempt, candidate)
+        evidence = examine(ctx, ctx.task, candidate, attempt.files, search=True, propose=propose)
     revealed = _store(ctx, attempt, evidence)
     if evidence.verdict == "inconclusive":
         return trouble("inconclusive", " ".join(evidence.reasons))
@@ -57,6 +83,20 @@ def verify_attempt(ctx: NodeContext, state: State) -> Result[Literal["pass", Bac
     if judgement.finding == "spec_wrong":
         return back_to_spec(ctx, state, setback)
     return go_back(ctx, state, setback, "code")
+
+
+def _proposed(ctx: NodeContext, attempt: Attempt, candidate: Tree, unexercised: list[Mutant]) -> list[JsonText]:
+    """The model is asked once for each patch, however often that is verified or reused."""
+    with ctx.db.read() as tx:
+        inputs = attempts.proposed(tx, ctx.task.id, attempt.number)
+    if inputs is not None:
+        return inputs
+    if not ctx.config.needs_model:
+        return []
+    inputs = propose_for_port(ctx.agent_context(), ctx.brief(), candidate, unexercised, attempt.number)
+    with ctx.db.transaction() as tx:
+        attempts.set_proposed(tx, ctx.task.id, attempt.number, inputs)
+    return inputs
 
 
 def _store(ctx: NodeContext, attempt: Attempt, evidence: Evidence) -> set[str]:
@@ -80,14 +120,32 @@ def _store(ctx: NodeContext, attempt: Attempt, evidence: Evidence) -> set[str]:
         attempts.set_evidence(tx, task_id, attempt.number, evidence, earned)
         if case_id := case_to_reveal(evidence):
             attempts.reveal(tx, task_id, attempt.number, case_id)
-        summary = " ".join(evidence.reasons)
-        if evidence.verdict == "pass":
-            summary = f"All {evidence.counts.total} cases agree."
+        for counterexample in evidence.found:
+            _keep_as_case(tx, task_id, counterexample)
         facts = {"attempt": attempt.number, "verdict": evidence.verdict, "counts": evidence.counts}
-        events.record(
-            tx, task_id, "verdict", f"Attempt {attempt.number}: {evidence.verdict}. {shorten(summary, 400)}", facts
-        )
+        message = f"Attempt {attempt.number}: {evidence.verdict}. {shorten(_summary(evidence), 600)}"
+        events.record(tx, task_id, "verdict", message, {**facts, "search": evidence.search})
         return attempts.revealed(tx, task_id)
+
+
+def _keep_as_case(tx: Tx, task_id: str, counterexample: Counterexample) -> None:
+    if not added_cases.add_found(tx, task_id, counterexample):
+        return
+    given = excerpt(counterexample.input, 400)
+    message = (
+        f"Search found an input on which old and new differ, and keeps it as the case {counterexample.id}: {given}"
+    )
+    events.record(tx, task_id, "case_added", message, {"case": counterexample.id, "origin": "search"})
+
+
+def _summary(evidence: Evidence) -> str:
+    if evidence.verdict != "pass":
+        return " ".join(evidence.reasons)
+    summary = f"All {evidence.counts.total} cases agree. {search_summary(evidence)}"
+    lines = {(mutant.path, mutant.line) for mutant in evidence.unexercised}
+    if lines:
+        summary += f" No input exercises logic on {counted(len(lines), 'line')} of the new code."
+    return summary
 
 
 def _judged(ctx: NodeContext, attempt: Attempt, evidence: Evidence, round: int) -> Judgement:

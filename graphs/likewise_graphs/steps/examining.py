@@ -1,44 +1,97 @@
-"""Run a task's checks and cases on a tree."""
+"""Run a task's checks and cases on a tree, and search for inputs on which it differs from the old code."""
 
 from collections.abc import Collection
+from dataclasses import replace
+from functools import partial
 
 from likewise.base.errors import Fault
-from likewise.base.text import shorten
+from likewise.base.text import counted, first_few, shorten
 from likewise.compare.evidence import Evidence
 from likewise.compare.feedback import describe_failure
 from likewise.infra.git.tree import Tree
 from likewise.runs import attempts, findings, specs
+from likewise.runs.input_rulings import ruled_out, split_found
+from likewise.runs.search_words import search_summary
 from likewise.runs.tasks import Task
+from likewise.verifier.oracle import Oracle
+from likewise.verifier.strength.measuring import Propose
 from likewise.verifier.verify import verify
 from likewise_graphs.node_context import NodeContext
+from likewise_graphs.steps.progress import progress_events
 
 
 def examine(
-    ctx: NodeContext, task: Task, candidate: Tree, changed: Collection[str] = (), *, visible_only: bool = False
+    ctx: NodeContext,
+    task: Task,
+    candidate: Tree,
+    changed: Collection[str] = (),
+    *,
+    visible_only: bool = False,
+    search: bool = False,
+    propose: Propose | None = None,
 ) -> Evidence:
-    """Run any task's checks and cases on `candidate`."""
+    """Run any task's checks and cases on `candidate`. A search's finds count as cases, for the caller to keep."""
     with ctx.db.read() as tx:
         strength = specs.get(tx, task.id).strength
         waivers = findings.waivers(tx, task.id)
         revealed = attempts.revealed(tx, task.id)
-    evidence = verify(
-        ctx.oracle(task),
-        candidate,
+        rulings = findings.input_rulings(tx, task.id)
+    judge = partial(
+        verify,
+        candidate=candidate,
         changed=changed,
         strength=strength,
         waivers=waivers,
         revealed=revealed,
         visible_only=visible_only,
     )
-    return raise_if_fault(evidence)
+    oracle = ctx.oracle(task)
+    if not search:
+        return raise_if_fault(judge(oracle, search=False))
+    kinds = [ruling.kind for ruling in ruled_out(rulings)]
+    searched = raise_if_fault(judge(oracle, ruled_out=kinds, propose=propose, progress=progress_events(ctx)))
+    if not searched.found:
+        return _with_way_out(searched, oracle)
+    # Run as cases, the finds fail this attempt exactly as they will after a crash, or in a later attempt.
+    failing, doubted = split_found(searched.found, rulings)
+    oracle = replace(oracle, extra_cases=[*oracle.extra_cases, *(each.case() for each in failing)])
+    as_cases = raise_if_fault(judge(oracle, search=False))
+    if failing and as_cases.verdict != "fail":  # the difference needs what ran before it, and is no less real
+        as_cases = searched
+    of_search = {"search": searched.search, "found": failing, "unusual": [*searched.unusual, *doubted]}
+    return _with_way_out(as_cases.model_copy(update=of_search), oracle)
+
+
+def _with_way_out(evidence: Evidence, oracle: Oracle) -> Evidence:
+    made_up = sorted({each.id for each in evidence.mismatches if oracle.cases.origins.get(each.id) == "search"})
+    if not made_up:
+        return evidence
+    way_out = (
+        f"Search made up {first_few(made_up)}. If such input cannot occur, a person can exclude it with a JSON Schema "
+        f"in `verify.inputs`, or answer this task's review with `--cannot-occur {made_up[0]}`."
+    )
+    return evidence.model_copy(update={"reasons": [*evidence.reasons, way_out]})
 
 
 def check_for_coder(ctx: NodeContext, head: Tree, tree: Tree) -> str:
-    evidence = examine(ctx, ctx.task, tree, list(head.changes(tree)), visible_only=True)
+    """Unusual differences are left out: a coder that saw one would imitate it."""
+    evidence = examine(ctx, ctx.task, tree, list(head.changes(tree)), visible_only=True, search=True)
     if evidence.verdict == "pass":
-        return f"The checks pass, and all {evidence.counts.total} visible cases agree with the old code."
-    with ctx.db.read() as tx:
-        return describe_failure(evidence, attempts.revealed(tx, ctx.task.id))
+        outcome = f"All {counted(evidence.counts.total, 'visible case')} agree with the old code."
+    else:
+        with ctx.db.read() as tx:
+            outcome = describe_failure(evidence, attempts.revealed(tx, ctx.task.id))
+    for_coder = evidence.model_copy(update={"unusual": []})
+    return f"{outcome}\n\n{_checks_run(ctx, evidence)} {search_summary(for_coder)}"
+
+
+def _checks_run(ctx: NodeContext, evidence: Evidence) -> str:
+    if not ctx.config.checks:
+        return "The project has no checks, so no test, linter or type checker ran."
+    if not evidence.checks:
+        return "The project's checks did not run."
+    outcomes = {True: "passed", False: "failed"}
+    return " ".join(f"The check `{check.run}` {outcomes[check.passed]}." for check in evidence.checks)
 
 
 def raise_if_fault(evidence: Evidence) -> Evidence:

@@ -5,6 +5,7 @@ from likewise.infra.postgres.database import Tx
 from likewise.project.loading import blobs
 from likewise.runs import added_cases, attempts, findings, runs, specs, tasks
 from likewise.runs.attempts import Attempt, NewAttempt
+from likewise.runs.input_rulings import ruled_out
 from likewise.runs.tasks import Task
 from likewise.spec.task_inputs import changed_citations, changed_inputs
 from likewise.threads import events
@@ -21,11 +22,8 @@ def reuse_earlier(ctx: NodeContext) -> bool:
         earlier = next(iter(tasks.named(tx, ctx.run.builds_on, [ctx.task.name])), None)
         if earlier is None:
             return False
-        # Inputs that once showed a fault stay cases, whether or not the code is reused.
-        added_cases.add(
-            tx, ctx.task.id, [case for case in added_cases.of_task(tx, earlier.id) if case.origin != "generated"]
-        )
         changed = _changed(tx, ctx, earlier, files)
+        _inherit_cases(tx, ctx, earlier, is_redone=bool(changed))
         landed = [attempt for attempt in attempts.of_task(tx, earlier.id) if attempt.commit]
         head = runs.get(tx, ctx.run.id).head
     if not changed and (attempt := _rebuilt(ctx, head, landed)):
@@ -38,10 +36,33 @@ def reuse_earlier(ctx: NodeContext) -> bool:
 
 
 def earlier_attempt(tx: Tx, ctx: NodeContext, attempt: Attempt) -> Attempt | None:
-    """The attempt that `attempt` is a copy of."""
-    if ctx.task.reused_from and attempt.number == 1:
-        return attempts.get(tx, ctx.task.reused_from)
-    return None
+    """The attempt that `attempt` is a copy of, with its approval only if that saw every unusual difference."""
+    if not ctx.task.reused_from or attempt.number != 1:
+        return None
+    original = attempts.get(tx, ctx.task.reused_from)
+    if _unusual_kinds(attempt) - _unusual_kinds(original):
+        return original.model_copy(update={"review_id": None})
+    return original
+
+
+def _unusual_kinds(attempt: Attempt) -> set[str]:
+    if attempt.evidence is None:
+        return set()
+    return {each.kind for each in attempt.evidence.unusual}
+
+
+def _inherit_cases(tx: Tx, ctx: NodeContext, earlier: Task, *, is_redone: bool) -> None:
+    """Inputs that once showed a fault stay cases, whether or not the code is reused."""
+    real = [case for case in added_cases.of_task(tx, earlier.id) if case.origin not in ("generated", "search")]
+    added_cases.add(tx, ctx.task.id, real)
+    # A schema or a changed harness may exclude a made-up input. If it is still allowed, search can find it again.
+    may_be_excluded = ctx.config.verify.inputs or "the harness" in changed_inputs(earlier.inputs, ctx.task.inputs)
+    if is_redone and may_be_excluded:
+        return
+    excluded = {ruling.id for ruling in ruled_out(findings.input_rulings(tx, ctx.task.id))}
+    for counterexample in added_cases.found(tx, earlier.id):
+        if counterexample.id not in excluded:
+            added_cases.add_found(tx, ctx.task.id, counterexample)
 
 
 def _changed(tx: Tx, ctx: NodeContext, earlier: Task, files: dict[str, str]) -> list[str]:
@@ -76,12 +97,13 @@ def _rebuilt(ctx: NodeContext, head: str, landed: list[Attempt]) -> NewAttempt |
 def _copy(tx: Tx, ctx: NodeContext, earlier: Task, attempt: NewAttempt, original: Attempt) -> None:
     task = ctx.task
     specs.add(tx, task.id, specs.get(tx, earlier.id, original.spec_version).model_copy(update={"version": 1}))
-    added_cases.add(tx, task.id, added_cases.of_task(tx, earlier.id))
+    added_cases.add(tx, task.id, [case for case in added_cases.of_task(tx, earlier.id) if case.origin == "generated"])
     for ruling in findings.rulings(tx, earlier.id):
         findings.add(tx, task.run_id, task.id, ruling)
     for waiver in findings.waivers(tx, earlier.id):
         findings.add(tx, task.run_id, task.id, waiver)
     attempts.add(tx, task.id, attempt)
+    attempts.set_proposed(tx, task.id, 1, attempts.proposed(tx, earlier.id, original.number) or [])
     if original.judgement:
         attempts.set_judgement(tx, task.id, 1, original.judgement)
     tasks.set_reused(tx, task.id, earlier.id)

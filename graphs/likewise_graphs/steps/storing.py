@@ -14,6 +14,7 @@ from likewise.verifier.patch import size_problem
 from likewise.verifier.source.citations import ground, uncited
 from likewise.verifier.strength.measuring import measure
 from likewise_graphs.node_context import NodeContext
+from likewise_graphs.steps.progress import progress_events
 
 
 def store_attempt(ctx: NodeContext, attempt: NewAttempt, tree: Tree) -> None:
@@ -40,7 +41,7 @@ def store_spec(ctx: NodeContext, version: int, draft: Spec, round: int | None = 
             return []
         return propose_inputs(ctx.agent_context(), ctx.brief().model_copy(update={"spec": spec}), survivors, round)
 
-    strength = measure(ctx.oracle(), spec, propose)
+    strength = measure(ctx.oracle(), spec, propose, progress_events(ctx))
     gaps = []
     if spec.claims:
         gaps = uncited(spec, ctx.task.plan, ctx.base, ctx.config.encoding)

@@ -120,6 +120,8 @@ def answer(
     reason: Annotated[str, typer.Option(help="Why. A waiver needs one.")] = "",
     guidance: Annotated[str, typer.Option(help="What the next attempt should know.")] = "",
     cases: Annotated[list[str] | None, _repeated("--case", "JSON", "One more input.")] = None,
+    can_occur: Annotated[list[str] | None, _repeated("--can-occur", "ID", "Make this made-up input a case.")] = None,
+    cannot_occur: Annotated[list[str] | None, _repeated("--cannot-occur", "ID", "Rule it out, for good.")] = None,
     tokens: Annotated[int | None, typer.Option(help="The task's new token limit.")] = None,
     usd: Annotated[float | None, typer.Option(help="The task's new limit in dollars.")] = None,
     run_tokens: Annotated[int | None, typer.Option(help="The run's new token limit.")] = None,
@@ -127,7 +129,7 @@ def answer(
     digest: Digest = None,
     as_json: AsJson = False,
 ) -> None:
-    """Answer questions, rule on claims, waive a difference, guide, add cases or raise a budget."""
+    """Answer questions, rule on claims and made-up inputs, waive a difference, guide, add cases or raise a budget."""
     if (waive or paths) and not (waive and paths and reason.strip()):
         raise BadInput("A waiver needs all of --waive CASE, --path PATH and --reason. The path '' is the whole answer.")
     limits = {"tokens": tokens, "usd": usd, "run_tokens": run_tokens, "run_usd": run_usd}
@@ -139,7 +141,7 @@ def answer(
     waivers = []
     if waive:
         waivers.append({"cases": waive, "paths": paths, "reason": reason})
-    body = {
+    body: dict[str, object] = {
         "answers": answered,
         "rulings": rulings,
         "waivers": waivers,
@@ -148,6 +150,8 @@ def answer(
         "budget": {name: amount for name, amount in limits.items() if amount is not None} or None,
         "reason": reason,
     }
+    # Sent only when given, because an older server refuses fields that it does not know.
+    body |= {name: ids for name, ids in {"can_occur": can_occur, "cannot_occur": cannot_occur}.items() if ids}
     with open_client() as client:
         body["digest"] = _read(client, review, digest).digest
         _decide(client, review, "answer", body, as_json)

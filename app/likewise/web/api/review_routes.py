@@ -83,6 +83,8 @@ class AnswerBody(Body):
     waivers: list[WaiverBody] = Field([], max_length=MAX_LIMIT)
     guidance: Text = ""
     cases: list[AnyJson] = Field([], max_length=MAX_LIMIT, description="Inputs. The old code supplies their answers.")
+    can_occur: list[Name] = Field([], max_length=MAX_LIMIT, description="Ids of made-up inputs. Each becomes a case.")
+    cannot_occur: list[Name] = Field([], max_length=MAX_LIMIT, description="Ids of made-up inputs. It holds for good.")
     budget: BudgetBody | None = None
 
 

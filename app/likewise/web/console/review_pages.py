@@ -82,6 +82,7 @@ def _reply(visit: Visit) -> ReviewAnswer:
         }
 
     chosen, written, corrections = named("option:"), named("answer:"), named("correction:")
+    occurs = named("occurs:")
     budget = {name: text.replace(",", "").replace("_", "") for name, text in named("budget:").items()}
     try:
         return ReviewAnswer.model_validate(
@@ -97,6 +98,8 @@ def _reply(visit: Visit) -> ReviewAnswer:
                 ],
                 "guidance": visit.typed("guidance"),
                 "cases": [canonical_json(line) for line in visit.typed("cases").split("\n") if line.strip()],
+                "can_occur": [id for id, said in occurs.items() if said == "can"],
+                "cannot_occur": [id for id, said in occurs.items() if said == "cannot"],
                 "budget": NewBudget.model_validate(budget) if budget else None,
             }
         )
