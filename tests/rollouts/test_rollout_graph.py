@@ -170,7 +170,7 @@ def test_drift_is_put_right_but_a_flag_turned_off_stays_off(engine, flags):
     assert len(messages(engine, "rollout_drift")) == 1
 
 
-def test_late_call_from_a_frozen_worker_is_undone(engine, flags):
+def test_late_call_from_a_frozen_worker_is_undone(engine, flags, monkeypatch):
     engine.start(flags.project(**LONG)).settle()
     stale = release(engine).model_copy(update={"target": 100, "change": 77, "confirmed": False})
     roll_back(engine.ctx, engine.task().id, "oncall", "Looks wrong.")
@@ -180,6 +180,10 @@ def test_late_call_from_a_frozen_worker_is_undone(engine, flags):
 
     frozen = Traffic.of_run(engine.ctx.db.fenced(Lease(stale.thread_id, -1)), engine.ctx.settings, engine.run)
     with pytest.raises(Superseded):
+        frozen.apply(stale)
+    assert flags.percent == 0
+    with monkeypatch.context() as patch, pytest.raises(Superseded):
+        patch.setattr("likewise.rollouts.line.gate.check", lambda *_: None)  # it froze just past the gate
         frozen.apply(stale)
     assert flags.percent == 100
     with running_worker(engine.ctx):

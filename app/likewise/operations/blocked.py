@@ -32,7 +32,7 @@ _WITH_ANCESTORS = """
 
 
 def tasks(
-    tx: Tx, *, run_id: str | None = None, task_id: str | None = None, after: int = 0
+    tx: Tx, lease_s: float, *, run_id: str | None = None, task_id: str | None = None, after: int = 0
 ) -> Iterator[tuple[int, Stall]]:
     """In the order of the plan, each with its place in it. Reads on only as far as the caller does."""
     only = ""
@@ -45,7 +45,7 @@ def tasks(
         rows = tx.execute(query, {"run": run_id, "task": task_id, "after": after}).fetchall()
         if not rows:
             return
-        yield from _blocked(rows, in_rollout(tx, run_id))
+        yield from _blocked(rows, in_rollout(tx, run_id, lease_s))
         asked = [row["seq"] for row in rows if row["asked"]]
         if len(asked) < _WINDOW:
             return

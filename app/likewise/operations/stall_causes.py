@@ -24,6 +24,7 @@ Cause = Literal[
     "run_paused",
     "frozen",
     "flag_in_use",
+    "deploy_refused",
     "canary_no_data",
     "budget",
     "escalated",
@@ -93,7 +94,7 @@ def _decide(summary: str, advice: str) -> Remedy:
 REMEDIES: dict[Cause, Remedy] = {
     "rollback_failed": Remedy(
         "A rollback is not confirmed, so the new code may still have traffic",
-        "Set the flag to 0 yourself now, then repair the `set` or `get` hook. Likewise keeps trying.",
+        "Set the flag to 0 yourself now, then start a worker or repair the `set` or `get` hook. Likewise keeps trying.",
         'likewise rollback {thread} --reason "hook repaired"',
         "likewise stalled --cause rollback_failed{in_run}",
     ),
@@ -165,6 +166,12 @@ REMEDIES: dict[Cause, Remedy] = {
         "This one starts when that one is promoted, rolled back or cancelled.",
         "likewise show {thread}",
         "likewise stalled --cause flag_in_use{in_run}",
+    ),
+    "deploy_refused": Remedy(
+        "No commit that holds this task may be deployed",
+        "Do what the detail says. The rollout then goes on by itself.",
+        "likewise live {run}",
+        "likewise stalled --cause deploy_refused{in_run}",
     ),
     "canary_no_data": Remedy(
         "A canary has too little data to judge",

@@ -55,7 +55,7 @@ def stalls_of(ctx: AppContext, thread_id: str) -> list[Stall]:
         found = stalls.of_thread(tx, thread_id, run_id, ctx.settings.lease_s)
         if task and task.finished_at:
             return [stall for stall in found if stall.cause != "run_paused"]
-        return found + [stall for _, stall in blocked.tasks(tx, task_id=thread_id)]
+        return found + [stall for _, stall in blocked.tasks(tx, ctx.settings.lease_s, task_id=thread_id)]
 
 
 def _checked_run(tx: Tx, run_id: str | None) -> str | None:
@@ -75,7 +75,7 @@ def _groups(tx: Tx, run_id: str | None, lease_s: float) -> list[StallGroup]:
     ]
     if not groups:  # no task can be waiting for a stalled one
         return []
-    waiting = [stall for _, stall in islice(blocked.tasks(tx, run_id=run_id), MOST_COUNTED + 1)]
+    waiting = [stall for _, stall in islice(blocked.tasks(tx, lease_s, run_id=run_id), MOST_COUNTED + 1)]
     if waiting:
         oldest = min(waiting, key=lambda stall: stall.since)
         alike = all(stall.blocked_by == oldest.blocked_by for stall in waiting)
@@ -92,7 +92,7 @@ def _walk(
         if start and _ORDER.index(cause) < _ORDER.index(start):
             continue
         if cause == "dependency":
-            for seq, stall in blocked.tasks(tx, run_id=run_id, after=number if cause == start else 0):
+            for seq, stall in blocked.tasks(tx, lease_s, run_id=run_id, after=number if cause == start else 0):
                 yield f"{cause}.{seq}.{stall.task}", stall
         else:
             position = (_EPOCH + number * _TICK, thread) if cause == start else None

@@ -56,14 +56,20 @@ _STARVED_CANARIES = """(
       AND NOT EXISTS (SELECT 1 FROM reviews WHERE thread_id = rollouts.thread_id AND closed_at IS NULL)
 ) AS canaries WHERE true"""
 
+_NO_WORKER = (
+    "NOT EXISTS (SELECT 1 FROM procrastinate_workers WHERE last_heartbeat > now() - make_interval(secs => %(lease_s)s))"
+)
+
 _SOURCES: dict[str, _Source] = {
     **{cause: _fault(cause) for cause in get_args(FaultCause)},
     **{cause: _review(cause) for cause in ("review", "escalated", "budget")},
     "canary_no_data": _Source(_STARVED_CANARIES, "since", "detail", thread="thread_id", review="review"),
     "rollback_failed": _Source(
-        "rollouts WHERE failures > 0 AND status IN ('rolling_back', 'rolled_back')",
+        "rollouts WHERE NOT confirmed AND holds AND status IN ('rolling_back', 'rolled_back')"
+        f" AND (failures > 0 OR changed_at < now() - interval '10 seconds' OR {_NO_WORKER})",
         "changed_at",
-        "problem",
+        f"coalesce(problem, CASE WHEN {_NO_WORKER} THEN 'No worker is alive to call `set`.'"
+        " ELSE '`set` or `get` has not answered yet.' END)",
         thread="thread_id",
         retry_at="check_at",
     ),
@@ -81,6 +87,12 @@ _SOURCES: dict[str, _Source] = {
         "problem",
         thread="thread_id",
     ),
+    "deploy_refused": _Source(
+        "rollouts WHERE refused_at IS NOT NULL AND status = 'live' AND NOT EXISTS (SELECT 1 FROM freezes)",
+        "refused_at",
+        "problem",
+        thread="thread_id",
+    ),
     "run_paused": _Source("runs WHERE held IS NOT NULL AND outcome IS NULL", "held_at", "held", run="id"),
     "lost_lease": _Source(
         "leases JOIN threads ON id = thread_id WHERE expires_at < now()",
@@ -88,8 +100,8 @@ _SOURCES: dict[str, _Source] = {
         "format('Worker %%s stopped answering at %%s.', worker, coalesce(node, 'the start'))",
     ),
     "no_worker": _Source(
-        "threads WHERE wake_at <= now() AND NOT finished AND id NOT IN (SELECT thread_id FROM leases) AND NOT EXISTS"
-        " (SELECT 1 FROM procrastinate_workers WHERE last_heartbeat > now() - make_interval(secs => %(lease_s)s))",
+        "threads WHERE wake_at <= now() AND NOT finished AND id NOT IN (SELECT thread_id FROM leases)"
+        f" AND {_NO_WORKER}",
         "wake_at",
         "format('Ready to go on from %%s.', coalesce(node, 'the start'))",
     ),
@@ -129,11 +141,11 @@ def of_thread(tx: Tx, thread_id: str, run_id: str, lease_s: float) -> list[Stall
     return sorted(found, key=lambda each: list(REMEDIES).index(each.cause))
 
 
-def in_rollout(tx: Tx, run_id: str | None) -> list[Stall]:
+def in_rollout(tx: Tx, run_id: str | None, lease_s: float) -> list[Stall]:
     """The stalls of rollouts, which no fault or review of the thread shows. The most urgent come last."""
-    causes = ("canary_no_data", "flag_in_use", "frozen", "rollback_failed")
+    causes = ("canary_no_data", "deploy_refused", "flag_in_use", "frozen", "rollback_failed")
     each = (_described(cause, run_id, "", MOST_COUNTED) for cause in causes)
-    return [stall(row) for row in tx.execute(" UNION ALL ".join(each), {"run": run_id})]
+    return [stall(row) for row in tx.execute(" UNION ALL ".join(each), {"run": run_id, "lease_s": lease_s})]
 
 
 def _with_manual_rollback(tx: Tx, found: Stall) -> Stall:

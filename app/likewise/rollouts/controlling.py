@@ -12,6 +12,7 @@ from likewise.infra.postgres.database import Tx
 from likewise.rollouts import freezes, observations, rollbacks, rollout_steps, rollouts
 from likewise.rollouts.canary import Action
 from likewise.rollouts.health import Failure
+from likewise.rollouts.line import lineage
 from likewise.rollouts.rollout import Rollout, RolloutStatus, RolloutStep, manual_rollback
 from likewise.runs import runs, tasks
 from likewise.threads import audit, threads
@@ -133,7 +134,7 @@ def _rollout_of(tx: Tx, thread_id: str) -> tuple[Rollout, str | None]:
             f"Each task of this run has its own rollout. Name one: `likewise status {run.id}` lists them.",
             code="no_traffic",
         )
-    rollout = rollouts.latest(tx, thread_id if policy.scope == "task" else run.id)
+    rollout = lineage.rollout_of(tx, thread_id if policy.scope == "task" else run.id)
     if rollout is None:
         raise Conflict(
             f"{name} has had no traffic, so there is none to take back. `likewise cancel` stops the work.",

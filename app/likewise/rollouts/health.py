@@ -24,7 +24,7 @@ class Tally(Value):
     old_errors: int = 0
     timings: dict[int, int] = {}  # see sequential.bucket_of
     old_timings: dict[int, int] = {}
-    unreadable: str | None = None  # why the latest reading gave nothing; the counts are then the one before
+    unreadable: str | None = None  # why the latest reading cannot be relied on, which holds the step
 
     def __add__(self, other: "Tally") -> "Tally":
         return Tally(
@@ -46,8 +46,11 @@ class Failure(Value):
         return Failure(kind=self.kind, task=self.task)
 
 
+Reading = tuple[Tally, list[Failure]]
+
+
 class HookError(Exception):
-    """A hook failed, or printed nonsense. The message is a sentence."""
+    """A hook or a health source failed, or gave nonsense. The message is a sentence."""
 
 
 def storable_input(value: Json) -> JsonText | None:
@@ -68,7 +71,7 @@ def read_percent(output: str) -> int:
     return math.ceil(round(percent, 6))
 
 
-def read_health(output: str) -> tuple[Tally, list[Failure]]:
+def read_health(output: str) -> Reading:
     """What `health` printed: one JSON object, alone or as the last line."""
     report = _object(output) or _object(_last_line(output)) or {}
     counts = {name: _count(report.get(name, Decimal(0))) for name in _COUNTS}

@@ -7,7 +7,7 @@ import subprocess
 import tempfile
 import threading
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from pathlib import Path
@@ -19,7 +19,7 @@ from likewise.base.settings import host_env
 from likewise.base.text import clean, shorten
 from likewise.infra.git.mirror import Mirror
 from likewise.project.config_fields import command_words
-from likewise.rollouts.health import Failure, HookError, Tally, read_health, read_percent
+from likewise.rollouts.health import HookError, Reading, read_health, read_percent
 from likewise.rollouts.rollout import Rollout
 
 TIMEOUT_S = 60
@@ -36,23 +36,27 @@ class Hooks:
     folder: str
     stop: threading.Event = field(default_factory=threading.Event)
 
-    def deploy(self, rollout: Rollout) -> None:
-        self._call("deploy", rollout, rollout.created_at, DEPLOY_TIMEOUT_S)
+    def deploy(self, rollout: Rollout, commit: str, gate: Callable[[], None]) -> None:
+        self._call("deploy", rollout.model_copy(update={"commit": commit}), rollout.created_at, DEPLOY_TIMEOUT_S, gate)
 
-    def set(self, rollout: Rollout) -> None:
-        self._call("set", rollout, rollout.changed_at, TIMEOUT_S)
+    def set(self, rollout: Rollout, gate: Callable[[], None]) -> None:
+        self._call("set", rollout, rollout.changed_at, TIMEOUT_S, gate)
 
     def get(self, rollout: Rollout) -> int:
         return read_percent(self._call("get", rollout, rollout.changed_at, TIMEOUT_S))
 
-    def health(self, rollout: Rollout, since: datetime) -> tuple[Tally, list[Failure]]:
+    def health(self, rollout: Rollout, since: datetime) -> Reading:
         return read_health(self._call("health", rollout, since, TIMEOUT_S))
 
-    def _call(self, hook: str, rollout: Rollout, since: datetime, timeout_s: float) -> str:
+    def _call(
+        self, hook: str, rollout: Rollout, since: datetime, timeout_s: float, gate: Callable[[], None] = lambda: None
+    ) -> str:
         command = getattr(rollout.policy, hook)
         argv = command_words(command, percent=rollout.target, commit=rollout.commit, task=rollout.name)
         key = f"{rollout.id}-{hook}"
-        if hook != "deploy":
+        if hook == "deploy":
+            key += f"-{rollout.commit[:12]}"
+        else:
             key += f"-{rollout.change}"
         env = {
             **host_env(),
@@ -63,6 +67,7 @@ class Hooks:
         try:
             tree = self.mirror.tree(self.base_commit, self.folder)
             with tree.checkout("hooks") as folder, fault_point(f"hook.{hook}"):
+                gate()
                 return _run(hook, argv, folder, env, timeout_s, self.stop)
         except (OSError, LikewiseError) as error:
             raise HookError(clean(f"`{hook}` could not be run: {error}.")) from None
@@ -79,14 +84,17 @@ def _run(
         process = subprocess.Popen(
             argv, cwd=folder, env=env, stdin=subprocess.DEVNULL, stdout=out, stderr=err, start_new_session=True
         )
+        # A deploy that outlived its worker could end after the next one. A late `set` is put right by reading back.
+        guard = _dying_with_us(process) if hook == "deploy" else contextlib.nullcontext()
         try:
-            while not _ends_soon(process):
-                if stop.is_set():
-                    raise Superseded
-                if time.monotonic() > deadline:
-                    raise HookError(f"`{hook}` was stopped after {timeout_s:g} s.")
-                if _size(out) + _size(err) > MAX_OUTPUT_BYTES:
-                    raise HookError(f"`{hook}` was stopped after printing {MAX_OUTPUT_BYTES // 2**20} MB.")
+            with guard:
+                while not _ends_soon(process):
+                    if stop.is_set():
+                        raise Superseded
+                    if time.monotonic() > deadline:
+                        raise HookError(f"`{hook}` was stopped after {timeout_s:g} s.")
+                    if _size(out) + _size(err) > MAX_OUTPUT_BYTES:
+                        raise HookError(f"`{hook}` was stopped after printing {MAX_OUTPUT_BYTES // 2**20} MB.")
         finally:
             if process.poll() is None:
                 with contextlib.suppress(ProcessLookupError, PermissionError):
@@ -98,6 +106,17 @@ def _run(
                 raise HookError(f"`{hook}` exited with {process.returncode}: {said}")
             raise HookError(f"`{hook}` exited with {process.returncode}.")
         return _end_of(out)
+
+
+@contextlib.contextmanager
+def _dying_with_us(process: "subprocess.Popen[bytes]") -> Iterator[None]:
+    """Kill the process's group if this process dies inside the block, which closes the watchdog's input."""
+    script = f"read -r _; kill -s KILL -- -{process.pid}"
+    with subprocess.Popen(["/bin/sh", "-c", script], stdin=subprocess.PIPE, env={}, start_new_session=True) as watchdog:
+        try:
+            yield
+        finally:
+            watchdog.kill()
 
 
 def _ends_soon(process: "subprocess.Popen[bytes]") -> bool:

@@ -1,59 +1,62 @@
 """The reconciler: takes traffic back, and watches each rollout whatever its thread is doing.
 
-Each rollback is a job of its own on the urgent queue. Routine checks share one job, so they never crowd it out.
+Each rollback and each routine check is a job of its own on the urgent queue, so none waits for another's hook.
+Only a few routine checks are queued at a time, so they never crowd a rollback out.
 """
-
-import time
 
 import psycopg
 
 from likewise.base.settings import Settings
-from likewise.infra.postgres.database import Database
+from likewise.infra.postgres.database import Database, Tx
 from likewise.reviews import orders
 from likewise.rollouts import observations, rollbacks, rollout_steps, rollouts
 from likewise.rollouts.health import HookError
+from likewise.rollouts.line.gate import GateClosed
 from likewise.rollouts.rollout import Rollout, pace
 from likewise.rollouts.traffic import Traffic
 from likewise.runs import runs
 from likewise.threads import jobs, threads
 from likewise.threads.order import Order
 
-_WATCH = "watch"
-_WATCH_FOR_S = 5  # then the job ends, so that a worker can drain
+_SWEEP = "watch"  # the key of the job that forgets old observations
+_WATCH = "watch "  # with a rollout's id, the key of its routine check
+_MOST_WATCHES = 32
+_WATCHES_PER_POLL = 4
 _UNATTENDED_S = 2  # how late a thread may be with its own check before the reconciler makes it
 
 
 def queue_reconciles(db: Database) -> None:
     with db.read() as tx:
-        keys = [rollout.id for rollout in rollouts.due(tx, urgent=True, limit=100)]
-        if rollouts.due(tx, urgent=False, limit=1) or observations.has_old(tx):
-            keys.append(_WATCH)
-    for key in keys:
-        priority = jobs.FRESH if key == _WATCH else jobs.RESUMED
+        keys = {rollout.id: jobs.RESUMED for rollout in rollouts.due(tx, urgent=True, limit=100)}
+        keys |= dict.fromkeys(_watches_to_queue(tx), jobs.FRESH)
+        if observations.has_old(tx):
+            keys[_SWEEP] = jobs.FRESH
+    for key, priority in keys.items():
         with db.transaction() as tx:
             jobs.defer(tx, "reconcile", key, priority=priority)
 
 
+def _watches_to_queue(tx: Tx) -> list[str]:
+    due = [_WATCH + rollout.id for rollout in rollouts.due(tx, urgent=False, limit=_MOST_WATCHES)]
+    if not due:
+        return []
+    queued = jobs.keys_starting(tx, _WATCH)
+    room = max(0, min(_WATCHES_PER_POLL, _MOST_WATCHES - len(queued)))
+    return [key for key in due if key not in queued][:room]
+
+
 def reconcile(db: Database, settings: Settings, key: str) -> None:
-    """`key` is the id of a rollout whose traffic is to be taken back, or `_WATCH` for the routine checks."""
-    if key == _WATCH:
-        _watch_all(db, settings)
-    else:
-        with db.read() as tx:
-            rollout = rollouts.get(tx, key)
+    """A rollout's bare id as `key` asks for its traffic to be taken back."""
+    if key == _SWEEP:
+        with db.transaction() as tx:
+            observations.forget_old(tx)
+        return
+    with db.read() as tx:
+        rollout = rollouts.get(tx, key.removeprefix(_WATCH))
+    if not key.startswith(_WATCH):
         _take_back(_traffic(db, settings, rollout), rollout)
-
-
-def _watch_all(db: Database, settings: Settings) -> None:
-    with db.transaction() as tx:
-        observations.forget_old(tx)
-    deadline = time.monotonic() + _WATCH_FOR_S
-    while time.monotonic() < deadline:
-        with db.read() as tx:
-            due = rollouts.due(tx, urgent=False, limit=1)
-        if not due:
-            break
-        _watch(_traffic(db, settings, due[0]), due[0])
+    elif _is_due(rollout) and not rollout.urgent:
+        _watch(_traffic(db, settings, rollout), rollout)
 
 
 def _traffic(db: Database, settings: Settings, rollout: Rollout) -> Traffic:
@@ -97,16 +100,18 @@ def _watch(traffic: Traffic, rollout: Rollout) -> None:
     try:
         if rollout.confirmed:
             rollout = traffic.check_drift(rollout)
-        elif rollout.step == steps[-1].number:
+        elif steps and rollout.step == steps[-1].number:
             rollout = traffic.apply(rollout)  # drift that is not yet put right; only the thread starts a step
     except HookError as error:
         unreadable = str(error)
+    except GateClosed:
+        rollout = traffic.reload(rollout)
     traffic.look(rollout, unreadable)
 
 
 def _next_check_s(rollout: Rollout) -> float | None:
     age = rollout.seconds_since(rollout.changed_at)
-    if rollout.status == "live" and (rollout.policy.health or not rollout.built_in):
+    if rollout.status == "live" and not (rollout.built_in and rollout.policy.takes_observations):
         return max(pace(age), _UNATTENDED_S)
     # The built-in flag cannot drift, and observations are weighed as they come.
     if rollout.watched and not rollout.built_in:

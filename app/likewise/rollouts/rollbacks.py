@@ -25,8 +25,8 @@ def take_back(tx: Tx, rollout_id: str, by: str, reason: str, *, untold: bool, wi
         return rollout
     changes = (
         "status = 'rolling_back', target = 0, confirmed = false, change = change + 1, changed_at = now(), failures = 0,"
-        " problem = NULL, check_at = now(), ended_at = NULL, rolled_back_by = %(by)s, reason = %(reason)s,"
-        " untold = %(untold)s, withdrawn = %(withdrawn)s"
+        " problem = NULL, refused_at = NULL, check_at = now(), ended_at = NULL, rolled_back_by = %(by)s,"
+        " reason = %(reason)s, untold = %(untold)s, withdrawn = %(withdrawn)s"
     )
     asked = rollouts.update(tx, rollout, changes, by=by, reason=clean(reason), untold=untold, withdrawn=withdrawn)
     assert asked, "the row is locked"
@@ -56,23 +56,6 @@ def settle(tx: Tx, rollout_id: str, turn: int = _WITHDRAWN) -> None:
 def mark_told(tx: Tx, rollout_id: str) -> bool:
     """False if the thread knew already."""
     return tx.execute("UPDATE rollouts SET untold = false WHERE id = %s AND untold", (rollout_id,)).rowcount > 0
-
-
-def count_rollbacks(tx: Tx, thread_id: str) -> int:
-    """A task that a run-wide rollback sent back has only a setback to show for it."""
-    row = tx.execute(
-        """
-        SELECT greatest(
-            (SELECT count(*) FROM rollouts
-             WHERE thread_id = %(id)s AND status IN ('rolling_back', 'rolled_back') AND NOT withdrawn),
-            (SELECT count(*) FROM setbacks WHERE thread_id = %(id)s AND setback ->> 'kind' = 'rollback')
-        ) AS count
-        """,
-        {"id": thread_id},
-    ).fetchone()
-    if row is None:
-        return 0
-    return int(row["count"])
 
 
 def by_tier(tx: Tx, run_id: str) -> dict[str, int]:

@@ -45,11 +45,13 @@ class Rollout(NewRollout):
     step: int | None
     target: int
     percent: int | None
+    read_at: datetime | None
     confirmed: bool
     change: int
     changed_at: datetime
     failures: int
     problem: str | None
+    refused_at: datetime | None
     check_at: datetime | None
     asked_turn: int | None
     rolled_back_by: str | None
@@ -68,6 +70,22 @@ class Rollout(NewRollout):
     @property
     def taken_back(self) -> bool:
         return self.status in ("rolling_back", "rolled_back")
+
+    @property
+    def serves(self) -> bool:
+        """Whether its own code has traffic, or may get it with no further deploy."""
+        begun = self.deployed or self.step is not None
+        return self.holds and begun and not (self.taken_back and self.confirmed)
+
+    @property
+    def urgent(self) -> bool:
+        """It has traffic to take back, or a thread to tell of that."""
+        return self.untold or (self.taken_back and not self.confirmed)
+
+    @property
+    def rising(self) -> bool:
+        """Whether setting the target would give the new code more traffic than it was last seen to have."""
+        return self.target > (self.percent or 0)
 
     @property
     def watched(self) -> bool:

@@ -18,6 +18,15 @@ def start(tx: Tx, rollout: Rollout) -> bool:
     return added.rowcount > 0
 
 
+def copy(tx: Tx, from_id: str, to_id: str) -> None:
+    columns = "number, percent, started_at, waiting_since, looked_at, sampled_at, tally, action, reason"
+    tx.execute(
+        f"INSERT INTO rollout_steps (rollout_id, {columns}) SELECT %s, {columns} FROM rollout_steps"
+        " WHERE rollout_id = %s",
+        (to_id, from_id),
+    )
+
+
 def of_rollout(tx: Tx, rollout_id: str) -> list[RolloutStep]:
     return of_rollouts(tx, [rollout_id])[rollout_id]
 

@@ -89,8 +89,31 @@ def take_over(tx: Tx, rollout: Rollout, previous: Rollout | None) -> None:
         update(tx, previous, "holds = false, failures = 0, status = %(next)s", next=status)
     # A deploy would hand the previous rollout's traffic to code that has had no canary, so go to 0% first.
     reset_first = inherits and not rollout.built_in and rollout.policy.deploy is not None
-    changes = "status = 'live', holds = true, problem = NULL, changed_at = now(), confirmed = %(confirmed)s"
-    update(tx, rollout, changes, confirmed=not reset_first)
+    changes = (
+        "status = 'live', holds = true, problem = NULL, changed_at = now(), confirmed = %(confirmed)s,"
+        " percent = %(percent)s, read_at = %(read_at)s"
+    )
+    if previous and reset_first:
+        update(tx, rollout, changes, confirmed=False, percent=previous.percent, read_at=previous.read_at)
+    else:
+        update(tx, rollout, changes, confirmed=True, percent=None, read_at=None)
+
+
+def hand_over(tx: Tx, promoted: Rollout, new_id: str, run_id: str, task_id: str, commit: str) -> None:
+    """Give a promoted rollout's traffic, as it stands, to the task that reused its code. The caller holds the slot."""
+    update(tx, promoted, "holds = false, failures = 0, status = 'replaced'")
+    kept = (
+        "name, flag, slot, tier, policy, deployed, step, target, percent, read_at, confirmed, changed_at, check_at,"
+        " reason, ended_at"
+    )
+    values = {"id": new_id, "run": run_id, "task": task_id, "commit": commit, "earlier": promoted.id}
+    tx.execute(
+        f"INSERT INTO rollouts (id, run_id, thread_id, commit, attempt, holds, status, {kept})"
+        f" SELECT %(id)s, %(run)s, %(task)s, %(commit)s, 1, true, 'promoted', {kept} FROM rollouts"
+        " WHERE id = %(earlier)s",
+        values,
+    )
+    rollout_steps.copy(tx, promoted.id, new_id)
 
 
 def set_waiting(tx: Tx, rollout: Rollout, why: str) -> None:
@@ -98,8 +121,24 @@ def set_waiting(tx: Tx, rollout: Rollout, why: str) -> None:
         note(tx, rollout, "rollout_waits", why)
 
 
-def set_deployed(tx: Tx, rollout: Rollout) -> None:
+def set_refused(tx: Tx, rollout: Rollout, why: str) -> None:
+    """The release line has no commit that it may deploy for this rollout."""
+    update(tx, rollout, "refused_at = coalesce(refused_at, now())")
+    set_waiting(tx, rollout, why)
+
+
+def set_admitted(tx: Tx, rollout: Rollout) -> None:
+    update(tx, rollout, "refused_at = NULL, problem = NULL")
+
+
+def set_deployed(tx: Tx, rollout: Rollout, commit: str) -> None:
     update(tx, rollout, "deployed = true")
+    note(tx, rollout, "deployed", f"Deployed {commit[:10]}.", deployed=commit)
+
+
+def note_read(tx: Tx, rollout: Rollout) -> None:
+    """The confirmed percentage has been read back once more."""
+    update(tx, rollout, "read_at = now()")
 
 
 def set_asked(tx: Tx, rollout: Rollout, turn: int | None) -> None:
@@ -122,7 +161,10 @@ def promote(tx: Tx, rollout: Rollout, reason: str) -> None:
 
 def confirm(tx: Tx, rollout: Rollout) -> None:
     """The target has been read back."""
-    changes = "percent = target, confirmed = true, failures = 0, problem = NULL, check_at = now() + interval '1 second'"
+    changes = (
+        "percent = target, read_at = now(), confirmed = true, failures = 0, problem = NULL,"
+        " check_at = now() + interval '1 second'"
+    )
     done = update(tx, rollout, changes)
     if done and done.status == "rolling_back":
         update(tx, done, "status = 'rolled_back', ended_at = now()")
@@ -141,13 +183,17 @@ def fail(tx: Tx, rollout: Rollout, problem: str, read: int | None, retry_s: floa
     """A try at the target failed. If `set` claimed success, the next gets a new key, or it would be skipped."""
     changes = (
         "failures = failures + 1, problem = %(problem)s, percent = coalesce(%(read)s::int, percent),"
+        " read_at = CASE WHEN %(read)s::int IS NULL THEN read_at ELSE now() END,"
         " change = change + (%(read)s::int IS NOT NULL)::int, check_at = now() + make_interval(secs => %(retry)s)"
     )
     return update(tx, rollout, changes, problem=clean(problem), read=read, retry=retry_s)
 
 
 def drifted(tx: Tx, rollout: Rollout, read: int) -> Rollout | None:
-    changes = "percent = %(read)s, confirmed = false, change = change + 1, changed_at = now(), check_at = now()"
+    changes = (
+        "percent = %(read)s, read_at = now(), confirmed = false, change = change + 1, changed_at = now(),"
+        " check_at = now()"
+    )
     if found := update(tx, rollout, changes, read=read):
         message = f"`get` gives {read}% where {rollout.target}% was set. Setting it again."
         note(tx, found, "rollout_drift", message, "rollout.drift")
@@ -187,7 +233,7 @@ def flags(tx: Tx, key: str | None = None) -> list[Flag]:
 
 def observing(tx: Tx, flag: str) -> Rollout | None:
     """The rollout that takes observations of `flag`."""
-    where = "flag = %(flag)s AND holds AND policy ->> 'health' IS NULL"
+    where = "flag = %(flag)s AND holds AND policy ->> 'health' IS NULL AND policy ->> 'prometheus' IS NULL"
     return next(iter(select(tx, where, flag=clean(flag))), None)
 
 

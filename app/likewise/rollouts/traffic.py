@@ -1,4 +1,4 @@
-"""Make the outside world agree with a rollout's row, and read its health. For its thread and for the reconciler.
+"""The release line's hands: nothing else calls `deploy` or `set`. For a rollout's thread and for the reconciler.
 
 A hook runs at least once, and may land late. So the target is stored before the call, and read back after it.
 """
@@ -10,9 +10,12 @@ from likewise.base.settings import Settings
 from likewise.infra.git.mirror import Mirror
 from likewise.infra.postgres.database import Database
 from likewise.rollouts import observations, rollbacks, rollout_steps, rollouts
+from likewise.rollouts.back_ends import back_end_for
 from likewise.rollouts.canary import CanaryDecision
 from likewise.rollouts.health import Failure, HookError, Tally
+from likewise.rollouts.health_sources import health_source_for
 from likewise.rollouts.hooks import Hooks
+from likewise.rollouts.line import gate, release_lines
 from likewise.rollouts.rollout import Rollout, manual_rollback
 from likewise.runs import runs
 from likewise.threads import audit
@@ -38,12 +41,22 @@ class Traffic:
         with self.db.read() as tx:
             return rollouts.get(tx, rollout.id)
 
+    def deploy(self, rollout: Rollout, commit: str) -> None:
+        """The caller has the line's turn, and the line admits `commit`. Raises GateClosed and HookError."""
+
+        def begin() -> None:
+            with gate.passing(self.db, rollout) as tx:
+                rollouts.set_admitted(tx, rollout)
+                release_lines.begin_deploy(tx, rollout.run_id, commit)
+
+        self.hooks.deploy(rollout, commit, begin)
+        with self.db.transaction() as tx:
+            rollouts.set_deployed(tx, rollout, commit)
+            release_lines.end_deploy(tx, rollout.run_id, commit)
+
     def apply(self, rollout: Rollout) -> Rollout:
-        """One try at the target. Gives the row as it is afterwards."""
-        read: int | None = rollout.target
-        problem = None
-        if not rollout.built_in:
-            read, problem = self._set_and_get(rollout)
+        """One try at the target. Gives the row as it is afterwards. Raises GateClosed."""
+        read, problem = self._set_and_get(rollout)
         with self.db.transaction() as tx:
             if read == rollout.target:
                 rollouts.confirm(tx, rollout)
@@ -61,11 +74,11 @@ class Traffic:
             return rollouts.get(tx, rollout.id)
 
     def check_drift(self, rollout: Rollout) -> Rollout:
-        """Read a confirmed percentage again, and restore it if it has moved. Raises HookError."""
-        if rollout.built_in:
-            return rollout
-        read = self.hooks.get(rollout)
+        """Read a confirmed percentage again, and restore it if it has moved. Raises GateClosed and HookError."""
+        read = back_end_for(rollout.policy, self.hooks).get(rollout)
         if read == rollout.target:
+            with self.db.transaction() as tx:
+                rollouts.note_read(tx, rollout)
             return rollout
         with self.db.transaction() as tx:
             now = rollouts.lock(tx, rollout.id)
@@ -87,11 +100,13 @@ class Traffic:
             return None
         tally: Tally | None = None
         failures: list[Failure] = []
-        if rollout.policy.health:
-            try:
-                tally, failures = self.hooks.health(rollout, seen[-1].started_at)
-            except HookError as error:
-                unreadable = str(error)
+        try:
+            reading = health_source_for(rollout.policy, self.hooks).health(rollout, seen[-1].started_at)
+        except HookError as error:
+            reading, unreadable = None, str(error)
+        if reading:
+            tally, failures = reading
+            unreadable = unreadable or tally.unreadable
         with self.db.transaction() as tx:
             rollout = rollouts.lock(tx, rollout.id)
             steps = rollout_steps.of_rollout(tx, rollout.id)
@@ -110,9 +125,13 @@ class Traffic:
         return self.db.lease is None
 
     def _set_and_get(self, rollout: Rollout) -> tuple[int | None, str | None]:
-        problem = None
+        def gate_if_rising() -> None:
+            if rollout.rising:
+                gate.check(self.db, rollout)
+
+        back_end, problem = back_end_for(rollout.policy, self.hooks), None
         try:
-            self.hooks.set(rollout)
+            back_end.set(rollout, gate_if_rising)
         except HookError as error:
             if not rollout.taken_back:
                 return None, str(error)
@@ -120,7 +139,7 @@ class Traffic:
         finally:
             self._recheck_if_overtaken(rollout)
         try:
-            return self.hooks.get(rollout), problem
+            return back_end.get(rollout), problem
         except HookError as error:
             return None, problem or str(error)
 

@@ -33,6 +33,16 @@ def defer(tx: Tx, name: JobName, key: str, *, priority: int = RESUMED) -> None:
     )
 
 
+def keys_starting(tx: Tx, prefix: str) -> set[str]:
+    """Of the urgent jobs that are waiting or running."""
+    rows = tx.execute(
+        "SELECT lock FROM procrastinate_jobs"
+        " WHERE queue_name = %s AND status IN ('todo', 'doing') AND starts_with(lock, %s)",
+        (URGENT_QUEUE, prefix),
+    )
+    return {row["lock"] for row in rows}
+
+
 def drop_started(tx: Tx, key: str) -> None:
     tx.execute("DELETE FROM procrastinate_jobs WHERE status = 'doing' AND lock = %s", (key,))
 

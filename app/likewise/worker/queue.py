@@ -14,7 +14,8 @@ from likewise.threads.jobs import MAIN_QUEUE, URGENT_QUEUE
 
 logger = logging.getLogger(__name__)
 
-_URGENT_SLOTS = 2
+# An urgent job mostly waits for a hook, which may hang. A slot costs a thread, and only while it is in use.
+_URGENT_SLOTS = 256
 
 
 def consume(

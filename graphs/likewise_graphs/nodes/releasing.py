@@ -2,14 +2,15 @@
 
 from typing import Literal
 
-from likewise.base.values import highest
+from likewise.base.values import TIERS, highest
 from likewise.infra.app_context import NodeTraits
 from likewise.infra.postgres.database import Tx
 from likewise.operations.figures import run_figures
 from likewise.operations.report import summarise
 from likewise.reviews import reviews
 from likewise.reviews.review import Subject
-from likewise.rollouts.rollbacks import count_rollbacks
+from likewise.rollouts.line.approvals import approvals_needed, release_digest, run_digest
+from likewise.rollouts.line.lineage import count_rollbacks, inputs_to_inherit
 from likewise.runs import attempts, runs, schedule, specs, tasks
 from likewise.runs.attempts import Attempt
 from likewise.spec.brief import Setback
@@ -19,8 +20,9 @@ from likewise.verifier.risk import Risk
 from likewise_graphs.node import Result, node
 from likewise_graphs.node_context import NodeContext
 from likewise_graphs.state import State
-from likewise_graphs.steps.approval import approvals_needed, release_digest, run_digest
 from likewise_graphs.steps.asking import ReviewRequest, ask, drop_unrunnable
+from likewise_graphs.steps.lessons import inherit_failing_inputs
+from likewise_graphs.steps.pushed_changes import PushedChanges, describe_pushed
 from likewise_graphs.steps.reuse import earlier_attempt
 from likewise_graphs.steps.sending_back import Back, go_back, note_guidance
 
@@ -41,9 +43,11 @@ def assess_risk(ctx: NodeContext, state: State) -> Result[Literal["cleared", "ne
         schedule.note_result(tx, ctx.task.id, escalated=False)
         earlier_review = _earlier_approval(tx, ctx, attempt, original)
         attempts.set_approval(tx, ctx.task.id, attempt.number, earlier_review)
-        if earlier_review:
+        if inputs_to_inherit(tx, ctx.task.id, state["turn"]):
+            cleared, consequence = False, "it has yet to pass the inputs that an earlier release failed on"
+        elif earlier_review:
             cleared, consequence = True, "its earlier approval holds"
-        elif approvals_needed(tx, ctx, attempt) == 0:
+        elif approvals_needed(tx, ctx.run, ctx.task, attempt) == 0:
             cleared, consequence = True, "it goes on alone"
         else:
             cleared, consequence = False, "it needs a person"
@@ -54,20 +58,24 @@ def assess_risk(ctx: NodeContext, state: State) -> Result[Literal["cleared", "ne
 
 
 def _risk(ctx: NodeContext, state: State, attempt: Attempt) -> Risk:
+    """Of all that the task has changed: what its earlier attempts landed goes live with this one."""
     assert attempt.evidence
     with ctx.db.read() as tx:
         entry = specs.get(tx, ctx.task.id, attempt.spec_version)
         rollbacks = count_rollbacks(tx, ctx.task.id)
+        landed = [each for each in attempts.of_task(tx, ctx.task.id) if each.commit]
     parent = ctx.tree(attempt.parent)
+    without_the_task = parent.with_entries({path: ctx.base.files().get(path) for each in landed for path in each.files})
+    judgements = [each.judgement for each in (attempt, *landed) if each.judgement]
     return assess(
         ctx.oracle(),
         spec=entry.spec,
         strength=entry.strength,
         standings=attempt.standings,
         evidence=attempt.evidence,
-        parent=parent,
+        parent=without_the_task,
         candidate=parent.apply(attempt.patch),
-        judgement=attempt.judgement,
+        judgement=max(judgements, key=lambda each: TIERS.index(each.tier), default=None),
         replans=state["replans"],
         rollbacks=rollbacks,
     )
@@ -77,13 +85,17 @@ def _earlier_approval(tx: Tx, ctx: NodeContext, attempt: Attempt, original: Atte
     if not (original and original.review_id):
         return None
     review = reviews.get(tx, original.review_id)
-    if review.digest != release_digest(tx, ctx, attempt):
+    if review.digest != release_digest(tx, ctx.run, ctx.task, attempt):
         return None
     return review.id
 
 
 @node(NodeTraits(next_step="A person must approve or reject the release.", place=(4.5, 0), drawn=("approved",)))
 def review(ctx: NodeContext, state: State) -> Result[Literal["approved", "amend", "verify_again", Back]]:
+    with ctx.db.read() as tx:
+        asked = reviews.at_turn(tx, ctx.task.id, state["turn"])
+    if not asked and inherit_failing_inputs(ctx, state["turn"]):
+        return Result("verify_again")
     resolution = ask(ctx, state, lambda tx: _request(tx, ctx, attempts.get(tx, ctx.task.id, state["attempt"])))
     if resolution.status == "approved":
         with ctx.db.transaction() as tx:
@@ -108,9 +120,8 @@ def _request(tx: Tx, ctx: NodeContext, attempt: Attempt) -> ReviewRequest:
         spec_version=attempt.spec_version,
         attempt=attempt.number,
     )
-    return ReviewRequest(
-        "release", attempt.risk.tier, release_digest(tx, ctx, attempt), subject, approvals_needed(tx, ctx, attempt)
-    )
+    named = release_digest(tx, ctx.run, ctx.task, attempt)
+    return ReviewRequest("release", attempt.risk.tier, named, subject, approvals_needed(tx, ctx.run, ctx.task, attempt))
 
 
 def _effect(ctx: NodeContext) -> str:
@@ -125,7 +136,10 @@ def _effect(ctx: NodeContext) -> str:
 
 @node()
 def review_run(ctx: NodeContext, state: State) -> Result[Literal["approved", "give_up"]]:
-    resolution = ask(ctx, state, lambda tx: _run_request(tx, ctx))
+    with ctx.db.read() as tx:
+        head = runs.get(tx, ctx.run.id).head
+    pushed = describe_pushed(ctx, ctx.run.base_commit, head)
+    resolution = ask(ctx, state, lambda tx: _run_request(tx, ctx, head, pushed))
     with ctx.db.read() as tx:
         ctx.run = runs.get(tx, ctx.run.id)
     if resolution.status == "approved":
@@ -133,17 +147,20 @@ def review_run(ctx: NodeContext, state: State) -> Result[Literal["approved", "gi
     return Result("give_up")
 
 
-def _run_request(tx: Tx, ctx: NodeContext) -> ReviewRequest:
+def _run_request(tx: Tx, ctx: NodeContext, head: str, pushed: PushedChanges | None) -> ReviewRequest:
     assert ctx.config.rollout
-    head = runs.get(tx, ctx.run.id).head
     tier = highest(*tasks.tiers(tx, ctx.run.id))
+    reasons = [f"The riskiest task is {tier}.", *summarise(run_figures(tx, ctx.run.id))]
+    if pushed:
+        tier = highest(tier, pushed.risk.tier)
+        reasons = pushed.risk.reasons + reasons
     steps = ", ".join(f"{step}%" for step in ctx.config.rollout.steps)
     subject = Subject(
         title="Release the whole run",
         effect=f"Live traffic moves to {head[:10]} in steps: {steps}. Rejecting ends the run with nothing deployed.",
-        reasons=[f"The riskiest task is {tier}.", *summarise(run_figures(tx, ctx.run.id))],
+        reasons=reasons,
         commit=head,
     )
     return ReviewRequest(
-        "release", tier, run_digest(tx, ctx), subject, max(1, ctx.config.review.approvals.needed(tier))
+        "release", tier, run_digest(ctx.run, head), subject, max(1, ctx.config.review.approvals.needed(tier))
     )

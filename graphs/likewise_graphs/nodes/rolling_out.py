@@ -10,6 +10,7 @@ from likewise.reviews import reviews
 from likewise.rollouts import observations, rollbacks, rollout_steps, rollouts
 from likewise.rollouts.canary import CanaryDecision
 from likewise.rollouts.health import HookError
+from likewise.rollouts.line import gate
 from likewise.rollouts.rollout import Rollout, pace
 from likewise.rollouts.traffic import Traffic, retry_s
 from likewise.runs import attempts, runs, tasks
@@ -19,14 +20,13 @@ from likewise.threads.order import Order
 from likewise_graphs.node import Result, node
 from likewise_graphs.node_context import NodeContext
 from likewise_graphs.state import State
-from likewise_graphs.steps.approval import approval_stands
+from likewise_graphs.steps.deploying import deploy
 from likewise_graphs.steps.lessons import lesson, tasks_at_fault
-from likewise_graphs.steps.rollout_control import await_confirmation, begin, take_flag, why_stand_still, withdraw
+from likewise_graphs.steps.rollout_control import await_confirmation, begin, take_flag, withdraw
 from likewise_graphs.steps.sending_back import back_to_spec, send_back, trouble
 
 _SOON_S = 15  # `worker --until-idle` stays for a wait this short
 _QUIET_S = 8  # and for a canary that is filling up, until this long after its last sample
-_VOID = "The approval is void: the spec, patch, evidence or policy has changed since it was given."
 
 
 @node(
@@ -106,7 +106,12 @@ class _Canary:
     def drive(self, rollout: Rollout) -> Result[Literal["promoted", "escalate"]] | Rollout:
         """Returns the node's result, or the rollout once its rollback is confirmed."""
         while rollout.status in ("waiting", "live"):
-            if escalation := self._move(rollout):
+            try:
+                escalation = self._move(rollout)
+            except gate.GateClosed:
+                escalation = None
+                self._stand_still(rollout)
+            if escalation:
                 return escalation
             with self.ctx.db.transaction() as tx:  # each move is progress, though the node goes on
                 threads.clear_trouble(tx, rollout.thread_id)
@@ -118,12 +123,11 @@ class _Canary:
 
     def _move(self, rollout: Rollout) -> Result[Literal["escalate"]] | None:
         if rollout.status == "waiting":
-            if self._approved(rollout):
-                take_flag(self.ctx, rollout)
+            take_flag(self.ctx, rollout)
         elif not rollout.confirmed:
             self._apply(rollout)
         elif rollout.policy.deploy and not rollout.deployed:
-            self._deploy(rollout)
+            deploy(self.ctx, self.state, self.traffic, rollout)
         elif rollout.step is None:
             self._advance(rollout, "")
         elif rollout.asked_turn not in (None, self.state["turn"]):  # a person has said to keep waiting
@@ -134,12 +138,10 @@ class _Canary:
             return self._watch(rollout)
         return None
 
-    def _approved(self, rollout: Rollout) -> bool:
-        if approval_stands(self.ctx, self.state):
-            return True
-        with self.ctx.db.transaction() as tx:
-            rollbacks.take_back(tx, rollout.id, audit.SYSTEM, _VOID, untold=False)
-        return False
+    def _stand_still(self, rollout: Rollout) -> None:
+        """Wait at the gate, unless the rollout has been taken back."""
+        if not self.traffic.reload(rollout).taken_back:
+            raise Suspend(pace(rollout.seconds_since(rollout.changed_at)), resting=True)
 
     def _apply(self, rollout: Rollout) -> None:
         after = self.traffic.apply(rollout)
@@ -147,27 +149,13 @@ class _Canary:
             message = f"Traffic could not be set to {rollout.target}%. {after.problem}"
             raise Fault("hook_fault", message, passing=True, retry_after_s=retry_s(rollout))
 
-    def _deploy(self, rollout: Rollout) -> None:
-        try:
-            self.traffic.hooks.deploy(rollout)
-        except HookError as error:
-            raise Fault("hook_fault", str(error), passing=True) from None
-        with self.ctx.db.transaction() as tx:
-            rollouts.set_deployed(tx, rollout)
-
     def _advance(self, rollout: Rollout, reason: str) -> None:
-        if not self._approved(rollout):
-            return
         following = 0 if rollout.step is None else rollout.step + 1
-        with self.ctx.db.transaction() as tx:
-            if standstill := why_stand_still(tx, rollout):
-                rollouts.set_waiting(tx, rollout, standstill)
-            elif following == len(rollout.policy.steps):
+        with gate.passing(self.ctx.db, rollout) as tx:
+            if following == len(rollout.policy.steps):
                 rollouts.promote(tx, rollout, reason)
             else:
                 rollouts.aim(tx, rollout, following)
-        if standstill:
-            raise Suspend(pace(rollout.seconds_since(rollout.changed_at)), resting=True)
 
     def _watch(self, rollout: Rollout) -> Result[Literal["escalate"]] | None:
         unreadable = None
@@ -197,7 +185,7 @@ class _Canary:
         if decision.healthy:
             ends.append(max(hold_left, 0))
         last_sample = step.sampled_at
-        if last_sample is None and not rollout.policy.health:
+        if last_sample is None and rollout.policy.takes_observations:
             last_sample = step.started_at
         filling = -60 < hold_left <= 0 and last_sample is not None and rollout.seconds_since(last_sample) < _QUIET_S
         raise Suspend(min([pace(held), *ends]), resting=not (filling or any(left <= _SOON_S for left in ends)))

@@ -9,9 +9,11 @@ from likewise.compare.answers import read_reply
 from likewise.compare.evidence import Case
 from likewise.rollouts import observations
 from likewise.rollouts.health import Failure
+from likewise.rollouts.line import lineage
 from likewise.rollouts.rollout import Rollout
 from likewise.runs import added_cases, specs, tasks
 from likewise.spec.claims import Spec
+from likewise.threads import events
 from likewise.verifier.oracle import Oracle
 from likewise.verifier.strength.bearing import claims_bearing_on
 from likewise_graphs.node_context import NodeContext
@@ -50,6 +52,33 @@ def lesson(ctx: NodeContext, task: tasks.Task, rollout: Rollout) -> str:
     elif added and spec.claims:
         lines.append("No claim was found to bear on the new cases, so one may be missing.")
     return "\n".join(lines)
+
+
+def keep_failing_inputs(ctx: NodeContext, rollout: Rollout) -> None:
+    """For a rollback that an order has overtaken, so that its failing inputs become cases all the same."""
+    with ctx.db.read() as tx:
+        if rollout.attempt is None:
+            blamed = tasks_at_fault(tasks.of_run(tx, rollout.run_id), observations.failures(tx, rollout.id))
+        else:
+            blamed = [tasks.get(tx, rollout.thread_id)]
+    for task in blamed:
+        lesson(ctx, task, rollout)
+
+
+def inherit_failing_inputs(ctx: NodeContext, turn: int) -> bool:
+    """Make cases of the live inputs that any release of this task has failed on. False if there were none to take."""
+    with ctx.db.read() as tx:
+        inputs = lineage.inputs_to_inherit(tx, ctx.task.id, turn)
+    if not inputs:
+        return False
+    added = [added_cases.case_for(given, "live") for given in _old_answers(ctx.oracle(), inputs)]
+    with ctx.db.transaction() as tx:
+        added_cases.add(tx, ctx.task.id, added)
+        lineage.note_inherited(tx, ctx.task.id, turn, inputs)
+        if added:
+            message = f"Live inputs on which an earlier release failed are cases too: {len(added)}."
+            events.record(tx, ctx.task.id, "cases_inherited", message)
+    return True
 
 
 def _old_answers(oracle: Oracle, inputs: list[JsonText]) -> dict[JsonText, JsonText]:

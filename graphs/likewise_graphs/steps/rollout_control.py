@@ -1,18 +1,21 @@
 """Start a rollout, put it in charge of its flag, or withdraw it."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 
 from likewise.base.errors import Fault, Suspend
 from likewise.base.json_text import canonical_json
 from likewise.base.values import digest, highest
 from likewise.infra.postgres.database import Tx, new_id
-from likewise.rollouts import freezes, observations, rollbacks, rollouts
+from likewise.rollouts import observations, rollbacks, rollouts
+from likewise.rollouts.line import gate, lineage
 from likewise.rollouts.rollout import RUN_WIDE, NewRollout, Rollout, pace
 from likewise.rollouts.traffic import retry_s
 from likewise.runs import added_cases, findings, runs, tasks
 from likewise.threads import audit
 from likewise.verifier.harness.cases import load_cases
 from likewise_graphs.node_context import NodeContext
+from likewise_graphs.steps.lessons import keep_failing_inputs
 
 
 def begin(ctx: NodeContext, commit: str, attempt: int | None) -> Rollout:
@@ -28,7 +31,7 @@ def begin(ctx: NodeContext, commit: str, attempt: int | None) -> Rollout:
             name = covered[0].name
     flag = policy.flag.replace("{task}", name)
     slot = digest(flag)
-    if policy.set and policy.health:
+    if policy.set and not policy.takes_observations:
         # Likewise neither serves this flag nor takes observations of it, so another project may use the same name.
         slot = digest(flag, run.repo, run.folder)
     rollout = NewRollout(
@@ -44,7 +47,7 @@ def begin(ctx: NodeContext, commit: str, attempt: int | None) -> Rollout:
         policy=policy,
     )
     waived: observations.Waived = {}
-    if not policy.health:
+    if policy.takes_observations:
         waived = _waived_inputs(ctx, covered)
     with ctx.db.transaction() as tx:
         created = rollouts.create(tx, rollout)
@@ -53,26 +56,16 @@ def begin(ctx: NodeContext, commit: str, attempt: int | None) -> Rollout:
 
 
 def take_flag(ctx: NodeContext, rollout: Rollout) -> None:
-    """Raises Suspend during a freeze, and while another rollout is moving the same traffic."""
-    with ctx.db.transaction() as tx:
-        standstill = why_stand_still(tx, rollout)
+    """Raises GateClosed, and Suspend while another rollout is moving the same traffic."""
+    with gate.passing(ctx.db, rollout) as tx:
         holder = rollouts.lock_slot(tx, rollout.slot)
-        why = standstill or (holder and _in_the_way(tx, ctx.run, holder))
+        why = holder and _in_the_way(tx, ctx.run, holder)
         if why:
             rollouts.set_waiting(tx, rollout, why)
-        elif rollouts.lock(tx, rollout.id).status == "waiting":
+        else:
             rollouts.take_over(tx, rollout, holder)
     if why:
-        raise Suspend(pace(rollout.seconds_since(rollout.created_at)), resting=bool(standstill) or _is_slow(holder))
-
-
-def why_stand_still(tx: Tx, rollout: Rollout) -> str | None:
-    """What keeps traffic from moving to the new code. Nothing keeps it from moving back."""
-    if freeze := freezes.in_force(tx):
-        return freeze.notice
-    if runs.is_held(tx, rollout.run_id):
-        return "The run is paused. The rollout goes on once it is resumed."
-    return None
+        raise Suspend(pace(rollout.seconds_since(rollout.created_at)), resting=_is_slow(holder))
 
 
 def _in_the_way(tx: Tx, run: runs.Run, holder: Rollout) -> str | None:
@@ -116,13 +109,23 @@ def _waived_inputs(ctx: NodeContext, covered: Sequence[tasks.Task]) -> observati
 
 def withdraw(ctx: NodeContext, reason: str) -> None:
     """Take back whatever traffic the thread's code has. Raises Suspend until that is confirmed."""
-    with ctx.db.read() as tx:
-        rollout = rollouts.latest(tx, ctx.thread.id)
-    if rollout is None or rollout.status == "replaced" or (rollout.confirmed and rollout.settled_turn is not None):
+    policy = ctx.config.rollout
+    if policy is None:
         return
+    thread_id = ctx.run.id if policy.scope == "run" else ctx.thread.id
     with ctx.db.transaction() as tx:
+        rollout = lineage.rollout_of(tx, thread_id)
+        if not rollout or rollout.status == "replaced" or (rollout.confirmed and rollout.settled_turn is not None):
+            return
         rollout = rollbacks.take_back(tx, rollout.id, audit.SYSTEM, reason, untold=False, withdrawn=True)
-        rollbacks.settle(tx, rollout.id)
+        if rollout.withdrawn:
+            rollbacks.settle(tx, rollout.id)
+    if not rollout.withdrawn and rollout.settled_turn is None and rollout.thread_id == ctx.thread.id:
+        # A broken harness must not hold up an order. The inputs are taken up before the next release in any case.
+        with suppress(Fault):
+            keep_failing_inputs(ctx, rollout)
+        with ctx.db.transaction() as tx:
+            rollbacks.settle(tx, rollout.id)
     await_confirmation(rollout)
 
 

@@ -1,4 +1,4 @@
-"""`likewise rollback` and `freeze`."""
+"""`likewise live`, `rollback` and `freeze`."""
 
 import time
 from typing import TYPE_CHECKING, Annotated
@@ -10,12 +10,32 @@ from likewise.cli.client import Client, open_client, segment
 
 if TYPE_CHECKING:
     from likewise.rollouts.controlling import RolloutView
+    from likewise.rollouts.line.live import LiveProject
 
 app = typer.Typer()
 
 _CONFIRMATION_WAIT_S = 30
 
 Reason = Annotated[str, typer.Option("--reason", "-m", help="Why, for the audit record.")]
+
+
+@app.command()
+def live(
+    run: Annotated[str | None, typer.Argument(help="Any run of the project. Without it, every project.")] = None,
+    as_json: output.AsJson = False,
+) -> None:
+    """Show the deployed commit, each task's traffic as last read back, and whatever waits."""
+    from likewise.rollouts.line.live import Live
+
+    with open_client() as client:
+        found = client.read(Live, "/v1/live", run=run)
+    if as_json:
+        output.print_reply(found)
+        return
+    if not found.projects:
+        output.say("Nothing has been rolled out.")
+    for project in found.projects:
+        _show_project(project)
 
 
 @app.command()
@@ -67,6 +87,27 @@ def freeze(
         output.say("Canaries stay where they are, and still roll back. `likewise freeze --lift` ends this.")
     else:
         output.say("Rollouts may go on.")
+
+
+def _show_project(project: "LiveProject") -> None:
+    output.heading(f"{project.repo}/{project.folder}".rstrip("/"))
+    if project.commit and project.deployed_at:
+        output.say("Deployed: ", (project.commit[:10], "bold"), f", {output.age(project.deployed_at)} ago.")
+    else:
+        output.say("Likewise has deployed nothing.")
+    if project.deploying:
+        output.say(f"A deploy of {project.deploying[:10]} is running or has failed, so that commit may be live.")
+    rows = []
+    for flag in project.flags:
+        traffic, read = "none yet", ""
+        if flag.percent is not None and flag.read_at:
+            traffic, read = f"{flag.percent}%", f"{output.age(flag.read_at)} ago"
+        rows.append((flag.name, traffic, read, flag.status, flag.task or flag.run))
+    if rows:
+        output.table(("Task", "Traffic", "Read back", "Status", "Id"), rows)
+    for flag in project.flags:
+        if flag.waits_for:
+            output.say((flag.name, "bold"), f" waits: {output.one_line(flag.waits_for, 600)}")
 
 
 def _is_confirmed(rollout: "RolloutView") -> bool:

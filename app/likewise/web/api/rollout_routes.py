@@ -10,6 +10,7 @@ from likewise.compare.answers import read_reply
 from likewise.rollouts import controlling
 from likewise.rollouts.controlling import FreezeView, RolloutView
 from likewise.rollouts.flags import Variant
+from likewise.rollouts.line.live import Live, what_is_live
 from likewise.rollouts.observation import Observation
 from likewise.rollouts.observing import Receipt, observe
 from likewise.web.api import ofrep_routes
@@ -82,6 +83,12 @@ def list_rollouts(
 ) -> Page[RolloutView]:
     """Oldest first, each with its steps and the reason for each decision."""
     return controlling.page_rollouts(ctx, run or None, task or None, position(after), limit)
+
+
+@router.get("/v1/live")
+def get_live(ctx: TheContext, _: Reader, run: str | None = None) -> Live:
+    """For each project, or for that of `run`: the deployed commit, each flag's traffic, and what waits."""
+    return what_is_live(ctx, run)
 
 
 @router.post("/v1/tasks/{id}/rollback")
