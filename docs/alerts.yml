@@ -43,7 +43,7 @@ groups:
           command: likewise stalled --cause {{ $labels.cause }}
 
       - alert: LikewiseWaitsForPeople
-        expr: max by (cause) (likewise_stalled_oldest_seconds{cause=~"review|escalated|budget|canary_no_data|run_paused|frozen|flag_in_use"}) > 2 * 86400
+        expr: max by (cause) (likewise_stalled_oldest_seconds{cause=~"review|escalated|budget|canary_no_data|run_paused|frozen|flag_in_use|deploy_refused"}) > 2 * 86400
         labels: { severity: ticket }
         annotations:
           summary: The oldest wait for {{ $labels.cause }} is {{ $value | humanizeDuration }}.

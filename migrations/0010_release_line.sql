@@ -41,3 +41,8 @@ CREATE TABLE inherited_inputs (
     turn    integer NOT NULL,  -- the graph step that took it up
     PRIMARY KEY (task_id, digest)
 );
+
+-- The number of the last order for which the thread's traffic has been taken back.
+ALTER TABLE threads ADD COLUMN withdrawn_for integer NOT NULL DEFAULT 0;
+UPDATE threads SET withdrawn_for = steered WHERE steered > 0;
+CREATE INDEX threads_to_withdraw ON threads (id) WHERE withdrawn_for < steered AND steering ->> 'action' <> 'rollback';

@@ -2,6 +2,7 @@
 
 from likewise.infra.postgres.database import Database
 from likewise.reviews.trial_jobs import queue_trials
+from likewise.rollouts.line.withdrawals import follow_orders
 from likewise.rollouts.reconciler import queue_reconciles
 from likewise.threads import events, jobs, leases, threads
 
@@ -21,5 +22,6 @@ def poll(db: Database, lease_s: float) -> None:
         jobs.drop_abandoned(tx, lease_s)
         for thread_id in threads.due_without_job(tx):
             jobs.defer(tx, "drive", thread_id)
+    follow_orders(db)
     queue_reconciles(db)
     queue_trials(db)

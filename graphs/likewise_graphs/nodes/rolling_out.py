@@ -13,7 +13,7 @@ from likewise.rollouts.health import HookError
 from likewise.rollouts.line import gate
 from likewise.rollouts.rollout import Rollout, pace
 from likewise.rollouts.traffic import Traffic, retry_s
-from likewise.runs import attempts, runs, tasks
+from likewise.runs import attempts, runs, schedule, tasks
 from likewise.spec.brief import Setback
 from likewise.threads import audit, threads
 from likewise.threads.order import Order
@@ -57,11 +57,17 @@ def roll_out_run(ctx: NodeContext, state: State) -> Result[Literal["promoted", "
     with ctx.db.read() as tx:
         rollout, head = rollouts.latest(tx, ctx.run.id), runs.get(tx, ctx.run.id).head
         under_way = rollout and rollout.commit == head and not _approved_again(tx, rollout)
+        reopened = schedule.has_unfinished(tx, ctx.run.id)
+    if rollout and rollout.withdrawn and reopened:  # for an order to a task, which has yet to tell this thread
+        await_confirmation(rollout)
+        return Result("rolled_back")
     if rollout is None or not (under_way or _has_unsettled_rollback(rollout, state)):
         rollout = _begin_anew(ctx, head, None)
     ended = _Canary(ctx, state).drive(rollout)
     if not isinstance(ended, Rollout):
         return ended
+    if ended.withdrawn:
+        return Result("rolled_back")
     with ctx.db.read() as tx:
         blamed = tasks_at_fault(tasks.of_run(tx, ctx.run.id), observations.failures(tx, ended.id))
     lessons = {task.id: lesson(ctx, task, ended) for task in blamed if ended.settled_turn is None}

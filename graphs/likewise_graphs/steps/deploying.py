@@ -39,6 +39,7 @@ def deploy(ctx: NodeContext, state: State, traffic: Traffic, rollout: Rollout) -
     assert lease
     await_answer(ctx, state)
     gate.check(ctx.db, rollout)
+    ctx.tree(rollout.commit)  # fetched before the turn is taken
     with ctx.db.transaction() as tx:
         my_turn = release_lines.claim_turn(tx, ctx.run, lease)
         if not my_turn and not rollout.refused_at:

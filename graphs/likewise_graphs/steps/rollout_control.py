@@ -8,11 +8,10 @@ from likewise.base.json_text import canonical_json
 from likewise.base.values import digest, highest
 from likewise.infra.postgres.database import Tx, new_id
 from likewise.rollouts import observations, rollbacks, rollouts
-from likewise.rollouts.line import gate, lineage
+from likewise.rollouts.line import gate, withdrawals
 from likewise.rollouts.rollout import RUN_WIDE, NewRollout, Rollout, pace
 from likewise.rollouts.traffic import retry_s
 from likewise.runs import added_cases, findings, runs, tasks
-from likewise.threads import audit
 from likewise.verifier.harness.cases import load_cases
 from likewise_graphs.node_context import NodeContext
 from likewise_graphs.steps.lessons import keep_failing_inputs
@@ -109,17 +108,10 @@ def _waived_inputs(ctx: NodeContext, covered: Sequence[tasks.Task]) -> observati
 
 def withdraw(ctx: NodeContext, reason: str) -> None:
     """Take back whatever traffic the thread's code has. Raises Suspend until that is confirmed."""
-    policy = ctx.config.rollout
-    if policy is None:
-        return
-    thread_id = ctx.run.id if policy.scope == "run" else ctx.thread.id
     with ctx.db.transaction() as tx:
-        rollout = lineage.rollout_of(tx, thread_id)
-        if not rollout or rollout.status == "replaced" or (rollout.confirmed and rollout.settled_turn is not None):
-            return
-        rollout = rollbacks.take_back(tx, rollout.id, audit.SYSTEM, reason, untold=False, withdrawn=True)
-        if rollout.withdrawn:
-            rollbacks.settle(tx, rollout.id)
+        rollout = withdrawals.withdraw(tx, ctx.thread.id, reason)
+    if rollout is None:
+        return
     if not rollout.withdrawn and rollout.settled_turn is None and rollout.thread_id == ctx.thread.id:
         # A broken harness must not hold up an order. The inputs are taken up before the next release in any case.
         with suppress(Fault):

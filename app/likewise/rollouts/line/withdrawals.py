@@ -1,0 +1,40 @@
+"""An order that cancels or reopens a task takes its traffic back at once, though its thread has yet to get a worker."""
+
+from likewise.base.text import shorten
+from likewise.infra.postgres.database import Database, Tx
+from likewise.rollouts import rollbacks
+from likewise.rollouts.line import lineage
+from likewise.rollouts.rollout import Rollout
+from likewise.runs import runs
+from likewise.threads import audit, threads
+
+_PER_POLL = 100
+
+
+def withdraw(tx: Tx, thread_id: str, reason: str) -> Rollout | None:
+    """Ask for 0% for the thread's code, if it has not been asked for. Gives the rollout that has or had the traffic."""
+    tx.execute("UPDATE threads SET withdrawn_for = steered WHERE id = %s AND withdrawn_for < steered", (thread_id,))
+    run = runs.get(tx, threads.get(tx, thread_id).run_id)
+    policy = run.project.config.rollout
+    if policy is None:
+        return None
+    rollout = lineage.rollout_of(tx, run.id if policy.scope == "run" else thread_id)
+    if rollout is None or rollout.status == "replaced":
+        return None
+    rollout = rollbacks.take_back(tx, rollout.id, audit.SYSTEM, reason, untold=False, withdrawn=True)
+    if rollout.withdrawn:
+        rollbacks.settle(tx, rollout.id)
+    return rollout
+
+
+def follow_orders(db: Database) -> None:
+    """A rollback order is left out: it follows a rollback, and its thread learns from that."""
+    pending = "SELECT id FROM threads WHERE withdrawn_for < steered AND steering ->> 'action' <> 'rollback'"
+    with db.read() as tx:
+        found = [row["id"] for row in tx.execute(f"{pending} LIMIT %s", (_PER_POLL,))]
+    for thread_id in found:
+        with db.transaction() as tx:
+            if tx.execute(f"{pending} AND id = %s FOR NO KEY UPDATE SKIP LOCKED", (thread_id,)).fetchone():
+                order = threads.get(tx, thread_id).steering
+                assert order
+                withdraw(tx, thread_id, shorten(f"{order.by}: {order.reason}", 2000))
