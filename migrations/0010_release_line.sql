@@ -17,6 +17,14 @@ INSERT INTO release_lines (repo, folder, deployed, deployed_at, attempted, attem
 SELECT DISTINCT ON (repo, folder) repo, folder, commit, rollouts.created_at, commit, run_id
 FROM rollouts JOIN runs ON runs.id = run_id WHERE deployed ORDER BY repo, folder, rollouts.seq DESC;
 
+-- The newest commit of each run that was given to `deploy`, whichever run has deployed since.
+CREATE TABLE run_deploys (
+    run_id text PRIMARY KEY REFERENCES runs,
+    commit text NOT NULL
+);
+INSERT INTO run_deploys (run_id, commit)
+SELECT DISTINCT ON (run_id) run_id, commit FROM rollouts WHERE deployed ORDER BY run_id, seq DESC;
+
 ALTER TABLE rollouts
     ADD COLUMN read_at    timestamptz,  -- when `percent` was read back
     ADD COLUMN refused_at timestamptz;  -- since when the release line has had no commit that it may deploy for it

@@ -9,6 +9,7 @@ from contextlib import contextmanager
 
 import pytest
 
+from likewise.infra.postgres.migrate import migrate
 from likewise.operations import steering
 from likewise.operations.stall_listing import stalled
 from likewise.reviews import reviews
@@ -18,12 +19,12 @@ from likewise.rollouts.controlling import roll_back, set_freeze
 from likewise.rollouts.line.live import what_is_live
 from likewise.rollouts.observation import Observation
 from likewise.rollouts.observing import observe, read_flags
-from likewise.wiring import running_worker
+from likewise.wiring import connect, running_worker
 from tests.support.canaries import built_in
 from tests.support.engine import RIGHT, USES_SHARED, project, shared_rule, wait_for, wrong
 from tests.support.operating import likewise
 from tests.support.production import Production, violations
-from tests.support.repos import git
+from tests.support.repos import commit, git
 
 pytestmark = pytest.mark.slow
 
@@ -342,6 +343,42 @@ def test_run_that_lacks_another_runs_live_code_is_not_deployed(engine, prod):
         engine.approve("a")
         wait_for(lambda: engine.status() == "done")
     assert [each.value for each in prod.log("set-done", task="a")] == ["100", "0", "100"]
+    assert_sound(engine, prod)
+
+
+def test_run_from_an_older_base_does_not_deploy_over_a_newer_one(engine, prod):
+    older = engine.start(prod.project("ab", config=REVIEWED, steps=[100])).settle().run
+    commit(engine.repo, {"NOTES.md": "Newer.\n"})
+    newer = engine.start().settle().approve("a").settle().run
+    engine.run = older
+    engine.approve("b")
+    with running_worker(engine.ctx):
+        [stall] = wait_for(lambda: stalls(engine, "deploy_refused"))
+    assert (stall.detail.startswith(f"{newer.id} has deployed from a newer"), len(prod.deployed())) == (True, 1)
+
+
+def test_line_begins_at_what_was_deployed_before_its_migration(engine, prod, database_url):
+    prod.report("a", samples=0)
+    engine.start(prod.project("ab", config=REVIEWED)).settle().approve("a").settle()
+    with engine.ctx.db.transaction() as tx:
+        tx.execute(
+            """
+            DROP TABLE release_lines, run_deploys, deploy_checks, inherited_inputs;
+            DROP INDEX rollouts_unconfirmed, tasks_name;
+            ALTER TABLE rollouts DROP read_at, DROP refused_at;
+            ALTER TABLE threads DROP withdrawn_for;
+            DELETE FROM likewise_migrations WHERE name = '0010_release_line'
+            """
+        )
+    assert migrate(database_url) == ["0010_release_line"]
+
+    with connect(engine.ctx.settings) as engine.ctx:  # the old connections have plans for the old columns
+        [live] = what_is_live(engine.ctx).projects
+        assert ([live.commit], [flag.percent for flag in live.flags]) == (prod.deployed(), [5])
+        prod.report("a")
+        engine.approve("b")
+        with running_worker(engine.ctx):
+            wait_for(lambda: engine.status() == "done")
     assert_sound(engine, prod)
 
 

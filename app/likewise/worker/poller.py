@@ -22,6 +22,6 @@ def poll(db: Database, lease_s: float) -> None:
         jobs.drop_abandoned(tx, lease_s)
         for thread_id in threads.due_without_job(tx):
             jobs.defer(tx, "drive", thread_id)
-    follow_orders(db)
     queue_reconciles(db)
+    follow_orders(db)
     queue_trials(db)

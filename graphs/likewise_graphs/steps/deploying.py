@@ -138,7 +138,11 @@ def _check(ctx: NodeContext, served: Served, commit: str) -> DeployCheck:
     of_its_run = ctx
     if served.run.id != ctx.run.id:
         of_its_run = replace(ctx, run=served.run)
-    evidence = examine(of_its_run, task, tree)
+    try:
+        evidence = examine(of_its_run, task, tree)
+    except Fault as fault:
+        message = f"Before a deploy, the cases of {task.name} of {served.run.id} could not be run. {fault}"
+        raise Fault(fault.cause, message, passing=fault.passing) from None
     check = DeployCheck(failure=None)
     if evidence.verdict != "pass":
         check = DeployCheck(failure=describe_failure(evidence) or f"The verdict is {evidence.verdict}.")

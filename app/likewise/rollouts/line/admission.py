@@ -39,6 +39,7 @@ class Admission:
     run: Run
     rollout: Rollout
     line: ReleaseLine
+    approved_up_to: str  # all of the run's branch up to this commit has been admitted before
     own: Sequence[Served]  # what the rollout is about to serve
     others: Sequence[Served]
     draining: Sequence[Rollout]  # newer releases that have yet to take their flag's traffic back
@@ -47,6 +48,7 @@ class Admission:
     def read(cls, db: Database, mirror: Mirror, run: Run, rollout: Rollout) -> "Admission":
         with db.read() as tx:
             line = release_lines.get(tx, run.repo, run.folder)
+            approved_up_to = release_lines.last_attempted(tx, run.id) or run.base_commit
             rest = [each for each in release_lines.rollouts_on(tx, line) if each.id != rollout.id]
             serving = [rollout, *(each for each in rest if each.serves)]
             by_id = {run_id: runs.get(tx, run_id) for run_id in {each.run_id for each in serving}}
@@ -59,14 +61,7 @@ class Admission:
                 else:
                     others += served
         draining = [each for each in rest if each.percent and not each.serves]
-        return cls(db, mirror, run, rollout, line, own, others, draining)
-
-    @property
-    def approved_up_to(self) -> str:
-        """All of the run's branch up to this commit has been admitted before."""
-        if self.line.attempted and self.line.attempted_run == self.run.id:
-            return self.line.attempted
-        return self.run.base_commit
+        return cls(db, mirror, run, rollout, line, approved_up_to, own, others, draining)
 
     def candidates(self) -> list[str]:
         """The branch's head, and then the oldest commit that holds the rollout's code and does not go back."""
@@ -88,7 +83,7 @@ class Admission:
                 f"{commit[:10]} lacks {self.approved_up_to[:10]}, and a deploy never goes back. "
                 f"Merge that commit into {self.run.branch}."
             )
-        if newer := self._newer_run():
+        if newer := self._newer_run(commit):
             return (
                 f"{newer.id} has deployed from a newer commit than this run began at, and a deploy never goes back. "
                 f"Cancel this run, and start one from that commit with `--builds-on {self.run.id}`."
@@ -105,16 +100,15 @@ class Admission:
                 )
         return None
 
-    def _newer_run(self) -> Run | None:
+    def _newer_run(self, commit: str) -> Run | None:
         if self.line.attempted_run in (None, self.run.id):
             return None
         with self.db.read() as tx:
             other = runs.get(tx, str(self.line.attempted_run))
-        base = self.run.base_commit
-        if other.base_commit == base or history.contains(self.mirror, base, other.base_commit):
+        if history.contains(self.mirror, commit, other.base_commit):
             return None
         with suppress(GitFailed):  # a commit that the repository has dropped is nothing to keep up with
-            if history.contains(self.mirror, other.base_commit, base):
+            if history.contains(self.mirror, other.base_commit, self.run.base_commit):
                 return other
         return None
 

@@ -86,7 +86,19 @@ def wake_next(tx: Tx, run: Run) -> None:
         threads.wake(tx, waiting.thread_id)
 
 
+def last_attempted(tx: Tx, run_id: str) -> str | None:
+    row = tx.execute("SELECT commit FROM run_deploys WHERE run_id = %s", (run_id,)).fetchone()
+    if row is None:
+        return None
+    return str(row["commit"])
+
+
 def begin_deploy(tx: Tx, run_id: str, commit: str) -> None:
+    tx.execute(
+        "INSERT INTO run_deploys (run_id, commit) VALUES (%s, %s)"
+        " ON CONFLICT (run_id) DO UPDATE SET commit = excluded.commit",
+        (run_id, commit),
+    )
     tx.execute(
         f"UPDATE release_lines SET attempted = %(commit)s, attempted_run = %(run)s, unsettled = true WHERE {_OF_RUN}",
         {"run": run_id, "commit": commit},
