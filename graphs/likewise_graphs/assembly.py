@@ -14,7 +14,7 @@ from langgraph.runtime import Runtime
 from likewise.base.errors import BudgetReached, Suspend
 from likewise.infra.app_context import Edges
 from likewise.runs import runs, schedule, tasks
-from likewise.threads import events, threads
+from likewise.threads import threads
 from likewise_graphs.node import Node, Result
 from likewise_graphs.node_context import NodeContext
 from likewise_graphs.state import START, State, Update
@@ -99,8 +99,9 @@ class _NodeWrapper:
             raise Suspend(0)
         if traits.starts_task:
             with ctx.db.transaction() as tx:
-                if schedule.start(tx, ctx.run.id, ctx.thread.id):
-                    events.record(tx, ctx.thread.id, "started", "Started.")
+                may_run = schedule.start(tx, ctx.run.id, ctx.thread.id)
+            if not may_run:
+                raise Suspend(None)
         held = traits.pausable and _is_held(ctx)
         with ctx.db.batch() as tx:
             if ctx.thread.graph == "task" and traits.task_status:

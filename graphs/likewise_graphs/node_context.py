@@ -14,11 +14,13 @@ from likewise.infra.git.tree import Tree
 from likewise.infra.postgres.database import Database
 from likewise.infra.sandbox import open_sandbox
 from likewise.infra.sandbox.interface import Sandbox
+from likewise.infra.sandbox.programs import ProgramsRequired
 from likewise.llm.chat import Model
 from likewise.project.config import Config
 from likewise.project.loading import read_notes
 from likewise.project.plan import TaskPlan
 from likewise.runs import added_cases, tasks
+from likewise.runs.branch import Branch
 from likewise.runs.handover import load_brief
 from likewise.runs.runs import Run
 from likewise.runs.tasks import Task
@@ -57,18 +59,22 @@ class NodeContext:
     def sandbox(self) -> Sandbox:
         checkout = Path(self.run.repo)
         hidden = [checkout] if checkout.is_absolute() else []
-        return open_sandbox(self.settings, self.stop, hide=hidden)
+        return ProgramsRequired(open_sandbox(self.settings, self.stop, hide=hidden))
 
     @cached_property
     def mirror(self) -> Mirror:
         return Mirror(self.settings.cache, self.run.repo)
 
     @cached_property
+    def branch(self) -> Branch:
+        return Branch(self.db, self.mirror, self.run)
+
+    @cached_property
     def base(self) -> Tree:
         return self.tree(self.run.base_commit)
 
     def tree(self, commit: str) -> Tree:
-        return self.mirror.tree(commit, self.run.folder)
+        return self.branch.tree(commit)
 
     def oracle(self, task: Task | None = None) -> Oracle:
         task = task or self.task

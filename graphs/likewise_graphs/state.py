@@ -10,7 +10,8 @@ from typing import Final, TypedDict
 class State(TypedDict):
     turn: int  # nodes finished; a node stores its effects under it, so that a rerun after a crash finds them
     outcome: str  # of the last node, which picks the edge
-    steered: int  # orders obeyed
+    steered: int  # orders taken up
+    obeyed: int  # while orders are being obeyed: how many came before them
     spec_version: int
     spec_round: int  # conversations about the spec or the plan; one that gets stuck gives no version
     attempt: int
@@ -23,12 +24,14 @@ class State(TypedDict):
     detail: str
     stopped_at: str  # the node that escalated
     checked: int  # how far the run's final regression has come
+    checked_on: str  # and on which commit
 
 
 class Update(TypedDict, total=False):
     turn: int
     outcome: str
     steered: int
+    obeyed: int
     spec_version: int
     spec_round: int
     attempt: int
@@ -41,6 +44,7 @@ class Update(TypedDict, total=False):
     detail: str
     stopped_at: str
     checked: int
+    checked_on: str
 
 
 FINISHED: Final = "finished"
@@ -49,6 +53,7 @@ START = State(
     turn=0,
     outcome="start",
     steered=0,
+    obeyed=0,
     spec_version=0,
     spec_round=0,
     attempt=0,
@@ -61,4 +66,5 @@ START = State(
     detail="",
     stopped_at="",
     checked=0,
+    checked_on="",
 )

@@ -12,6 +12,7 @@ from likewise.coder.tool import Arguments, Tool, tool
 from likewise.infra.git.command import GitFailed
 from likewise.infra.git.tree import Tree
 from likewise.infra.sandbox.interface import Finished, Launch
+from likewise.infra.sandbox.programs import ProgramMissing
 from likewise.project import config
 from likewise.project.config_fields import command_words
 from likewise.spec.brief import Brief
@@ -20,6 +21,7 @@ from likewise.threads import events
 
 TOOL_TIMEOUT_S = 300
 _SHORTEST_SECRET = 6
+_CANNOT_RUN = (126, 127)  # a shell's exit codes for a program that it may not run, or cannot find
 _NOT_STARTED = re.compile(r"bwrap: |likewise: (line )?\d+: (exec: |.*: (not found|Permission denied|No such file))")
 
 
@@ -43,8 +45,9 @@ def run_coder(ctx: AgentContext, brief: Brief, start: Tree, command: str) -> tup
             before = shown.capture(workspace.folder, kept)
         launch = Launch(argv, workspace.folder, env, coder.network, workspace.mounts)
         finished = ctx.sandbox.run(launch, timeout_s=coder.timeout_s, stdin=text.encode())
-        _require_started(finished, "`coder.command`")
         output, problem = _redacted(finished.output, passed), _problem(finished, coder.timeout_s)
+        if finished.exit_code in _CANNOT_RUN or _never_started(finished):
+            raise _start_fault("`coder.command`", output)
         try:
             changes = before.changes(before.capture(workspace.folder, kept))
         except GitFailed as error:
@@ -71,9 +74,15 @@ def _run_tool(ctx: AgentContext, brief: Brief, files: Files, declared: config.Pr
     with ctx.workspace(files.tree().without_matching(ctx.project.hidden)) as workspace:
         env = passed | {"LIKEWISE_TASK": brief.task.name}
         launch = Launch(argv, workspace.folder, env, declared.network, workspace.mounts)
-        finished = ctx.sandbox.run(launch, timeout_s=TOOL_TIMEOUT_S, stdin=asked.input.encode())
-    if "{input}" not in command_words(declared.run)[0]:
-        _require_started(finished, f"The tool `{declared.name}`")
+        model_names_program = "{input}" in command_words(declared.run)[0]
+        try:
+            finished = ctx.sandbox.run(launch, timeout_s=TOOL_TIMEOUT_S, stdin=asked.input.encode())
+        except ProgramMissing:
+            if not model_names_program:
+                raise
+            finished = Finished(127, f"{argv[0]}: not found")
+    if _never_started(finished) and not model_names_program:
+        raise _start_fault(f"The tool `{declared.name}`", _redacted(finished.output, passed))
     ending = f"Killed after {TOOL_TIMEOUT_S} s" if finished.exit_code is None else f"Exit code {finished.exit_code}"
     return f"{ending}\n{_redacted(finished.output, passed)}"
 
@@ -92,13 +101,16 @@ def _redacted(output: str, passed: Mapping[str, str]) -> str:
     return output
 
 
-def _require_started(finished: Finished, what: str) -> None:
-    if finished.exit_code and _NOT_STARTED.match(finished.output):
-        raise Fault(
-            "harness_fault",
-            f"{what} could not start ({shorten(finished.output.strip(), 300)}). Put the program on the worker's PATH "
-            "or make it executable, and run `likewise retry`.",
-        )
+def _never_started(finished: Finished) -> bool:
+    return bool(finished.exit_code and _NOT_STARTED.match(finished.output))
+
+
+def _start_fault(what: str, output: str) -> Fault:
+    return Fault(
+        "harness_fault",
+        f"{what} could not start a program ({shorten(output.strip(), 300)}). Put the program on the worker's PATH "
+        "or make it executable, and run `likewise retry`.",
+    )
 
 
 def _problem(finished: Finished, timeout_s: float) -> str | None:

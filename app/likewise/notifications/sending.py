@@ -27,7 +27,7 @@ def deliver(db: Database, settings: Settings, wait_s: float = 1) -> None:
     while known and _address_news(db, known):
         pass
     keep_news_s = GIVE_UP_S if known else _UNADDRESSED_S
-    with db.read() as tx:
+    with db.transaction() as tx:
         lost = outbox.expire(tx, news_s=keep_news_s, deliveries_s=GIVE_UP_S)
         if lost:
             _log.error("Gave up %d notifications that could not be delivered in three days.", lost)
@@ -48,13 +48,13 @@ def deliver(db: Database, settings: Settings, wait_s: float = 1) -> None:
 def remind(db: Database, settings: Settings) -> None:
     """Tell people again of reviews that have waited long. The reviews stay open, however long."""
     if addresses(settings):
-        with db.read() as tx:
+        with db.transaction() as tx:
             outbox.add_reminders(tx, settings.remind_s)
 
 
 def _address_news(db: Database, known: list[Address]) -> bool:
     """Turn a batch of the outbox into one delivery for each address. True if more may be left."""
-    with db.read() as tx, tx.transaction():
+    with db.transaction() as tx:
         news = outbox.take_news(tx)
         if not news:
             return False
@@ -76,7 +76,7 @@ def _send_due(db: Database, settings: Settings, address: Address) -> None:
 
 def _send_next(db: Database, settings: Settings, address: Address) -> bool:
     at_once = 1 if address.audience == "webhook" else outbox.BATCH
-    with db.read() as tx:
+    with db.transaction() as tx:
         claimed = outbox.claim(tx, address.key, at_once, _CLAIM_S)
     if not claimed:
         return False
@@ -85,7 +85,7 @@ def _send_next(db: Database, settings: Settings, address: Address) -> bool:
             problem = send(address, [delivery.notice for delivery in claimed], settings)
     except BadInput as error:
         problem = str(error)
-    with db.read() as tx:
+    with db.transaction() as tx:
         if problem is None:
             outbox.arrived(tx, claimed)
             return True

@@ -17,6 +17,7 @@ from likewise.infra.postgres.database import Tx
 from likewise.llm.budget import Spend
 from likewise.operations import overviews
 from likewise.operations.overviews import AttemptSummary
+from likewise.operations.steering import still_live
 from likewise.runs import runs, tasks
 from likewise.runs.runs import Run, RunStatus
 from likewise.runs.tasks import Task, TaskStatus
@@ -65,6 +66,10 @@ class TaskView(Value):
     finished_at: datetime | None
 
 
+class CancelledRun(RunView):
+    still_live: list[TaskView] = Field(default=[], description="Tasks that are done and keep their traffic. See `take_back`.")
+
+
 class TaskDetail(TaskView):
     goal: str
     source: list[str]
@@ -86,6 +91,12 @@ class EventView(Value):
 def run_view(ctx: AppContext, run_id: str) -> RunView:
     with ctx.db.read() as tx:
         return _run_view(tx, runs.get(tx, run_id))
+
+
+def cancelled_run(ctx: AppContext, run_id: str) -> CancelledRun:
+    with ctx.db.read() as tx:
+        run = runs.get(tx, run_id)
+        return CancelledRun(**dict(_run_view(tx, run)), still_live=_task_views(tx, still_live(tx, run.id)))
 
 
 def list_runs(ctx: AppContext, after: str | None = None, limit: int = DEFAULT_LIMIT) -> Page[RunView]:

@@ -2,12 +2,17 @@
 
 from typing import Literal
 
+import psycopg
+
 from likewise.base.errors import BadInput, Conflict
+from likewise.base.text import first_few
 from likewise.infra.app_context import AppContext
 from likewise.infra.git.command import GitFailed
 from likewise.infra.git.mirror import Mirror
 from likewise.infra.postgres.database import Tx
 from likewise.reviews import orders
+from likewise.rollouts import rollouts
+from likewise.rollouts.controlling import roll_back
 from likewise.runs import runs, schedule, tasks
 from likewise.runs.runs import Run
 from likewise.runs.tasks import Task
@@ -42,9 +47,9 @@ def _retry(tx: Tx, run_id: str, thread_id: str, actor: str, reason: str) -> None
 
 def cancel_task(ctx: AppContext, task_id: str, actor: str, reason: str) -> None:
     with ctx.db.transaction() as tx:
-        task = tasks.get(tx, task_id)
+        task = _locked_task(tx, task_id)
         if task.status == "cancelled":
-            return
+            raise psycopg.Rollback
         if task.status == "done":
             raise Conflict(
                 f"{task.name} is done. To take its traffic back, use `likewise rollback`.", code="task_finished"
@@ -53,24 +58,49 @@ def cancel_task(ctx: AppContext, task_id: str, actor: str, reason: str) -> None:
         audit.record(tx, actor, "task.cancelled", run_id=task.run_id, thread_id=task.id, reason=reason)
 
 
-def cancel_run(ctx: AppContext, run_id: str, actor: str, reason: str) -> None:
+def cancel_run(ctx: AppContext, run_id: str, actor: str, reason: str, *, take_back: bool = False) -> None:
+    """Tasks that are done and live stay so, unless `take_back`. That also works on a run that is cancelled already."""
     order = Order(action="cancel", by=actor, reason=reason)
     with ctx.db.transaction() as tx:
+        orders.lock(tx, runs.get(tx, run_id).id)
         run = runs.get(tx, run_id)
         if run.outcome == "cancelled":
-            return
+            raise psycopg.Rollback
         _check_unfinished(run)
         orders.give(tx, run.id, order)
         runs.set_outcome(tx, run.id, "cancelled")
         audit.record(tx, actor, "run.cancelled", run_id=run.id, reason=reason)
+        if not take_back:
+            _say_what_stays_live(tx, run)
     # The run's own thread does this too, should this process die first.
     orders.cancel_tasks(ctx.db, run, order)
+    if take_back:
+        with ctx.db.read() as tx:
+            live = still_live(tx, run.id)
+        for task in live:
+            roll_back(ctx, task.id, actor, reason)
+
+
+def still_live(tx: Tx, run_id: str) -> list[Task]:
+    """The run's finished tasks that have traffic of their own."""
+    promoted = {each.thread_id for each in rollouts.select(tx, "run_id = %(run)s AND status = 'promoted'", run=run_id)}
+    return [task for task in tasks.of_run(tx, run_id, status="done") if task.id in promoted]
+
+
+def _say_what_stays_live(tx: Tx, run: Run) -> None:
+    live = still_live(tx, run.id)
+    if live:
+        message = (
+            f"Cancelled, but these tasks are done and stay live: {first_few([task.name for task in live])}. "
+            f"`likewise cancel {run.id} --take-back` takes their traffic back and reverts them."
+        )
+        events.record(tx, run.id, "still_live", message, {"tasks": [task.id for task in live]})
 
 
 def restart_task(ctx: AppContext, task_id: str, actor: str, reason: str, start: Literal["spec", "generate"]) -> None:
     order = Order(action="restart_spec" if start == "spec" else "restart_code", by=actor, reason=reason)
     with ctx.db.transaction() as tx:
-        _redirect(ctx, tx, tasks.get(tx, task_id), order, "task.restarted")
+        _redirect(ctx, tx, task_id, order, "task.restarted")
 
 
 def hand_in(ctx: AppContext, task_id: str, actor: str, commit: str, reason: str) -> None:
@@ -80,28 +110,25 @@ def hand_in(ctx: AppContext, task_id: str, actor: str, commit: str, reason: str)
     mirror = Mirror(ctx.settings.cache, run.repo)
     try:
         commit = mirror.resolve(commit)
-        related = mirror.merge_base(commit, run.head)
+        related = mirror.merge_base(commit, run.base_commit)
     except GitFailed as error:
         raise BadInput(f"That commit cannot be fetched from {run.repo}. Push it there first. ({error})") from None
     if related is None:
         raise BadInput(f"Commit {commit[:10]} shares no history with {run.branch}. Start from `likewise checkout`.")
+    order = Order(action="hand_in", by=actor, reason=reason, commit=commit)
     with ctx.db.transaction() as tx:
-        _redirect(
-            ctx,
-            tx,
-            tasks.get(tx, task_id),
-            Order(action="hand_in", by=actor, reason=reason, commit=commit),
-            "task.handed_in",
-        )
+        _redirect(ctx, tx, task_id, order, "task.handed_in")
 
 
-def _redirect(ctx: AppContext, tx: Tx, task: Task, order: Order, action: str) -> None:
-    last = threads.get(tx, task.id).steering
-    if (
-        task.status == "cancelled"
-        or (last and last.action == "cancel")
-        or runs.get(tx, task.run_id).outcome == "cancelled"
-    ):
+def _locked_task(tx: Tx, task_id: str) -> Task:
+    orders.lock(tx, tasks.get(tx, task_id).id)
+    return tasks.get(tx, task_id)
+
+
+def _redirect(ctx: AppContext, tx: Tx, task_id: str, order: Order, action: str) -> None:
+    task = _locked_task(tx, task_id)
+    run_cancelled = runs.get(tx, task.run_id).outcome == "cancelled"
+    if task.status == "cancelled" or threads.get(tx, task.id).told_to_cancel or run_cancelled:
         raise Conflict(
             f"{task.name} was cancelled. Start a run with `--builds-on {task.run_id}`.", code="task_finished"
         )

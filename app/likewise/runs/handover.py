@@ -19,7 +19,7 @@ def load_brief(tx: Tx, run: Run, task: Task, notes: dict[str, str], outline: Gra
         conclusions=[
             Conclusion(task=done.name, spec=specs.get(tx, done.id).spec, files=attempts.landed_files(tx, done.id))
             for done in tasks.named(tx, run.id, task.plan.after)
-            if done.id not in task.waits_for
+            if done.id not in task.waits_for and done.status != "cancelled"
         ],
         task=task.plan,
         rulings=findings.rulings(tx, task.id),

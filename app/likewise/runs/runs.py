@@ -31,13 +31,19 @@ class NewRun(Value):
 
 class Run(NewRun):
     seq: int
-    head: str
+    head: str  # of the branch, when a worker last looked
+    pushed_head: str | None = None
     replayed: bool
     held: str | None
     held_at: datetime | None
     outcome: Literal["done", "partial", "cancelled"] | None
     created_at: datetime
     finished_at: datetime | None
+
+    @property
+    def landed_head(self) -> str:
+        """The head as Likewise last left it. Whatever is beyond it, a person pushed."""
+        return self.pushed_head or self.base_commit
 
     @property
     def config_path(self) -> str:
@@ -137,7 +143,3 @@ def end_landing(tx: Tx, run_id: str, thread_id: str) -> None:
     tx.execute("UPDATE runs SET lander = NULL WHERE id = %s AND lander = %s", (run_id, thread_id))
     if waiting := threads.next_to_land(tx, run_id, thread_id):
         threads.wake(tx, waiting)
-
-
-def set_head(tx: Tx, run_id: str, commit: str) -> None:
-    tx.execute("UPDATE runs SET head = %s WHERE id = %s", (commit, run_id))

@@ -41,13 +41,18 @@ def admit(tx: Tx, run_id: str) -> None:
 
 
 def start(tx: Tx, run_id: str, task_id: str) -> bool:
-    """False if the task had started before."""
+    """False if the task may not run: since it was let in, a dependency has been reopened or cancelled."""
     runs.lock(tx, run_id)
     started = tx.execute(
-        "UPDATE tasks SET status = 'running', started_at = now() WHERE id = %s AND status = 'waiting'", (task_id,)
+        "UPDATE tasks SET status = 'running', started_at = now()"
+        " WHERE id = %s AND status = 'waiting' AND waits_for = '{}'",
+        (task_id,),
     ).rowcount
     admit(tx, run_id)
-    return bool(started)
+    if started:
+        events.record(tx, task_id, "started", "Started.")
+        return True
+    return tasks.get(tx, task_id).status not in ("waiting", "cancelled")
 
 
 def complete(tx: Tx, run_id: str, task_id: str) -> None:
@@ -96,9 +101,17 @@ def cancel_unstarted(tx: Tx, run_id: str) -> None:
 
 
 def reopen(tx: Tx, run_id: str, task_id: str) -> None:
-    """A finished task has work to do again, and so has its run."""
+    """A finished task has work to do again, and so has its run. Dependants that have not started wait for it again."""
     runs.reopen(tx, run_id)
+    task = tasks.get(tx, task_id)
     tasks.set_status(tx, task_id, "running")
+    if task.status == "done":
+        tx.execute(
+            "UPDATE tasks SET waits_for = waits_for || %s::text, admitted = false"
+            " WHERE run_id = %s AND status = 'waiting' AND plan -> 'after' ? %s",
+            (task_id, run_id, task.name),
+        )
+        admit(tx, run_id)
 
 
 def resume(tx: Tx, run_id: str) -> None:

@@ -6,7 +6,7 @@ from typing import Literal
 
 from likewise.base.errors import NotFound
 from likewise.base.text import clean
-from likewise.base.values import Tier, Value
+from likewise.base.values import Tier, Value, digest
 from likewise.infra.postgres.database import Tx, as_json, new_id
 from likewise.project.plan import TaskPlan
 from likewise.threads import threads
@@ -14,7 +14,9 @@ from likewise.threads import threads
 # waiting: for a dependency, the pilot or a worker. paused: for a review, a retry, or its run to be resumed.
 # done: only a rollback, a restart or the final regression reopens it. cancelled: final.
 TaskStatus = Literal["waiting", "running", "paused", "rolling_out", "done", "cancelled"]
+LANDED: tuple[TaskStatus, ...] = ("done", "rolling_out")  # its work is on the branch, and is not being done again
 
+_LONGEST_KEY_BYTES = 2000  # an entry of an index holds about 2,700
 _SELECT = "SELECT tasks.*, threads.node FROM tasks JOIN threads USING (id)"
 
 
@@ -97,12 +99,12 @@ def set_reused(tx: Tx, task_id: str, earlier: str | None) -> None:
     tx.execute("UPDATE tasks SET reused_from = %s WHERE id = %s", (earlier, task_id))
 
 
-def pin_parent(tx: Tx, task_id: str, round: int) -> str:
-    """The run's head when this coding round began, so that a round resumed after a crash sees the same files."""
+def pin_parent(tx: Tx, task_id: str, round: int, head: str) -> str:
+    """The branch's head when this coding round began, so that a round resumed after a crash sees the same files."""
     row = tx.execute(
-        "UPDATE tasks SET parent = CASE WHEN round = %(round)s THEN parent ELSE runs.head END, round = %(round)s"
-        " FROM runs WHERE tasks.id = %(id)s AND runs.id = tasks.run_id RETURNING parent",
-        {"id": task_id, "round": round},
+        "UPDATE tasks SET parent = CASE WHEN round = %(round)s THEN parent ELSE %(head)s END, round = %(round)s"
+        " WHERE id = %(id)s RETURNING parent",
+        {"id": task_id, "round": round, "head": head},
     ).fetchone()
     assert row
     return str(row["parent"])
@@ -119,14 +121,28 @@ def landed_on(tx: Tx, task: Task, paths: Sequence[str]) -> list[Task]:
     """The run's other tasks that have landed any of `paths`."""
     rows = tx.execute(
         f"{_SELECT} WHERE landed <> '{{}}' AND landed && %s::text[] AND id <> %s"
-        " AND status = ANY('{done,rolling_out}') ORDER BY seq",
-        (_landed(task, paths), task.id),
+        " AND status = ANY(%s) ORDER BY seq",
+        (_landed(task, paths), task.id, list(LANDED)),
+    )
+    return [Task.model_validate(row) for row in rows]
+
+
+def landed_dependants(tx: Tx, task: Task) -> list[Task]:
+    rows = tx.execute(
+        f"{_SELECT} WHERE tasks.run_id = %s AND status = ANY(%s) AND plan -> 'after' ? %s ORDER BY seq",
+        (task.run_id, list(LANDED), task.name),
     )
     return [Task.model_validate(row) for row in rows]
 
 
 def _landed(task: Task, paths: Sequence[str]) -> list[str]:
-    return [clean(f"{task.run_id}/{path}") for path in paths]
+    return [_index_key(clean(f"{task.run_id}/{path}")) for path in paths]
+
+
+def _index_key(text: str) -> str:
+    if len(text.encode()) > _LONGEST_KEY_BYTES:
+        return digest(text)
+    return text
 
 
 def unfinished_ids(tx: Tx, run_id: str) -> list[str]:

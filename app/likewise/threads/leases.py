@@ -1,4 +1,4 @@
-"""Who may write for a thread. A transaction that touches a lease does so before any other row."""
+"""Who may write for a thread. Leases come first in the order of locks, which infra/postgres/database.py gives."""
 
 from collections.abc import Collection
 

@@ -7,7 +7,7 @@ from likewise.base.errors import Fault, FaultCause
 from likewise.base.text import clean
 from likewise.base.values import Value
 from likewise.infra.postgres.database import Tx, as_json
-from likewise.threads import jobs, leases
+from likewise.threads import jobs, leases, order_queue
 from likewise.threads.graph_versions import GRAPH_VERSION
 from likewise.threads.order import Order
 
@@ -20,7 +20,7 @@ class Thread(Value):
     node: str | None
     finished: bool
     wake_at: datetime | None
-    steering: Order | None
+    steering: Order | None  # the last order; order_queue.py has them all
     steered: int
     crashes: int
     faults: int
@@ -32,6 +32,10 @@ class Thread(Value):
     @property
     def parked(self) -> bool:
         return self.fault_cause is not None and self.wake_at is None
+
+    @property
+    def told_to_cancel(self) -> bool:
+        return self.steering is not None and self.steering.action == "cancel"
 
 
 def create(tx: Tx, run_id: str, graph: str, ids: list[str]) -> None:
@@ -61,14 +65,16 @@ def wake(tx: Tx, thread_id: str, *, priority: int = jobs.RESUMED) -> None:
 
 
 def steer(tx: Tx, thread_id: str, order: Order) -> None:
-    """Stop the thread, finished or not, and have it obey `order`."""
+    """Stop the thread, finished or not, and queue `order` behind those that it has yet to obey."""
     leases.revoke(tx, thread_id)
-    # Nothing overrides a cancellation, not even one that has yet to be obeyed.
-    tx.execute(
+    # A cancellation is the last order, even while it has yet to be obeyed.
+    row = tx.execute(
         "UPDATE threads SET steering = %s, steered = steered + 1, finished = false"
-        " WHERE id = %s AND steering ->> 'action' IS DISTINCT FROM 'cancel'",
+        " WHERE id = %s AND steering ->> 'action' IS DISTINCT FROM 'cancel' RETURNING steered",
         (as_json(order), thread_id),
-    )
+    ).fetchone()
+    if row:
+        order_queue.add(tx, thread_id, row["steered"], order)
     retry(tx, thread_id)
 
 

@@ -14,6 +14,7 @@ from starlette.exceptions import HTTPException
 from likewise.access.people import Unauthenticated
 from likewise.base.errors import BadInput, Conflict, Fault, Forbidden, LikewiseError, NotFound, Unavailable
 from likewise.base.text import clean, shorten
+from likewise.infra.postgres.database import is_outage
 from likewise.reviews.policy import MissingRequirement, NotReady
 
 MEDIA_TYPE = "application/problem+json"
@@ -57,9 +58,10 @@ def problem_for(error: Exception) -> Problem:
     if isinstance(error, HTTPException):
         status = error.status_code
         return _problem(status, _CODES.get(status, f"http_{status}"), _DETAILS.get(status, str(error.detail)))
-    if isinstance(error, psycopg.OperationalError):
+    if is_outage(error):
         _log.warning("The database is unavailable: %s", error)
         return _problem(503, Unavailable.code, "The database is unavailable. Send the request again shortly.")
+    _log.error("A request failed unexpectedly", exc_info=error)
     return _problem(500, "internal_error", "Likewise has a bug here. The server's log has the details.")
 
 

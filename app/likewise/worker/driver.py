@@ -35,8 +35,7 @@ def drive(ctx: NodeContext) -> bool:
     state = cast(State, {**START, **snapshot.values})
     entry: State | Command[Any] | None = None
     if ctx.thread.steered > state["steered"]:
-        # New input drops whatever node was next. A new turn keeps clear of what that node had half stored.
-        entry = {**state, "outcome": "order", "steered": ctx.thread.steered, "turn": state["turn"] + 1}
+        entry = _with_orders(ctx, state)
     elif snapshot.created_at is None:
         entry = START
     elif snapshot.interrupts:
@@ -50,6 +49,21 @@ def drive(ctx: NodeContext) -> bool:
     except NodeSuspended as suspended:
         raise suspended.wait from None
     return "__interrupt__" not in result and result["outcome"] == FINISHED
+
+
+def _with_orders(ctx: NodeContext, state: State) -> State:
+    """New input, which drops whatever node was next. If that node was obeying orders, they stay in the queue."""
+    entry = state.copy()
+    if state["outcome"] != "order":
+        entry["obeyed"] = state["steered"]
+        round_key = ctx.outline(ctx.thread.graph).traits(ctx.thread.node).counts_round
+        if round_key:  # the conversation that was stopped is not taken up again
+            entry[round_key] += 1
+    entry["outcome"] = "order"
+    entry["steered"] = ctx.thread.steered
+    # Each order gets a turn of its own, clear of what the stopped node had half stored.
+    entry["turn"] += entry["steered"] - entry["obeyed"]
+    return entry
 
 
 def _refuse_a_slow_clock(snapshot: StateSnapshot) -> None:

@@ -12,7 +12,7 @@ import psycopg
 from likewise.base.errors import Fault, LikewiseError, Superseded, Suspend
 from likewise.base.logs import log_context
 from likewise.base.settings import Settings
-from likewise.infra.postgres.database import Database, Lease, Tx
+from likewise.infra.postgres.database import Database, Lease, Tx, is_outage
 from likewise.llm.chat import Model
 from likewise.runs import runs, tasks
 from likewise.threads import events, leases, threads
@@ -66,7 +66,7 @@ class LeaseRunner:
         held = dict(self._held)
         if not held:
             return
-        with self._db.read() as tx:
+        with self._db.transaction() as tx:
             alive = leases.renew(tx, [lease.token for lease in held], self._settings.lease_s)
         for lease, stop in held.items():
             if lease.token not in alive:
@@ -93,9 +93,6 @@ class LeaseRunner:
         except Superseded:
             return partial(threads.wake, thread_id=thread_id)
         except Exception as error:
-            if isinstance(error, psycopg.OperationalError) and not isinstance(error, psycopg.errors.DiskFull):
-                logger.warning("The database dropped a step, which will run again: %s", error)
-                return partial(threads.sleep, thread_id=thread_id, seconds=1, resting=False)
             return partial(_stall, thread=ctx.thread, fault=_as_fault(error, ctx.thread))
 
     def _release(self, lease: Lease, on_release: OnRelease) -> None:
@@ -126,6 +123,8 @@ def _as_fault(error: Exception, thread: Thread) -> Fault:
         return error
     if isinstance(error, OSError | psycopg.errors.DiskFull):
         return Fault("disk_fault", f"{error}. Check the free space and the rights under LIKEWISE_HOME.", passing=True)
+    if is_outage(error):
+        return Fault("internal_error", f"The database dropped this step: {str(error).strip()}.", passing=True)
     if isinstance(error, LikewiseError):
         return Fault("harness_fault", str(error))
     logger.error("A step failed unexpectedly", exc_info=error)

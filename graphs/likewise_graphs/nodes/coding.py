@@ -1,10 +1,12 @@
-"""Have the coder write a patch, on top of what the run has landed so far."""
+"""Have the coder write a patch, on top of what the run's branch holds."""
 
 from typing import Literal
 
 from likewise.coder.writer import write_code
 from likewise.infra.app_context import NodeTraits
 from likewise.infra.git.tree import PatchConflict, Tree
+from likewise.infra.sandbox.programs import require_program
+from likewise.project.config_fields import command_words
 from likewise.runs import attempts, specs, tasks
 from likewise.runs.attempts import NewAttempt
 from likewise.spec.amending import answer_to
@@ -23,12 +25,15 @@ def generate(ctx: NodeContext, state: State) -> Result[Literal["written", "quest
     number, round = state["attempt"] + 1, state["round"] + 1
     wrote: Result[Literal["written"]] = Result("written", {"attempt": number, "round": round})
     asked: Result[Literal["question"]] = Result("question", {"spec_version": state["spec_version"] + 1, "round": round})
-    with ctx.db.transaction() as tx:
+    with ctx.db.read() as tx:
         if attempts.find(tx, ctx.task.id, number):
             return wrote
         if specs.find(tx, ctx.task.id, state["spec_version"] + 1):
             return asked
-        parent = tasks.pin_parent(tx, ctx.task.id, round)
+    require_program(command_words(ctx.config.verify.new, task=ctx.task.name)[0])
+    newest = ctx.branch.head()
+    with ctx.db.transaction() as tx:
+        parent = tasks.pin_parent(tx, ctx.task.id, round, newest)
     head, brief = ctx.tree(parent), ctx.brief()
     start = _starting_point(ctx, head, brief)
     written = write_code(ctx.agent_context(), brief, start, round, lambda tree: check_for_coder(ctx, head, tree))

@@ -8,6 +8,7 @@ from likewise.threads import events
 from likewise_graphs.node import Result, node
 from likewise_graphs.node_context import NodeContext
 from likewise_graphs.state import FINISHED, State
+from likewise_graphs.steps.reverting import revert_landed_work
 
 
 @node(NodeTraits(task_status=None, next_step="Nothing: the task is done.", place=(7, 1)))
@@ -21,6 +22,7 @@ def done(ctx: NodeContext, state: State) -> Result[Literal["finished"]]:
 
 @node(NodeTraits(task_status=None, place=(4.5, 2.4)))
 def cancel(ctx: NodeContext, state: State) -> Result[Literal["finished"]]:
+    revert_landed_work(ctx)
     with ctx.db.transaction() as tx:
         schedule.cancel(tx, ctx.run.id, ctx.thread.id)
         events.record(tx, ctx.thread.id, "cancelled", f"Cancelled. {state['detail']}".strip())

@@ -3,28 +3,22 @@
 import posixpath
 from typing import Literal
 
-from likewise.base.errors import Fault, Suspend
-from likewise.base.fault_points import fault_point
-from likewise.base.globs import matching
 from likewise.base.text import clean, shorten
 from likewise.compare.feedback import describe_failure
 from likewise.infra.app_context import NodeTraits
 from likewise.infra.git.tree import PatchConflict, Tree
-from likewise.reviews import decisions
 from likewise.runs import attempts, findings, runs, specs, tasks
 from likewise.runs.attempts import Attempt
+from likewise.runs.branch import SPEC_SUFFIX
 from likewise.spec.brief import Setback
 from likewise.spec.spec_markdown import render_spec
-from likewise.threads import audit, events
 from likewise_graphs.node import Result, node
 from likewise_graphs.node_context import NodeContext
 from likewise_graphs.state import State
 from likewise_graphs.steps.approval import approval_stands
 from likewise_graphs.steps.examining import examine
+from likewise_graphs.steps.pushing import approvers, attempt_trailer, landing_turn, record_landing
 from likewise_graphs.steps.sending_back import Back, go_back, trouble
-
-_SPEC_SUFFIX = ".spec.md"
-_WAIT_FOR_TURN_S = 5  # a fallback: the task that is landing wakes the next in line, unless its worker dies
 
 LandOutcome = Literal["roll_out", "landed", "verify_again", Back]
 
@@ -38,30 +32,19 @@ LandOutcome = Literal["roll_out", "landed", "verify_again", Back]
     )
 )
 def land(ctx: NodeContext, state: State) -> Result[LandOutcome]:
-    with ctx.db.transaction() as tx:
-        attempt = attempts.get(tx, ctx.task.id, state["attempt"])
-        my_turn = attempt.commit is None and runs.claim_landing(tx, ctx.run.id, ctx.task.id)
-    if attempt.commit:
-        return _after_landing(ctx, attempt)
-    if not my_turn:
-        raise Suspend(_WAIT_FOR_TURN_S)
-    try:
+    with landing_turn(ctx):
+        with ctx.db.read() as tx:
+            attempt = attempts.get(tx, ctx.task.id, state["attempt"])
+        if attempt.commit:
+            return _after_landing(ctx, attempt)
         return _land(ctx, state, attempt)
-    finally:
-        with ctx.db.transaction() as tx:
-            runs.end_landing(tx, ctx.run.id, ctx.task.id)
-        ctx.mirror.pack_if_due()
 
 
 def _land(ctx: NodeContext, state: State, attempt: Attempt) -> Result[LandOutcome]:
-    remote = ctx.mirror.branch_head(ctx.run.branch)
-    head = _checked_head(ctx, remote)
-    if attempt.pushing:  # a worker died around the push, which may have gone through
-        pushed = ctx.mirror.find_commit(ctx.run.base_commit, head, _marker(ctx, attempt))
-        if pushed:
-            return _landed(ctx, attempt, pushed, head)
+    head = ctx.branch.head()
     if not approval_stands(ctx, state):
         return Result("verify_again")
+    ctx.tree(attempt.parent)  # a merge in three ways reads the files that the patch was made from
     try:
         merged = ctx.tree(head).apply(attempt.patch)
     except PatchConflict as conflict:
@@ -75,25 +58,9 @@ def _land(ctx: NodeContext, state: State, attempt: Attempt) -> Result[LandOutcom
     commit = ctx.mirror.commit(head, ctx.run.folder, tree, _message(ctx, attempt), attempt.created_at)
     with ctx.db.transaction() as tx:
         attempts.set_pushing(tx, ctx.task.id, attempt.number)
-    with fault_point("push"):
-        if not ctx.mirror.push(ctx.run.branch, commit, remote):
-            raise Suspend(0)
-    return _landed(ctx, attempt, commit, commit)
-
-
-def _checked_head(ctx: NodeContext, remote: str | None) -> str:
-    """People may add to the branch, but not change what judges the work on it."""
-    with ctx.db.read() as tx:
-        known = runs.get(tx, ctx.run.id).head
-    if remote in (None, known):
-        return known
-    assert remote
-    touched = [path for path in ctx.tree(known).changes(ctx.tree(remote)) if not path.endswith(_SPEC_SUFFIX)]
-    protected = matching(ctx.run.project.protected, touched)
-    if protected or ctx.mirror.merge_base(known, remote) != known:
-        change = f"changed {', '.join(protected[:5])} on" if protected else "rewrote"
-        raise Fault("git_fault", f"Someone {change} {ctx.run.branch}. Put the branch back at {known[:10]}, then retry.")
-    return remote
+    ctx.branch.push(ctx.task.id, head, commit)
+    record_landing(ctx, attempt, commit, commit)
+    return _after_landing(ctx, attempt)
 
 
 def _regression(ctx: NodeContext, state: State, attempt: Attempt, merged: Tree, *, moved: bool) -> Result[Back] | None:
@@ -122,18 +89,7 @@ def _with_spec(ctx: NodeContext, attempt: Attempt, merged: Tree) -> Tree:
         return merged
     folder = posixpath.commonpath([posixpath.dirname(path) for path in files]) or posixpath.dirname(files[0])
     text = render_spec(ctx.task.plan, spec, attempt.spec_version, attempt.standings, answers, waivers)
-    return merged.with_files({posixpath.join(folder, ctx.task.name + _SPEC_SUFFIX): clean(text).encode()})
-
-
-def _marker(ctx: NodeContext, attempt: Attempt) -> str:
-    return f"Likewise-Attempt: {attempt.number} of {ctx.task.id}"
-
-
-def _approvers(ctx: NodeContext, attempt: Attempt) -> list[str]:
-    if not attempt.review_id:
-        return []
-    with ctx.db.read() as tx:
-        return decisions.approvers(tx, attempt.review_id)
+    return merged.with_files({posixpath.join(folder, ctx.task.name + SPEC_SUFFIX): clean(text).encode()})
 
 
 def _message(ctx: NodeContext, attempt: Attempt) -> str:
@@ -145,32 +101,12 @@ def _message(ctx: NodeContext, attempt: Attempt) -> str:
         "",
         f"Likewise-Task: {ctx.task.name}",
         f"Likewise-Spec-Version: {attempt.spec_version}",
-        _marker(ctx, attempt),
+        attempt_trailer(ctx, attempt.number),
     ]
     if attempt.author:
         lines.append(f"Handed-in-by: {attempt.author}")
-    lines += [f"Approved-by: {name}" for name in _approvers(ctx, attempt)]
+    lines += [f"Approved-by: {name}" for name in approvers(ctx, attempt)]
     return "\n".join(lines) + "\n"
-
-
-def _landed(ctx: NodeContext, attempt: Attempt, commit: str, head: str) -> Result[Literal["roll_out", "landed"]]:
-    task = ctx.task
-    facts = {"attempt": attempt.number, "commit": commit, "approvers": _approvers(ctx, attempt)}
-    with ctx.db.transaction() as tx:
-        runs.set_head(tx, ctx.run.id, head)
-        attempts.set_commit(tx, task.id, attempt.number, commit)
-        tasks.note_landed(tx, task, attempt.files)
-        events.record(tx, task.id, "landed", f"Landed on {ctx.run.branch} as {commit[:10]}.", facts)
-        audit.record(
-            tx,
-            audit.SYSTEM,
-            "task.landed",
-            run_id=task.run_id,
-            thread_id=task.id,
-            review_id=attempt.review_id,
-            detail=facts,
-        )
-    return _after_landing(ctx, attempt)
 
 
 def _after_landing(ctx: NodeContext, attempt: Attempt) -> Result[Literal["roll_out", "landed"]]:

@@ -1,5 +1,7 @@
-"""Obey an order from a person or from the run, wherever the thread was."""
+"""Obey the orders from people and from the run, wherever the thread was. All that are queued are taken together."""
 
+from collections.abc import Sequence
+from functools import partial
 from typing import Literal
 
 from likewise.base.text import shorten
@@ -10,11 +12,13 @@ from likewise.runs import attempts, runs, schedule, specs
 from likewise.runs.attempts import NewAttempt
 from likewise.spec.brief import Setback
 from likewise.spec.claims import Spec
-from likewise.threads import events, threads
-from likewise.threads.order import Order
+from likewise.threads import events, leases, order_queue, threads
+from likewise.threads.order import Order, QueuedOrder, leading, refusal
 from likewise_graphs.node import Result, node
 from likewise_graphs.node_context import NodeContext
 from likewise_graphs.state import State, Update
+from likewise_graphs.steps.asking import drop_unrunnable_left_over
+from likewise_graphs.steps.pushing import reconcile_push
 from likewise_graphs.steps.rollout_control import withdraw
 from likewise_graphs.steps.sending_back import Back, fresh_caps, go_back, note_setback
 from likewise_graphs.steps.storing import store_attempt, store_spec
@@ -24,43 +28,56 @@ Redirect = Literal["start_over", "amend", "verify_again", Back]
 
 @node(NodeTraits(task_status=None, place=(6, 2.4)))
 def obey(ctx: NodeContext, state: State) -> Result[Literal["roll_out", "give_up", Redirect]]:
-    order = ctx.thread.steering
-    assert order
-    words = shorten(f"{order.by}: {order.reason}", 2000)
     with ctx.db.transaction() as tx:
         reviews.void_pending(tx, ctx.task.id)
-        counters = _counters(tx, ctx, state)
-    if order.action == "cancel" or ctx.run.outcome == "cancelled":
-        withdraw(ctx, words)
-        return Result("give_up", {"detail": words})
-    _reopen(ctx, order)
+        queue = order_queue.after(tx, ctx.task.id, state["obeyed"])
+        counters = _counters(tx, ctx)
+    order = leading(queue)
+    if ctx.run.outcome == "cancelled" and order.action != "cancel":
+        order = _cancellation_of_run(ctx, order)
+    carried_out = _refuse_overruled(ctx, queue, order)
+    reopening = [each for each in queue if each.action != "cancel"]
+    if reopening and ctx.run.outcome != "cancelled":
+        _tell_run(ctx, reopening[0])
+    if order.action == "cancel":
+        withdraw(ctx, _words(order))
+        return Result("give_up", {"detail": _words(order)})
+    with ctx.db.transaction() as tx:
+        schedule.reopen(tx, ctx.run.id, ctx.task.id)
+    state = {**state, **counters}
+    others = [each for each in carried_out if each != order]
     rollout = ctx.config.rollout
     if order.action == "rollback" and rollout and rollout.scope == "task":
+        _note(ctx, state, others)
         return Result("roll_out")
-    withdraw(ctx, words)
-    state = {**state, **counters}
-    return _redirected(ctx, state, order, words).on_top_of(counters)
+    withdraw(ctx, _words(order))
+    reconcile_push(ctx)
+    drop_unrunnable_left_over(ctx)
+    _note(ctx, state, others)
+    return _redirected(ctx, state, order).on_top_of(counters)
 
 
 @node()
 def obey_for_run(ctx: NodeContext, state: State) -> Result[Literal["reopened", "roll_out", "give_up"]]:
-    order = ctx.thread.steering
-    assert order
     with ctx.db.transaction() as tx:
-        reviews.void_pending(tx, ctx.run.id)
         runs.reopen(tx, ctx.run.id)
+        reviews.void_pending(tx, ctx.run.id)
+        order = leading(order_queue.after(tx, ctx.run.id, state["obeyed"]))
     if order.action == "rollback":
         return Result("roll_out")
     if order.action == "cancel":
-        orders.cancel_tasks(ctx.db, ctx.run, order)
-    if order.action == "cancel" or ctx.thread.node != "finish":
-        withdraw(ctx, f"{order.by}: {order.reason}")
+        orders.cancel_tasks(ctx.db, ctx.run, Order(action="cancel", by=order.by, reason=order.reason))
+    withdraw(ctx, _words(order))
     if order.action == "cancel":
         return Result("give_up")
     return Result("reopened")
 
 
-def _counters(tx: Tx, ctx: NodeContext, state: State) -> Update:
+def _words(order: Order) -> str:
+    return shorten(f"{order.by}: {order.reason}", 2000)
+
+
+def _counters(tx: Tx, ctx: NodeContext) -> Update:
     """The node that was stopped may have stored its work without saying so in a checkpoint."""
     spec, attempt = specs.find(tx, ctx.task.id), attempts.find(tx, ctx.task.id)
     counters: Update = {"spec_version": 0, "attempt": 0}
@@ -68,32 +85,68 @@ def _counters(tx: Tx, ctx: NodeContext, state: State) -> Update:
         counters["spec_version"] = spec.version
     if attempt:
         counters["attempt"] = attempt.number
-    round_key = ctx.outline("task").traits(ctx.thread.node).counts_round
-    if round_key:
-        counters[round_key] = state[round_key] + 1
     return counters
 
 
-def _reopen(ctx: NodeContext, order: Order) -> None:
-    with ctx.db.transaction() as tx:
+def _cancellation_of_run(ctx: NodeContext, order: QueuedOrder) -> QueuedOrder:
+    """Nothing is done again in a cancelled run, so any order ends the task."""
+    with ctx.db.read() as tx:
+        cancellation = threads.get(tx, ctx.run.id).steering or order
+    return QueuedOrder(action="cancel", by=cancellation.by, reason=cancellation.reason, number=order.number)
+
+
+def _refuse_overruled(ctx: NodeContext, queue: Sequence[QueuedOrder], leader: QueuedOrder) -> list[QueuedOrder]:
+    """Gives the orders that are left."""
+    left = []
+    for order in queue:
+        why = refusal(order, leader)
+        if why is None:
+            left.append(order)
+        else:
+            with ctx.db.transaction() as tx:
+                order_queue.refuse(tx, ctx.task.id, order, why)
+    return left
+
+
+def _tell_run(ctx: NodeContext, order: Order) -> None:
+    with ctx.db.read() as tx:
         run_node = threads.get(tx, ctx.run.id).node
-        if not ctx.outline("run").traits(run_node).sees_reopened_tasks:
-            orders.give(
-                tx, ctx.run.id, Order(action="regression", by=order.by, reason=f"{ctx.task.name} is open again")
-            )
-        schedule.reopen(tx, ctx.run.id, ctx.task.id)
+    if ctx.outline("run").traits(run_node).sees_reopened_tasks:
+        return
+    with ctx.db.transaction(first=partial(leases.revoke, thread_id=ctx.run.id)) as tx:
+        orders.give(tx, ctx.run.id, Order(action="regression", by=order.by, reason=f"{ctx.task.name} is open again"))
 
 
-def _redirected(ctx: NodeContext, state: State, order: Order, words: str) -> Result[Redirect]:
+def _in_turn_of(order: QueuedOrder, state: State) -> State:
+    """The last order has the node's own turn, and those before it the turns before."""
+    return {**state, "turn": state["turn"] - (state["steered"] - order.number)}
+
+
+def _setback(order: Order) -> Setback:
     if order.action == "regression":
-        return go_back(ctx, state, Setback(kind="regression", text=order.reason), "code")
+        return Setback(kind="regression", text=order.reason)
     if order.action == "rollback":
-        return go_back(ctx, state, Setback(kind="rollback", text=order.reason), "spec")
+        return Setback(kind="rollback", text=order.reason)
+    return Setback(kind="restart", text=_words(order))
+
+
+def _note(ctx: NodeContext, state: State, queue: Sequence[QueuedOrder]) -> None:
+    """Store each order's reason for the next prompt."""
+    for order in queue:
+        setback = _setback(order)
+        with ctx.db.transaction() as tx:
+            if note_setback(tx, ctx, _in_turn_of(order, state), setback) and setback.kind == "restart":
+                events.record(tx, ctx.task.id, "steered", f"Restarted by {setback.text}")
+
+
+def _redirected(ctx: NodeContext, state: State, order: QueuedOrder) -> Result[Redirect]:
+    if order.action == "regression":
+        return go_back(ctx, _in_turn_of(order, state), _setback(order), "code")
+    if order.action == "rollback":
+        return go_back(ctx, _in_turn_of(order, state), _setback(order), "spec")
     if order.action == "hand_in":
         return _hand_in(ctx, state, order).on_top_of(fresh_caps(state))
-    with ctx.db.transaction() as tx:
-        if note_setback(tx, ctx, state, Setback(kind="restart", text=words)):
-            events.record(tx, ctx.task.id, "steered", f"Restarted by {words}")
+    _note(ctx, state, [order])
     if not state["spec_version"]:
         return Result("start_over", fresh_caps(state))
     if order.action == "restart_spec":
@@ -107,14 +160,23 @@ def _hand_in(ctx: NodeContext, state: State, order: Order) -> Result[Literal["ve
     summary = f"Commit {order.commit}, handed in by {order.by}. {order.reason}".strip()
     with ctx.db.read() as tx:
         last = attempts.find(tx, ctx.task.id)
-        head = runs.get(tx, ctx.run.id).head
     number = state["attempt"]
     stored_before_a_crash = last and last.evidence is None and order.commit in last.summary
     if not stored_before_a_crash:
         number += 1
-        parent = ctx.mirror.merge_base(order.commit, head) or ctx.run.base_commit
+        parent = _fork_point(ctx, order.commit)
         attempt = NewAttempt(
             number=number, spec_version=version, parent=parent, patch=b"", files=[], summary=summary, author=order.by
         )
         store_attempt(ctx, attempt, ctx.tree(order.commit))
     return Result("verify_again", {"spec_version": version, "attempt": number, "round": state["round"] + 1})
+
+
+def _fork_point(ctx: NodeContext, commit: str) -> str:
+    """Where a handed-in commit leaves the branch. What lies between the two is its patch."""
+    fork = ctx.mirror.merge_base(commit, ctx.branch.head())
+    if fork == commit:  # it was pushed to the branch itself, and its patch is still to be verified and shown
+        with ctx.db.read() as tx:
+            landed = runs.get(tx, ctx.run.id).landed_head
+        fork = ctx.mirror.merge_base(commit, landed)
+    return fork or ctx.run.base_commit

@@ -1,11 +1,11 @@
-"""The final regression: every finished task's cases, on the merged result."""
+"""The final regression: every finished task's cases, on the head of the branch."""
 
 from concurrent.futures import ThreadPoolExecutor
 from typing import Literal
 
 from likewise.compare.feedback import describe_failure
 from likewise.infra.app_context import NodeTraits
-from likewise.runs import attempts, runs, schedule, tasks
+from likewise.runs import attempts, schedule, tasks
 from likewise.threads import audit, events
 from likewise.threads.order import Order
 from likewise_graphs.node import Result, node
@@ -20,9 +20,12 @@ _AT_ONCE = 3
 
 @node(NodeTraits(pausable=True))
 def regress(ctx: NodeContext, state: State) -> Result[Literal["more", "reopened", "clean", "releasable"]]:
+    head = ctx.branch.head()
+    checked = state["checked"]
+    if head != state["checked_on"]:  # what passed on another commit says nothing of this one
+        checked = 0
     with ctx.db.read() as tx:
-        head = runs.get(tx, ctx.run.id).head
-        batch = tasks.of_run(tx, ctx.run.id, after=state["checked"], limit=_BATCH, status="done")
+        batch = tasks.of_run(tx, ctx.run.id, after=checked, limit=_BATCH, status="done")
         # The task that landed last was verified on this very tree.
         unproven = [task for task in batch if attempts.get(tx, task.id).commit != head]
     merged = ctx.tree(head)
@@ -37,13 +40,14 @@ def regress(ctx: NodeContext, state: State) -> Result[Literal["more", "reopened"
                     tx, ctx.run.id, "regression", f"The final regression fails {task.name}.", {"task": task.id}
                 )
     if len(batch) == _BATCH:
-        return Result("more", {"checked": batch[-1].seq})
+        return Result("more", {"checked": batch[-1].seq, "checked_on": head})
     return Result(_conclusion(ctx, head))
 
 
 def _conclusion(ctx: NodeContext, head: str) -> Literal["reopened", "clean", "releasable"]:
+    moved = ctx.branch.head() != head
     with ctx.db.transaction() as tx:
-        if schedule.has_unfinished(tx, ctx.run.id) or runs.get(tx, ctx.run.id).head != head:
+        if moved or schedule.has_unfinished(tx, ctx.run.id):
             return "reopened"
         counts = tasks.counts(tx, ctx.run.id)
         if done := counts.get("done"):

@@ -1,7 +1,7 @@
 """Pause for people. The review's row is the truth; the value that resumes an interrupt carries nothing."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from langgraph.types import interrupt
 
@@ -108,3 +108,14 @@ def drop_unrunnable(ctx: NodeContext, reply: ReviewAnswer) -> None:
                 added_cases.remove(tx, ctx.task.id, added_cases.case_for(given, "person").id)
                 message = f"The input {given[:200]} is left out, as the old harness cannot run it: {parsed['fault']}"
                 events.record(tx, ctx.task.id, "case_dropped", message)
+
+
+def drop_unrunnable_left_over(ctx: NodeContext) -> None:
+    """An order voids an answer that no worker has acted on, whose cases are stored and have never been tried."""
+    oracle = ctx.oracle()
+    typed = [case.input for case in oracle.extra_cases if case.origin == "person"]
+    if not typed or oracle.examine().verdict != "fault":
+        return
+    harness_works = replace(oracle, extra_cases=()).examine().verdict != "fault"
+    if harness_works:
+        drop_unrunnable(ctx, ReviewAnswer(cases=typed))

@@ -1,5 +1,6 @@
 """Commands for on-call engineers."""
 
+import shlex
 from enum import StrEnum
 from typing import TYPE_CHECKING, Annotated
 
@@ -84,10 +85,16 @@ def retry(
 def cancel(
     thread: Annotated[str, typer.Argument(metavar="ID", help="A task's id, or a run's.")],
     reason: Reason,
+    take_back: Annotated[
+        bool, typer.Option("--take-back", help="For a run: also roll back and revert the tasks that are done and live.")
+    ] = False,
     as_json: output.AsJson = False,
 ) -> None:
-    """Cancel a task and those that wait for it, or a whole run. Commands end, and live traffic is taken back."""
-    _order(_kind(thread), thread, "cancel", {"reason": reason}, "Cancelling", as_json)
+    """Cancel a task and those that wait for it, or a run's unfinished tasks. Their traffic and commits are taken back."""
+    if _kind(thread) == "runs":
+        _cancel_run(thread, reason, take_back, as_json)
+    else:
+        _order("tasks", thread, "cancel", {"reason": reason}, "Cancelling", as_json)
 
 
 @app.command()
@@ -139,6 +146,27 @@ def _order(kind: str, thread: str, action: str, body: dict[str, str], verb: str,
             output.say(f"{verb} ", (name, "bold"), ".")
         if action != "pause":
             client.say_if_no_worker()
+
+
+def _cancel_run(run: str, reason: str, take_back: bool, as_json: bool) -> None:
+    from likewise.operations.browsing import CancelledRun
+
+    _check_reason(reason)
+    body: dict[str, object] = {"reason": reason}
+    if take_back:  # an older server refuses a field that it does not know
+        body["take_back"] = True
+    with open_client() as client:
+        reply = client.submit(CancelledRun, f"/v1/runs/{segment(run)}/cancel", body)
+        if as_json:
+            output.print_reply(reply)
+        else:
+            output.say("Cancelling ", (reply.id, "bold"), ".")
+        if reply.still_live and not as_json:
+            output.say(f"Done, and still live: {', '.join(task.name for task in reply.still_live)}.")
+            output.say("To take their traffic back and revert them:")
+            command = shlex.join(["likewise", "cancel", reply.id, "--take-back", "--reason", reason])
+            output.verbatim("  $ ", (command, "bold"))
+        client.say_if_no_worker()
 
 
 def _retry_all(cause: str, run: str | None, reason: str, as_json: bool) -> None:

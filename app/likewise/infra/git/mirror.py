@@ -91,6 +91,7 @@ class Mirror:
 
     def find_commit(self, since: str, head: str, text: str) -> str | None:
         """The commit after `since`, up to `head`, whose message has `text`."""
+        self._ensure(since)
         self._ensure(head)
         found = git("rev-list", "-1", "--fixed-strings", f"--grep={text}", f"{since}..{head}", cwd=self.store)
         return found.stdout.decode().strip() or None
@@ -99,6 +100,24 @@ class Mirror:
         self._ensure(one)
         self._ensure(other)
         return git("merge-base", one, other, cwd=self.store, allow=(0, 1)).stdout.decode().strip() or None
+
+    def parent(self, commit: str) -> str:
+        return git("rev-parse", "--verify", f"{commit}^", cwd=self.store).stdout.decode().strip()
+
+    def has(self, commit: str) -> bool:
+        """Without asking the repository."""
+        return self._parse(f"{commit}^{{tree}}") is not None
+
+    def pack(self, since: str, commit: str) -> bytes:
+        """What `commit` adds to `since`, as git's own binary patch. It gives back the very same commits."""
+        self._ensure(since)
+        self._ensure(commit)
+        wanted = f"{commit}\n^{since}\n".encode()
+        return git("pack-objects", "--quiet", "--revs", "--thin", "--stdout", cwd=self.store, stdin=wanted).stdout
+
+    def unpack(self, pack: bytes) -> None:
+        """The commit that `pack` builds on must be here."""
+        git("index-pack", "--stdin", "--fix-thin", cwd=self.store, stdin=pack)
 
     def pack_if_due(self) -> None:
         """Pack loose objects once there are many. Each tree that a task makes takes a whole file until then."""
@@ -131,7 +150,7 @@ class Mirror:
         return found.stdout.decode().strip() or None
 
     def _ensure(self, commit: str) -> None:
-        if self._parse(f"{commit}^{{tree}}") is None:
+        if not self.has(commit):
             self._fetch(f"+{commit}:refs/fetched/{commit}")
 
     def _fetch(self, refspec: str) -> None:

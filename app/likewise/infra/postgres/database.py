@@ -1,8 +1,16 @@
-"""The connection pool, and transactions that a worker without its lease cannot commit."""
+"""The connection pool, and transactions that a worker without its lease cannot commit.
+
+A transaction takes its locks in this order, so that no two wait for each other:
+
+1. Leases, a run's before its tasks'. A task stops another task only while it has the run's turn to land.
+2. The run's row.
+3. Rows of tasks and threads.
+4. Rows of reviews and rollouts.
+"""
 
 import secrets
 import select
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from typing import Any
@@ -20,6 +28,7 @@ from likewise.base.text import clean
 Tx = psycopg.Connection[DictRow]
 
 _LEASE_LOST = "LW001"  # raised by hold_lease
+_OUTAGES = ("08", "28", "3D", "53", "57", "58")  # SQLSTATE classes: connection, login, database, resources, shutdown, I/O
 
 
 @dataclass(frozen=True)
@@ -40,12 +49,16 @@ class Database:
 
     @contextmanager
     def read(self) -> Iterator[Tx]:
+        """Never for writes: each statement commits by itself, and no lease is checked."""
         with self.pool.connection() as connection:
             yield connection
 
     @contextmanager
-    def transaction(self) -> Iterator[Tx]:
+    def transaction(self, first: Callable[[Tx], None] | None = None) -> Iterator[Tx]:
+        """`first` takes a lock that comes before this worker's own lease in the order."""
         with self._writing() as connection, connection.transaction():
+            if first:
+                first(connection)
             if self.lease:
                 check_lease(connection, self.lease)
             yield connection
@@ -71,6 +84,13 @@ class Database:
 
 def check_lease(tx: Tx, lease: Lease) -> None:
     tx.execute("SELECT hold_lease(%s, %s)", (lease.thread_id, lease.token))
+
+
+def is_outage(error: Exception) -> bool:
+    """Whether Postgres is out of reach or of resources. psycopg raises the same class for a statement that is wrong."""
+    if not isinstance(error, psycopg.OperationalError):
+        return False
+    return error.sqlstate is None or error.sqlstate.startswith(_OUTAGES)
 
 
 def _check_connection(connection: Tx) -> None:

@@ -9,7 +9,7 @@ from pydantic import BaseModel, Field
 from likewise.base.errors import FaultCause
 from likewise.base.paging import DEFAULT_LIMIT, Page
 from likewise.operations import reporting, stall_listing, steering
-from likewise.operations.browsing import RunView, TaskView, run_view, task_view
+from likewise.operations.browsing import CancelledRun, RunView, TaskView, cancelled_run, run_view, task_view
 from likewise.operations.metrics import metrics_text
 from likewise.operations.report import Figures
 from likewise.operations.stall_causes import Cause, StallPage
@@ -27,6 +27,10 @@ class OrderBody(Body):
 
 class Restart(OrderBody):
     start: Literal["spec", "generate"] = Field(alias="from")
+
+
+class CancelRun(OrderBody):
+    take_back: bool = Field(default=False, description="Also roll back and revert the tasks that are done and live.")
 
 
 class RetryCause(OrderBody):
@@ -67,7 +71,7 @@ def retry_task(id: str, body: OrderBody, ctx: TheContext, caller: OnCall) -> Tas
 
 @router.post("/v1/tasks/{id}/cancel")
 def cancel_task(id: str, body: OrderBody, ctx: TheContext, caller: OnCall) -> TaskView:
-    """End the task's commands, take its live traffic back, and cancel the tasks that wait for it."""
+    """End the task's commands, take its traffic back, revert what it landed, and cancel the tasks that wait for it."""
     steering.cancel_task(ctx, id, caller.name, body.reason)
     return task_view(ctx, id)
 
@@ -87,10 +91,10 @@ def retry_run(id: str, body: OrderBody, ctx: TheContext, caller: OnCall) -> RunV
 
 
 @router.post("/v1/runs/{id}/cancel")
-def cancel_run(id: str, body: OrderBody, ctx: TheContext, caller: OnCall) -> RunView:
-    """Cancel every unfinished task."""
-    steering.cancel_run(ctx, id, caller.name, body.reason)
-    return run_view(ctx, id)
+def cancel_run(id: str, body: CancelRun, ctx: TheContext, caller: OnCall) -> CancelledRun:
+    """Cancel every unfinished task, and name the finished ones that stay live."""
+    steering.cancel_run(ctx, id, caller.name, body.reason, take_back=body.take_back)
+    return cancelled_run(ctx, id)
 
 
 @router.post("/v1/runs/{id}/pause")
