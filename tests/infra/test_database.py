@@ -10,10 +10,11 @@ from langgraph.checkpoint.base import empty_checkpoint
 
 from likewise.base.errors import Superseded, Unavailable
 from likewise.infra.postgres import checkpoints
-from likewise.infra.postgres.database import check_lease
+from likewise.infra.postgres.database import as_json, check_lease
 from likewise.infra.postgres.embedded import embedded_postgres
 from likewise.infra.postgres.migrate import migrate
 from likewise.infra.postgres.saver import FencedSaver
+from likewise.operations.steering import restart_task
 from likewise.reviews import reviews
 from likewise.threads import audit, events, leases, threads
 from likewise.threads.order import Order
@@ -33,6 +34,21 @@ def test_processes_that_start_together_apply_each_migration_once(empty_database_
         applied = [name for names in pool.map(migrate, [empty_database_url] * 6) for name in names]
     assert "0001_workflow" in applied
     assert len(applied) == len(set(applied))
+
+
+def test_order_that_the_first_release_stored_is_obeyed_along_with_a_later_one(engine):
+    engine.start(project(**NO_MODEL)).settle()
+    restart = Order(action="restart_spec", by="oncall", reason="Before the upgrade.")
+    execute(engine, "DROP TABLE orders, branch_commits")
+    execute(engine, "ALTER TABLE runs DROP pushed_head; ALTER TABLE tasks DROP revert_commit")
+    execute(engine, "DELETE FROM likewise_migrations WHERE name = '0011_orders'")
+    execute(engine, "UPDATE threads SET steering = %s, steered = 3 WHERE graph = 'task'", as_json(restart))
+    assert migrate(engine.ctx.db.pool.conninfo) == ["0011_orders"]
+    engine.ctx.db.pool.drain()  # its connections have prepared statements for the columns as they were
+    restart_task(engine.ctx, engine.task().id, "oncall", "After it.", "generate")
+
+    assert engine.settle().review().subject.spec_version == 2
+    assert {event.message.split(": ")[1] for event in engine.events(kind="steered")} == {restart.reason, "After it."}
 
 
 def test_database_newer_than_the_code_is_refused(database, database_url):

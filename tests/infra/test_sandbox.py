@@ -12,6 +12,7 @@ from likewise.base.errors import Fault, Superseded
 from likewise.base.settings import Settings
 from likewise.infra.sandbox import open_sandbox
 from likewise.infra.sandbox.interface import Launch
+from likewise.infra.sandbox.programs import ProgramMissing, ProgramsRequired
 from likewise.infra.sandbox.toolchains import toolchain_folders
 from tests.support.ports import needs_bubblewrap
 from tests.support.repos import write_files
@@ -33,6 +34,17 @@ def run(tmp_path):
 
 def python(code):
     return [sys.executable, "-S", "-c", code]
+
+
+@either
+def test_a_program_that_the_machine_lacks_is_a_fault_and_one_that_a_patch_lacks_is_not(tmp_path, mode):
+    sandbox = ProgramsRequired(open_sandbox(Settings(home=tmp_path / "state", sandbox=mode)))
+    for program in ("no-such-program", "/opt/no-such/program"):
+        with pytest.raises(ProgramMissing, match=program):
+            sandbox.run(Launch([program], tmp_path), timeout_s=60)
+
+    for argv in (["port/run"], ["sh", "-c", "echo 'bwrap: execvp sh: No such file or directory'; exit 1"]):
+        assert sandbox.run(Launch(argv, tmp_path), timeout_s=60).exit_code
 
 
 @either

@@ -4,7 +4,7 @@ import logging
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
@@ -13,11 +13,13 @@ from pydantic import SecretStr
 from standardwebhooks import Webhook
 
 from likewise.base.errors import BadInput
+from likewise.infra.postgres.database import Database
 from likewise.notifications import outbox
 from likewise.notifications.addresses import addresses, check_addresses
 from likewise.notifications.sending import deliver, remind
 from likewise.reviews import reviews
 from likewise.threads import events
+from tests.support.engine import NO_MODEL, project
 from tests.support.stored_runs import open_review, store_run
 
 # Apprise loads all of its plugins, and the one for mail imports this.
@@ -109,6 +111,27 @@ def test_a_webhook_passes_the_standard_verifier_and_links_to_the_review(database
     assert sent["data"]["url"] == f"https://lw.example/console/reviews/{review}"
     assert "税" in sent["data"]["message"]
     assert waiting(database) == 0
+
+
+def test_neither_a_run_nor_its_notifications_write_through_a_read(engine, receiver, monkeypatch, caplog):
+    read = Database.read
+
+    @contextmanager
+    def read_only(self):
+        with read(self) as tx:
+            tx.execute("SET default_transaction_read_only = on")
+            try:
+                yield tx
+            finally:
+                tx.execute("RESET default_transaction_read_only")
+
+    monkeypatch.setattr(Database, "read", read_only)
+    hook = receiver()
+    engine.configure(webhook_secret=SecretStr(SECRET), webhook_urls=[hook.url])
+    engine.start(project(**NO_MODEL)).settle().approve().settle()
+
+    assert "read-only" not in caplog.text
+    assert (engine.status(), hook.bodies[0]["type"]) == ("done", "review_opened")
 
 
 def test_only_committed_events_that_matter_become_news(database, task):

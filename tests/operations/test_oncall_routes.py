@@ -1,6 +1,8 @@
 import json
 import re
+from unittest.mock import Mock
 
+import psycopg
 import pytest
 import yaml
 from prometheus_client.parser import text_string_to_metric_families
@@ -10,6 +12,7 @@ from likewise.base.errors import BadInput, Conflict, Fault, NotFound
 from likewise.cli.client import open_client
 from likewise.operations.stall_causes import REMEDIES
 from likewise.threads import audit, threads
+from tests.support.api import Api
 from tests.support.engine import NO_MODEL, Engine, project
 from tests.support.operating import likewise
 from tests.support.stored_runs import open_review, store_run
@@ -64,6 +67,15 @@ def test_an_order_that_makes_no_sense_is_refused_and_leaves_no_trace(client, dat
             client.post(path, body)
 
     assert client.get("/v1/audit")["items"] == []
+
+
+@pytest.mark.parametrize("error", [ZeroDivisionError("the cause"), psycopg.errors.DeadlockDetected("the cause")])
+def test_a_bug_met_at_the_gate_is_a_500_with_its_cause_in_the_log(ctx, monkeypatch, caplog, error):
+    monkeypatch.setattr("likewise.web.gate.authenticate", Mock(side_effect=error))
+    response = Api(ctx).client("a-token").get("/v1/stalled")
+
+    assert (response.status_code, "the cause" in response.text) == (500, False)
+    assert [record.exc_info[1] for record in caplog.records if record.exc_info] == [error]
 
 
 def test_metrics_count_what_is_stalled_and_give_zero_for_the_rest(client, database):

@@ -17,7 +17,7 @@ from likewise.runs.starting import StartRequest, start_run
 from likewise.threads import events, threads
 from likewise.wiring import running_worker
 from tests.support.model_server import call, calls, finish
-from tests.support.repos import git, make_repo
+from tests.support.repos import commit, git, make_repo
 
 PYTHON = f"{sys.executable} -S"  # not a version manager's shim, which is slow to start
 
@@ -207,6 +207,23 @@ class Engine:
 
     def landed(self, path):
         return git(self.repo, "show", f"{self.run.branch}:{path}") + "\n"
+
+    def on_branch(self, folder="port"):
+        return git(self.repo, "ls-tree", "-r", "--name-only", self.run.branch, folder).split()
+
+    def trailers(self, key):
+        """Oldest first."""
+        values = git(self.repo, "log", "--reverse", f"--format=%(trailers:key={key},valueonly)", self.run.branch)
+        return [value for value in values.splitlines() if value]
+
+    def push(self, files, branch=None):
+        """A person's commit on top of the run's branch, pushed to that branch or to another."""
+        start = self.run.branch if git(self.repo, "branch", "--list", self.run.branch) else self.run.base_commit
+        git(self.repo, "checkout", "-q", "--detach", start)
+        made = commit(self.repo, files, "By hand")
+        git(self.repo, "branch", "-f", branch or self.run.branch, made)
+        git(self.repo, "checkout", "-q", "main")
+        return made
 
     def edges(self, name="main"):
         """Each (node, outcome) that the thread's checkpoints show."""

@@ -67,7 +67,9 @@ class TaskView(Value):
 
 
 class CancelledRun(RunView):
-    still_live: list[TaskView] = Field(default=[], description="Tasks that are done and keep their traffic. See `take_back`.")
+    still_live: list[TaskView] = Field(
+        default=[], description="Tasks that are done and keep their traffic. See `take_back`."
+    )
 
 
 class TaskDetail(TaskView):

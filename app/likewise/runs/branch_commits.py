@@ -52,7 +52,9 @@ def follow_head(tx: Tx, run_id: str, known: str, head: str) -> bool:
 
 def set_pushed_head(tx: Tx, run_id: str, head: str) -> None:
     """For whoever has the run's turn to land."""
-    tx.execute("UPDATE runs SET head = %(head)s, pushed_head = %(head)s WHERE id = %(run)s", {"head": head, "run": run_id})
+    tx.execute(
+        "UPDATE runs SET head = %(head)s, pushed_head = %(head)s WHERE id = %(run)s", {"head": head, "run": run_id}
+    )
 
 
 def may_hold_work_of(tx: Tx, task_id: str) -> bool:

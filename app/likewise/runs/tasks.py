@@ -120,8 +120,7 @@ def note_landed(tx: Tx, task: Task, paths: Sequence[str]) -> None:
 def landed_on(tx: Tx, task: Task, paths: Sequence[str]) -> list[Task]:
     """The run's other tasks that have landed any of `paths`."""
     rows = tx.execute(
-        f"{_SELECT} WHERE landed <> '{{}}' AND landed && %s::text[] AND id <> %s"
-        " AND status = ANY(%s) ORDER BY seq",
+        f"{_SELECT} WHERE landed <> '{{}}' AND landed && %s::text[] AND id <> %s AND status = ANY(%s) ORDER BY seq",
         (_landed(task, paths), task.id, list(LANDED)),
     )
     return [Task.model_validate(row) for row in rows]

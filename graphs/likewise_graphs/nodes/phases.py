@@ -74,6 +74,9 @@ def _pilot_request(tx: Tx, ctx: NodeContext) -> ReviewRequest:
 
 @node()
 def finish(ctx: NodeContext, state: State) -> Result[Literal["reopened", "finished"]]:
+    # A release may take days, and what was pushed meanwhile has had no final regression.
+    if state["outcome"] == "promoted" and state["checked_on"] and ctx.branch.head() != state["checked_on"]:
+        return Result("reopened")
     with ctx.db.transaction() as tx:
         runs.lock(tx, ctx.run.id)
         run = runs.get(tx, ctx.run.id)

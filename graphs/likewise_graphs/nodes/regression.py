@@ -41,7 +41,7 @@ def regress(ctx: NodeContext, state: State) -> Result[Literal["more", "reopened"
                 )
     if len(batch) == _BATCH:
         return Result("more", {"checked": batch[-1].seq, "checked_on": head})
-    return Result(_conclusion(ctx, head))
+    return Result(_conclusion(ctx, head), {"checked_on": head})
 
 
 def _conclusion(ctx: NodeContext, head: str) -> Literal["reopened", "clean", "releasable"]:

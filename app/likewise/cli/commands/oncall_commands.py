@@ -90,7 +90,7 @@ def cancel(
     ] = False,
     as_json: output.AsJson = False,
 ) -> None:
-    """Cancel a task and those that wait for it, or a run's unfinished tasks. Their traffic and commits are taken back."""
+    """Cancel a task and those that wait for it, or a run's unfinished tasks. Traffic and commits are taken back."""
     if _kind(thread) == "runs":
         _cancel_run(thread, reason, take_back, as_json)
     else:

@@ -28,7 +28,14 @@ from likewise.base.text import clean
 Tx = psycopg.Connection[DictRow]
 
 _LEASE_LOST = "LW001"  # raised by hold_lease
-_OUTAGES = ("08", "28", "3D", "53", "57", "58")  # SQLSTATE classes: connection, login, database, resources, shutdown, I/O
+_OUTAGES = (
+    "08",
+    "28",
+    "3D",
+    "53",
+    "57",
+    "58",
+)  # SQLSTATE classes: connection, login, database, resources, shutdown, I/O
 
 
 @dataclass(frozen=True)
