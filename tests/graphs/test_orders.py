@@ -12,6 +12,7 @@ from likewise.runs import runs, schedule, setbacks, tasks
 from likewise.threads import leases, threads
 from likewise.threads.order import QueuedOrder, leading, refusal
 from likewise.wiring import running_worker
+from likewise.worker.lease_runner import LeaseRunner
 from tests.support.canaries import FlagSystem
 from tests.support.engine import NO_MODEL, RIGHT, project, wait_for
 from tests.support.operating import likewise
@@ -85,6 +86,20 @@ def test_fix_that_is_handed_in_while_a_rollback_is_under_way_is_kept(engine, fla
 
     assert flags.percent == 0
     assert (engine.settle().approve().settle().landed("port/main.py"), flags.percent) == (FIX, 100)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("cancelled", ["task", "run"])
+def test_cancel_takes_traffic_back_with_no_slot_to_drive_the_task(engine, flags, monkeypatch, cancelled):
+    engine.start(flags.project(hold_s=600)).settle()
+    assert flags.percent == 5
+    likewise(engine.ctx.settings, "cancel", engine.thread_id("main" if cancelled == "task" else None), "--reason", "No")
+    with monkeypatch.context() as busy:
+        busy.setattr(LeaseRunner, "work", lambda *_: None)
+        with running_worker(engine.ctx):
+            wait_for(lambda: flags.percent == 0)
+
+    assert (engine.settle().task().status, engine.on_branch()) == ("cancelled", [])
 
 
 @pytest.mark.slow

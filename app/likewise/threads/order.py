@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import Literal
 
+from likewise.base.text import shorten
 from likewise.base.values import Value
 
 OrderAction = Literal["cancel", "restart_spec", "restart_code", "hand_in", "rollback", "regression"]
@@ -24,6 +25,10 @@ class Order(Value):
     by: str
     reason: str = ""
     commit: str | None = None  # hand_in
+
+    @property
+    def words(self) -> str:
+        return shorten(f"{self.by}: {self.reason}", 2000)
 
 
 class QueuedOrder(Order):

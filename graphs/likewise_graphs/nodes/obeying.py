@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from functools import partial
 from typing import Literal
 
-from likewise.base.text import shorten
 from likewise.infra.app_context import NodeTraits
 from likewise.infra.postgres.database import Tx
 from likewise.reviews import orders, reviews
@@ -40,8 +39,8 @@ def obey(ctx: NodeContext, state: State) -> Result[Literal["roll_out", "give_up"
     if reopening and ctx.run.outcome != "cancelled":
         _tell_run(ctx, reopening[0])
     if order.action == "cancel":
-        withdraw(ctx, _words(order))
-        return Result("give_up", {"detail": _words(order)})
+        withdraw(ctx, order.words)
+        return Result("give_up", {"detail": order.words})
     with ctx.db.transaction() as tx:
         schedule.reopen(tx, ctx.run.id, ctx.task.id)
     state = {**state, **counters}
@@ -50,7 +49,7 @@ def obey(ctx: NodeContext, state: State) -> Result[Literal["roll_out", "give_up"
     if order.action == "rollback" and rollout and rollout.scope == "task":
         _note(ctx, state, others)
         return Result("roll_out")
-    withdraw(ctx, _words(order))
+    withdraw(ctx, order.words)
     reconcile_push(ctx)
     drop_unrunnable_left_over(ctx)
     _note(ctx, state, others)
@@ -67,14 +66,10 @@ def obey_for_run(ctx: NodeContext, state: State) -> Result[Literal["reopened", "
         return Result("roll_out")
     if order.action == "cancel":
         orders.cancel_tasks(ctx.db, ctx.run, Order(action="cancel", by=order.by, reason=order.reason))
-    withdraw(ctx, _words(order))
+    withdraw(ctx, order.words)
     if order.action == "cancel":
         return Result("give_up")
     return Result("reopened")
-
-
-def _words(order: Order) -> str:
-    return shorten(f"{order.by}: {order.reason}", 2000)
 
 
 def _counters(tx: Tx, ctx: NodeContext) -> Update:
@@ -114,7 +109,7 @@ def _tell_run(ctx: NodeContext, order: Order) -> None:
     if ctx.outline("run").traits(run_node).sees_reopened_tasks:
         return
     with ctx.db.transaction(first=partial(leases.revoke, thread_id=ctx.run.id)) as tx:
-        orders.give(tx, ctx.run.id, Order(action="regression", by=order.by, reason=f"{ctx.task.name} is open again"))
+        orders.tell_of_reopening(tx, ctx.task, order.by)
 
 
 def _in_turn_of(order: QueuedOrder, state: State) -> State:
@@ -127,7 +122,7 @@ def _setback(order: Order) -> Setback:
         return Setback(kind="regression", text=order.reason)
     if order.action == "rollback":
         return Setback(kind="rollback", text=order.reason)
-    return Setback(kind="restart", text=_words(order))
+    return Setback(kind="restart", text=order.words)
 
 
 def _note(ctx: NodeContext, state: State, queue: Sequence[QueuedOrder]) -> None:
