@@ -10,9 +10,10 @@ from likewise.operations import steering
 from likewise.rollouts.controlling import roll_back
 from likewise.runs import runs, schedule, setbacks, tasks
 from likewise.threads import leases, threads
-from likewise.threads.order import QueuedOrder, leading, refusal
+from likewise.threads.order import Order, QueuedOrder, leading, refusal
 from likewise.wiring import running_worker
 from likewise.worker.lease_runner import LeaseRunner
+from likewise_graphs.steps.sending_back import send_back
 from tests.support.canaries import FlagSystem
 from tests.support.engine import NO_MODEL, RIGHT, project, wait_for
 from tests.support.operating import likewise
@@ -86,6 +87,20 @@ def test_fix_that_is_handed_in_while_a_rollback_is_under_way_is_kept(engine, fla
 
     assert flags.percent == 0
     assert (engine.settle().approve().settle().landed("port/main.py"), flags.percent) == (FIX, 100)
+
+
+@pytest.mark.slow
+def test_run_wide_rollback_that_blames_a_task_leaves_its_handed_in_fix_alone(engine):
+    engine.start(project(**NO_MODEL)).settle()
+    hand_in(engine)
+    review = engine.settle().review()
+    with engine.ctx.db.transaction() as tx:
+        send_back(tx, engine.run.id, review.task_id, Order(action="rollback", by="likewise", reason="It erred."))
+
+    assert engine.settle().review().id == review.id
+    assert [(each.kind, each.text) for each in engine.read(setbacks.of_thread, review.task_id)] == [
+        ("rollback", "It erred.")
+    ]
 
 
 @pytest.mark.slow

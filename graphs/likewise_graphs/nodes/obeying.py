@@ -9,7 +9,6 @@ from likewise.infra.postgres.database import Tx
 from likewise.reviews import orders, reviews
 from likewise.runs import attempts, runs, schedule, specs
 from likewise.runs.attempts import NewAttempt
-from likewise.spec.brief import Setback
 from likewise.spec.claims import Spec
 from likewise.threads import events, leases, order_queue, threads
 from likewise.threads.order import Order, QueuedOrder, leading, refusal
@@ -19,7 +18,7 @@ from likewise_graphs.state import State, Update
 from likewise_graphs.steps.asking import drop_unrunnable_left_over
 from likewise_graphs.steps.pushing import reconcile_push
 from likewise_graphs.steps.rollout_control import withdraw
-from likewise_graphs.steps.sending_back import Back, fresh_caps, go_back, note_setback
+from likewise_graphs.steps.sending_back import Back, fresh_caps, go_back, note_setback, setback_for
 from likewise_graphs.steps.storing import store_attempt, store_spec
 
 Redirect = Literal["start_over", "amend", "verify_again", Back]
@@ -117,18 +116,10 @@ def _in_turn_of(order: QueuedOrder, state: State) -> State:
     return {**state, "turn": state["turn"] - (state["steered"] - order.number)}
 
 
-def _setback(order: Order) -> Setback:
-    if order.action == "regression":
-        return Setback(kind="regression", text=order.reason)
-    if order.action == "rollback":
-        return Setback(kind="rollback", text=order.reason)
-    return Setback(kind="restart", text=order.words)
-
-
 def _note(ctx: NodeContext, state: State, queue: Sequence[QueuedOrder]) -> None:
     """Store each order's reason for the next prompt."""
     for order in queue:
-        setback = _setback(order)
+        setback = setback_for(order)
         with ctx.db.transaction() as tx:
             if note_setback(tx, ctx, _in_turn_of(order, state), setback) and setback.kind == "restart":
                 events.record(tx, ctx.task.id, "steered", f"Restarted by {setback.text}")
@@ -136,9 +127,9 @@ def _note(ctx: NodeContext, state: State, queue: Sequence[QueuedOrder]) -> None:
 
 def _redirected(ctx: NodeContext, state: State, order: QueuedOrder) -> Result[Redirect]:
     if order.action == "regression":
-        return go_back(ctx, _in_turn_of(order, state), _setback(order), "code")
+        return go_back(ctx, _in_turn_of(order, state), setback_for(order), "code")
     if order.action == "rollback":
-        return go_back(ctx, _in_turn_of(order, state), _setback(order), "spec")
+        return go_back(ctx, _in_turn_of(order, state), setback_for(order), "spec")
     if order.action == "hand_in":
         return _hand_in(ctx, state, order).on_top_of(fresh_caps(state))
     _note(ctx, state, [order])

@@ -1,11 +1,8 @@
 """Take a cancelled task's work off the branch, so that neither a deploy nor a merge carries it."""
 
-import psycopg
-
 from likewise.base.text import first_few
 from likewise.compare.feedback import describe_failure
 from likewise.infra.git.tree import PatchConflict, Tree
-from likewise.reviews import orders
 from likewise.runs import attempts, branch_commits, tasks
 from likewise.threads import audit, events
 from likewise.threads.order import Order
@@ -92,9 +89,6 @@ def _send_back_broken_tasks(ctx: NodeContext, tree: Tree) -> None:
         reason = f"{ctx.task.name} was cancelled and reverted, and this task fails without it."
         order = Order(action="regression", by=audit.SYSTEM, reason=f"{reason}\n{describe_failure(evidence)}")
         with ctx.db.transaction() as tx:
-            orders.lock(tx, task.id)
-            if tasks.get(tx, task.id).status not in tasks.LANDED:  # it is being done again already
-                raise psycopg.Rollback
             send_back(tx, ctx.run.id, task.id, order)
             message = f"{task.name} fails without this task, and is sent back."
             events.record(tx, ctx.task.id, "regression", message, {"task": task.id})

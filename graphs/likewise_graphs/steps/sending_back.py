@@ -2,11 +2,13 @@
 
 from typing import Literal
 
+import psycopg
+
 from likewise.base.text import clean, shorten
 from likewise.infra.postgres.database import Tx
 from likewise.reviews import orders
 from likewise.reviews.review import Trouble
-from likewise.runs import schedule, setbacks
+from likewise.runs import schedule, setbacks, tasks
 from likewise.spec.brief import Setback
 from likewise.threads import events
 from likewise.threads.order import Order
@@ -64,9 +66,23 @@ def fresh_caps(state: State) -> Update:
 
 
 def send_back(tx: Tx, run_id: str, task_id: str, order: Order) -> None:
-    """From the run's thread: give a finished task more to do."""
-    orders.give(tx, task_id, order)
-    schedule.reopen(tx, run_id, task_id)
+    """Give a landed task more to do. One that is being done again is only told why: a person's fix may be under way."""
+    with tx.transaction():
+        orders.lock(tx, task_id)
+        if tasks.get(tx, task_id).status not in tasks.LANDED:
+            raise psycopg.Rollback
+        orders.give(tx, task_id, order)
+        schedule.reopen(tx, run_id, task_id)
+        return
+    setbacks.add_out_of_turn(tx, task_id, setback_for(order))
+
+
+def setback_for(order: Order) -> Setback:
+    if order.action == "regression":
+        return Setback(kind="regression", text=order.reason)
+    if order.action == "rollback":
+        return Setback(kind="rollback", text=order.reason)
+    return Setback(kind="restart", text=order.words)
 
 
 def note_guidance(ctx: NodeContext, state: State, words: str) -> None:
