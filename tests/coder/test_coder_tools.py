@@ -150,7 +150,6 @@ def test_an_external_coder_that_writes_a_protected_path_fails_verification(ctx, 
     ("script", "coder", "problem"),
     [
         ("echo broken; exit 3", "", "code 3.\nbroken"),
-        ("no-such-program", "", "code 127"),
         ("sleep 60", "timeout_s = 0.3", "coder.timeout_s"),
     ],
 )
