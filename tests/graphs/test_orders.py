@@ -12,7 +12,6 @@ from likewise.runs import runs, schedule, setbacks, tasks
 from likewise.threads import leases, threads
 from likewise.threads.order import Order, QueuedOrder, leading, refusal
 from likewise.wiring import running_worker
-from likewise.worker.lease_runner import LeaseRunner
 from likewise_graphs.steps.sending_back import send_back
 from tests.support.canaries import FlagSystem
 from tests.support.engine import NO_MODEL, RIGHT, project, wait_for
@@ -101,20 +100,6 @@ def test_run_wide_rollback_that_blames_a_task_leaves_its_handed_in_fix_alone(eng
     assert [(each.kind, each.text) for each in engine.read(setbacks.of_thread, review.task_id)] == [
         ("rollback", "It erred.")
     ]
-
-
-@pytest.mark.slow
-@pytest.mark.parametrize("cancelled", ["task", "run"])
-def test_cancel_takes_traffic_back_with_no_slot_to_drive_the_task(engine, flags, monkeypatch, cancelled):
-    engine.start(flags.project(hold_s=600)).settle()
-    assert flags.percent == 5
-    likewise(engine.ctx.settings, "cancel", engine.thread_id("main" if cancelled == "task" else None), "--reason", "No")
-    with monkeypatch.context() as busy:
-        busy.setattr(LeaseRunner, "work", lambda *_: None)
-        with running_worker(engine.ctx):
-            wait_for(lambda: flags.percent == 0)
-
-    assert (engine.settle().task().status, engine.on_branch()) == ("cancelled", [])
 
 
 @pytest.mark.slow

@@ -11,12 +11,12 @@ from likewise.infra.git.command import GitFailed
 from likewise.infra.git.mirror import Mirror
 from likewise.infra.postgres.database import Tx
 from likewise.reviews import orders
-from likewise.rollouts import rollbacks, rollouts
+from likewise.rollouts import rollouts
 from likewise.rollouts.controlling import roll_back
 from likewise.runs import runs, schedule, tasks
 from likewise.runs.runs import Run
 from likewise.runs.tasks import Task
-from likewise.threads import audit, events, leases, threads
+from likewise.threads import audit, events, threads
 from likewise.threads.order import Order
 
 
@@ -54,9 +54,7 @@ def cancel_task(ctx: AppContext, task_id: str, actor: str, reason: str) -> None:
             raise Conflict(
                 f"{task.name} is done. To take its traffic back, use `likewise rollback`.", code="task_finished"
             )
-        order = Order(action="cancel", by=actor, reason=reason)
-        orders.cancel_task(tx, runs.get(tx, task.run_id), task.id, order)
-        _withdraw(tx, task.id, order)
+        orders.cancel_task(tx, runs.get(tx, task.run_id), task.id, Order(action="cancel", by=actor, reason=reason))
         audit.record(tx, actor, "task.cancelled", run_id=task.run_id, thread_id=task.id, reason=reason)
 
 
@@ -72,16 +70,10 @@ def cancel_run(ctx: AppContext, run_id: str, actor: str, reason: str, *, take_ba
         orders.give(tx, run.id, order)
         runs.set_outcome(tx, run.id, "cancelled")
         audit.record(tx, actor, "run.cancelled", run_id=run.id, reason=reason)
-        _withdraw(tx, run.id, order)
         if not take_back:
             _say_what_stays_live(tx, run)
     # The run's own thread does this too, should this process die first.
     orders.cancel_tasks(ctx.db, run, order)
-    with ctx.db.read() as tx:
-        with_work_landed = tasks.unfinished_ids(tx, run.id)
-    for task_id in with_work_landed:
-        with ctx.db.transaction() as tx:
-            _withdraw(tx, task_id, order)
     if take_back:
         with ctx.db.read() as tx:
             live = still_live(tx, run.id)
@@ -128,29 +120,12 @@ def hand_in(ctx: AppContext, task_id: str, actor: str, commit: str, reason: str)
         _redirect(ctx, tx, task_id, order, "task.handed_in")
 
 
-def _withdraw(tx: Tx, thread_id: str, order: Order) -> None:
-    """Ask for 0% along with the order, so that it waits for no worker's slot. The thread then confirms it."""
-    rollout = rollouts.latest(tx, thread_id)
-    if rollout:
-        rollbacks.take_back(tx, rollout.id, audit.SYSTEM, order.words, untold=False, withdrawn=True)
-
-
-def _stop_release_of_run(tx: Tx, task: Task, order: Order) -> None:
-    release = rollouts.latest(tx, task.run_id)
-    if release and not release.taken_back:
-        leases.revoke(tx, task.run_id)
-        leases.revoke(tx, task.id)
-        orders.tell_of_reopening(tx, task, order.by)
-        _withdraw(tx, task.run_id, order)
-
-
 def _locked_task(tx: Tx, task_id: str) -> Task:
     orders.lock(tx, tasks.get(tx, task_id).id)
     return tasks.get(tx, task_id)
 
 
 def _redirect(ctx: AppContext, tx: Tx, task_id: str, order: Order, action: str) -> None:
-    _stop_release_of_run(tx, tasks.get(tx, task_id), order)  # a refusal below undoes this
     task = _locked_task(tx, task_id)
     run_cancelled = runs.get(tx, task.run_id).outcome == "cancelled"
     if task.status == "cancelled" or threads.get(tx, task.id).told_to_cancel or run_cancelled:
@@ -163,7 +138,6 @@ def _redirect(ctx: AppContext, tx: Tx, task_id: str, order: Order, action: str) 
         raise Conflict(f"The spec of {task.name} is under review. Settle that review first.", code="spec_under_review")
     orders.give(tx, task.id, order)
     schedule.reopen(tx, task.run_id, task.id)
-    _withdraw(tx, task.id, order)
     audit.record(tx, order.by, action, run_id=task.run_id, thread_id=task.id, reason=order.reason, detail=dict(order))
 
 

@@ -6,7 +6,6 @@ from likewise.infra.postgres.database import Database, Tx
 from likewise.reviews import reviews
 from likewise.runs import branch_commits, runs, schedule, tasks
 from likewise.runs.runs import Run
-from likewise.runs.tasks import Task
 from likewise.threads import leases, threads
 from likewise.threads.order import Order
 
@@ -24,11 +23,6 @@ def give(tx: Tx, thread_id: str, order: Order) -> None:
     lock(tx, thread_id)
     threads.steer(tx, thread_id, order)
     reviews.void_pending(tx, thread_id)
-
-
-def tell_of_reopening(tx: Tx, task: Task, by: str) -> None:
-    """Send the run's thread back to wait for a task that has work to do again."""
-    give(tx, task.run_id, Order(action="regression", by=by, reason=f"{task.name} is open again"))
 
 
 def cancel_task(tx: Tx, run: Run, task_id: str, order: Order) -> None:

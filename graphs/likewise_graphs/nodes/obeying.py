@@ -108,7 +108,7 @@ def _tell_run(ctx: NodeContext, order: Order) -> None:
     if ctx.outline("run").traits(run_node).sees_reopened_tasks:
         return
     with ctx.db.transaction(first=partial(leases.revoke, thread_id=ctx.run.id)) as tx:
-        orders.tell_of_reopening(tx, ctx.task, order.by)
+        orders.give(tx, ctx.run.id, Order(action="regression", by=order.by, reason=f"{ctx.task.name} is open again"))
 
 
 def _in_turn_of(order: QueuedOrder, state: State) -> State:
