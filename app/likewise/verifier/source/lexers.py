@@ -19,6 +19,8 @@ _BY_SUFFIX = {
     **dict.fromkeys((".html", ".htm", ".vue", ".svelte"), "html"),
     **dict.fromkeys((".sql", ".pks", ".pkb", ".prc", ".hql", ".ddl"), "sql"),
     ".py": "python",
+    ".java": "java",
+    **dict.fromkeys((".ts", ".mts", ".cts"), "typescript"),
     ".php": "php",
 }
 _PERL_SUFFIXES = (".pl", ".pm", ".t", ".cgi", ".psgi", "")

@@ -105,11 +105,12 @@ class Source:
         return self.code.split("\n")[:-1]
 
     def edited(self, start: int, before: str, after: str) -> bytes:
-        """The file's bytes with text on one line replaced. Encoding and line ends stay."""
+        """The file's bytes with some text replaced. Encoding and line ends stay."""
         mark, lines, encoding = self._stored
-        index, column = self.line_at(start) - 1, self.column_at(start)
-        line = lines[index][:column] + after + lines[index][column + len(before) :]
-        return "".join([mark, *lines[:index], line, *lines[index + 1 :]]).encode(encoding)
+        end = start + len(before)
+        first, last = self.line_at(start) - 1, self.line_at(end) - 1
+        line = lines[first][: self.column_at(start)] + after + lines[last][self.column_at(end) :]
+        return "".join([mark, *lines[:first], line, *lines[last + 1 :]]).encode(encoding)
 
     def _pieces(self) -> Iterator[tuple[Kind, str]]:
         text = self.text

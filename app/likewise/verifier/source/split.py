@@ -9,6 +9,7 @@ from likewise.infra.git.tree import Tree
 from likewise.project.plan import TaskPlan, in_order
 from likewise.spec.claims import Spec
 from likewise.verifier.source.citations import uncited
+from likewise.verifier.source.source_file import read_source
 
 
 def split_problems(
@@ -58,9 +59,9 @@ def _unassigned(whole: TaskPlan, plans: Sequence[TaskPlan], base: Tree, encoding
         mine = [
             span for span in spans if span.path == logic.path and span.last >= logic.first and span.first <= logic.last
         ]
-        lines = [
-            n for n in range(logic.first, logic.last + 1) if not any(span.first <= n <= span.last for span in mine)
-        ]
+        code = read_source(base, logic.path, encoding).code_lines
+        written = [n for n in range(logic.first, logic.last + 1) if code[n - 1].strip()]
+        lines = [n for n in written if not any(span.first <= n <= span.last for span in mine)]
         if lines and logic.path not in whole_files:
             gaps.append((logic.path, lines[0], lines[-1]))
     return [f"{path}:{first}-{last}" for path, first, last in gaps]

@@ -1,13 +1,15 @@
-"""The small faults that can be put into a source file, one token each."""
+"""The small faults that can be put into a source file: a token changed, or something deleted."""
 
 import re
 from collections.abc import Iterator
 from datetime import date, timedelta
 from decimal import Decimal
 from itertools import permutations
+from keyword import iskeyword
 from typing import NamedTuple
 
 from likewise.verifier.source.source_file import Source, SourceToken
+from likewise.verifier.strength.deletions import deletions
 
 _LONGEST_LINE = 2000  # a longer one is minified or data
 
@@ -63,8 +65,17 @@ class Mutation(NamedTuple):
 
 
 def mutations(source: Source) -> list[Mutation]:
-    found = []
     skipped = _plumbing(source)
+    deleted = [
+        _at(source, start, source.text[start:end], stand_in)
+        for start, end, stand_in in deletions(source)
+        if source.line_at(start) not in skipped
+    ]
+    return list(dict.fromkeys([*_changed_tokens(source, skipped), *deleted]))
+
+
+def _changed_tokens(source: Source, skipped: set[int]) -> list[Mutation]:
+    found = []
     for index, token in enumerate(source.tokens):
         if token.line not in skipped and "\n" not in token.text:
             for after in _replacements(source, index):
@@ -78,8 +89,18 @@ def _at(source: Source, start: int, before: str, after: str) -> Mutation:
 
 def logic_lines(source: Source) -> set[int]:
     """Lines that compare, calculate, branch or hold a constant."""
-    branches = {token.line for token in source.tokens if token.kind == "word" and _BRANCH.fullmatch(token.text)}
-    return (branches - _plumbing(source)) | {mutation.line for mutation in mutations(source)}
+    skipped = _plumbing(source)
+    branches = {
+        token.line
+        for index, token in enumerate(source.tokens)
+        if token.kind == "word" and _BRANCH.fullmatch(token.text) and not _closes_block(source, index)
+    }
+    return (branches - skipped) | {mutation.line for mutation in _changed_tokens(source, skipped)}
+
+
+def _closes_block(source: Source, index: int) -> bool:
+    """The second word of `END IF`, `END CASE` or `End While`."""
+    return _text_at(source, index - 1).lower() == "end" and source.tokens[index - 1].line == source.tokens[index].line
 
 
 def quoted_text(token: SourceToken) -> str | None:
@@ -180,11 +201,20 @@ def _other_strings(source: Source, index: int) -> list[str]:
         return []
     if index >= 2 and source.tokens[index - 2].kind == "attribute":
         return []
+    if source.language == "python" and _is_key_read(source, index):
+        return []
     # Errors are compared by kind, so the wording of a message is not behaviour.
     if " " in text and _REFUSAL.search(" ".join(source.code_lines[max(token.line - 2, 0) : token.line])):
         return []
     opening, closing = token.text[: -len(text) - 1], token.text[-1]
     return [opening + other + closing for other in _other_dates(text) or _other_numbers(text) or ["X" + text]]
+
+
+def _is_key_read(source: Source, index: int) -> bool:
+    """With another key, `order["qty"]` only raises, which any case notices."""
+    subject, opening, _, closing, following = (_text_at(source, index + step) for step in range(-2, 3))
+    is_subscript = subject in (")", "]") or (subject.isidentifier() and not iskeyword(subject))
+    return is_subscript and (opening, closing) == ("[", "]") and following != "="
 
 
 def _other_dates(text: str) -> list[str]:
@@ -200,6 +230,8 @@ def _negated_conditions(source: Source, skipped: set[int]) -> Iterator[Mutation]
     """`if (member)` has no operator to change, so it is negated whole."""
     for index, token in enumerate(source.tokens):
         if token.kind != "word" or token.line in skipped or token.text.lower() not in ("if", "elif", "elsif", "when"):
+            continue
+        if _closes_block(source, index):
             continue
         if source.language in ("python", "sql"):
             yield _at(source, token.start, token.text, f"{token.text} not")

@@ -1,5 +1,6 @@
 """Which mutants to try, and in what order. The order depends on the source and the citations alone."""
 
+import re
 from collections import Counter
 from collections.abc import Iterator
 from hashlib import blake2b
@@ -14,6 +15,7 @@ from likewise.verifier.source.source_file import read_source
 from likewise.verifier.strength.mutations import Mutation, mutations
 
 _CITED_FOR_EACH_UNCITED = 4
+_STRING = re.compile(r"""[A-Za-z]{0,2}(['"`])(.*)\1""")
 
 
 def sample(project: Project, task: TaskPlan, spec: Spec, base: Tree) -> Iterator[Mutation]:
@@ -51,10 +53,25 @@ def _may_be_old_code(project: Project, task: TaskPlan, path: str, base: Tree) ->
 
 
 def _spread(found: list[Mutation]) -> list[Mutation]:
-    """Shuffled by a hash, with one from every line before a second from any."""
-    turns: Counter[tuple[str, int]] = Counter()
-    ranked = []
-    for mutation in sorted(found, key=lambda each: blake2b(repr(each[:5]).encode(), digest_size=8).digest()):
-        turns[mutation.path, mutation.line] += 1
-        ranked.append((turns[mutation.path, mutation.line], mutation))
-    return [mutation for _, mutation in sorted(ranked, key=lambda pair: pair[0])]
+    """Shuffled by a hash. Everything is changed once before anything twice, and within that the lines take turns."""
+    changes: Counter[object] = Counter()
+    turns: Counter[tuple[int, str, int]] = Counter()
+    ranks = {}
+    for mutation in sorted(found, key=_shuffled):
+        changes[_subject(mutation)] += 1
+        repeat = changes[_subject(mutation)]
+        turns[repeat, mutation.path, mutation.line] += 1
+        ranks[mutation] = (repeat, turns[repeat, mutation.path, mutation.line])
+    return sorted(ranks, key=ranks.__getitem__)
+
+
+def _shuffled(mutation: Mutation) -> bytes:
+    """The changes of one token tie, so they keep their order: a moved boundary comes before a reversed one."""
+    return blake2b(repr((mutation.path, mutation.start, mutation.before)).encode(), digest_size=8).digest()
+
+
+def _subject(mutation: Mutation) -> object:
+    """A string is one subject wherever it stands."""
+    if string := _STRING.fullmatch(mutation.before):
+        return string[2]
+    return mutation.path, mutation.start, mutation.before
