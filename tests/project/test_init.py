@@ -1,4 +1,6 @@
 import json
+import subprocess
+import tomllib
 
 import pytest
 from typer.testing import CliRunner
@@ -51,6 +53,7 @@ def test_the_sample_passes_as_written_with_every_mutant_killed(repo):
     assert task["verdict"] == "pass"
     assert task["mutants"]["killed"] == task["mutants"]["total"] > 5
     assert "allow_self = true" in (repo / "likewise.toml").read_text()
+    assert "min_killed = 0.7" in (repo / "likewise.toml").read_text()
 
 
 OWN_CODE = {
@@ -97,3 +100,50 @@ def test_a_wrong_call_is_refused_and_writes_nothing(repo, arguments, said):
     with pytest.raises(BadInput, match=said):
         likewise("init", *arguments)
     assert {path.name for path in repo.iterdir()} == {".git", "a.cob"}
+
+
+STARTED = {"python": "code.py", "javascript": "code.mjs", "perl": "code.pl"}
+
+
+def starter_answer(repo, language, code, args):
+    """What the old side's starter says to one call of `f`."""
+    require(language)
+    commit(repo, {f"legacy/{STARTED[language]}": code})
+    likewise("init", "--source", f"legacy/{STARTED[language]}")
+    command = tomllib.loads((repo / "likewise.toml").read_text())["verify"]["old"]
+    request = json.dumps({"id": "c", "input": {"call": "f", "args": args}}) + "\n"
+    done = subprocess.run(command.split(), input=request, stdout=subprocess.PIPE, text=True, check=True)
+    return json.loads(done.stdout)
+
+
+@pytest.mark.parametrize(
+    ("language", "code", "output"),
+    [
+        ("python", "def f(xs):\n    return {'n': (x * 2 for x in xs)}", {"n": [6, 2]}),
+        ("javascript", "export function* f(xs) { for (const x of xs) yield x * 2; }", [6, 2]),
+        ("python", "class A:\n    pass\ndef f(xs):\n    a = A()\n    a.n = xs[0]\n    return a", {"n": 3}),
+        ("python", "def f(xs):\n    xs.sort()\n    return 7", {"returned": 7, "changed_args": [[1, 3]]}),
+        ("javascript", "export function f(xs) { xs.sort(); return 7; }", {"returned": 7, "changed_args": [[1, 3]]}),
+        ("perl", "sub f { my ($xs) = @_; pop @$xs; return 7 }\n1;", {"returned": 7, "changed_args": [[3]]}),
+        ("perl", 'sub f { my $xs = shift; return "$xs->[0]" . $xs->[1] }\n1;', "31"),
+    ],
+)
+def test_a_starter_reports_a_generators_values_and_changed_arguments(repo, language, code, output):
+    assert starter_answer(repo, language, code, [[3, 1]]) == {"id": "c", "output": output}
+
+
+@pytest.mark.parametrize(
+    ("language", "code", "named"),
+    [
+        ("python", "import random\ndef f():\n    return [random.Random(1)]", "random.Random"),
+        ("python", "class Frame(Exception):\n    pass\ndef f():\n    return Frame(1)", "Frame"),
+        (
+            "javascript",
+            "class Frame { #n = 1; name = 'a'; n() { return this.#n; } }\nexport function f() {\nreturn new Frame(); }",
+            "Frame",
+        ),
+        ("perl", "sub f { return bless [1], 'Frame' }\n1;", "Frame"),
+    ],
+)
+def test_a_value_that_a_starter_cannot_read_whole_is_a_fault_that_names_its_type(repo, language, code, named):
+    assert named in starter_answer(repo, language, code, [])["fault"]
