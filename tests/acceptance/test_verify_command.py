@@ -83,7 +83,8 @@ def test_a_rewrite_in_place_is_compared_with_the_base_in_a_folder_of_a_larger_re
     (repo / "app/.env").unlink()
     commit(repo)
     assert run_verify(repo, tmp_path / "home", "app/likewise.toml", "--base", "HEAD~1").returncode == 1
-    assert "compared with itself" in run_verify(repo, tmp_path / "home", "app").stdout
+    same = run_verify(repo, tmp_path / "home", "app")
+    assert (same.returncode, "compared with itself" in same.stdout, "--base" in same.stdout) == (3, True, True)
 
 
 def test_without_a_sandbox_the_result_says_so(verify):

@@ -2,14 +2,16 @@ import os
 import shutil
 import time
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from datetime import UTC, datetime
 
 import pytest
 
 from likewise.base.errors import BadInput, Fault
+from likewise.infra.git.conversions import ancestry
 from likewise.infra.git.mirror import Mirror
 from likewise.infra.git.tree import PatchConflict
-from tests.support.repos import commit, git, make_repo
+from tests.support.repos import commit, git, make_repo, write_files
 
 WHEN = datetime(2020, 1, 1, tzinfo=UTC)
 LINES = "".join(f"line {number}\n" for number in range(30))
@@ -165,3 +167,32 @@ def test_a_cache_deleted_right_after_a_fetch_is_a_passing_fault_and_not_a_missin
     del mirror._fetch
     with pytest.raises(BadInput, match="no folder absent"):
         mirror.tree(head, "absent")
+
+
+@pytest.mark.parametrize("folder", ["", "sub"])
+def test_a_checkout_has_the_bytes_of_gits_own_and_is_captured_as_git_would_add_it(mirror, repo, folder):
+    rules = "* text=auto\n*.csv eol=crlf\n*.sql working-tree-encoding=UTF-16LE\n"
+    files = {"sub/r.csv": b"a\r\nb\r\n", "sub/q.sql": "é\n".encode("utf-16-le"), "sub/same.csv": b"c\r\n"}
+    head = commit(repo, {".gitattributes": rules, **files})
+    base = mirror.tree(mirror.resolve("HEAD"), folder)
+    base = replace(base, above=ancestry(mirror.store, head, folder))
+    with base.checkout("test") as work:
+        sub = work if folder else work / "sub"
+        assert {name: (sub / name.removeprefix("sub/")).read_bytes() for name in files} == files
+        assert base.capture(work) == base
+        edits = {"r.csv": b"a\r\nc\r\n", "q.sql": "ü\n".encode("utf-16-le"), "new.csv": b"d\r\n"}
+        write_files(sub, edits)
+        captured = base.capture(work)
+    write_files(repo / "sub", edits)
+    assert captured == mirror.tree(commit(repo), folder)
+
+
+def test_no_filter_of_the_repository_runs(mirror, repo, tmp_path):
+    commit(repo, {".gitattributes": "*.txt filter=mark eol=crlf\n"})
+    for step in ("smudge", "clean"):
+        git(repo, "config", f"filter.mark.{step}", f"touch '{tmp_path}/ran'; cat")
+    base = mirror.tree(mirror.resolve("HEAD"))
+    with base.checkout("test") as work:
+        (work / "top.txt").write_bytes(b"pot\r\n")
+        assert base.capture(work).read("top.txt") == b"pot\n"
+    assert not (tmp_path / "ran").exists()

@@ -135,3 +135,23 @@ def test_any_bytes_give_a_result_or_a_message_that_names_the_file(data):
             parse()
         except BadInput as refusal:
             assert "given" in str(refusal)
+
+
+def test_after_finds_a_task_whatever_its_case_unless_that_is_ambiguous():
+    rest = '[plan]\ntable = "tasks.csv"\n'
+    tasks = plan(rest=rest, table="name,after\nbeta,alpha\nALPHA,\n")
+    assert [(task.name, task.after) for task in tasks] == [("ALPHA", []), ("beta", ["ALPHA"])]
+    with pytest.raises(BadInput, match="Did you mean `ALPHA`"):
+        plan(rest=rest, table="name,after\nbeta,alpa\nALPHA,\n")
+    with pytest.raises(BadInput, match="`alpha`, which is no task"):
+        plan(rest=rest, table="name,after\nbeta,alpha\nALPHA,\nAlpha,\n")
+
+
+def test_a_file_that_setup_names_is_writable_only_where_write_names_it_and_the_schema_never_is():
+    top = TOP.replace('"new/{task}.yml"', '"**", "requirements.txt", "harness/new.sh"')
+    top += 'setup = [{ run = "sh install.sh requirements.txt harness/new.sh" }]\n'
+    wide = parse_toml((top + VERIFY + 'inputs = "{task}.schema.json"\n').encode(), "likewise.toml", Config)
+    paths = ["install.sh", "requirements.txt", "harness/new.sh", "main.schema.json"]
+    [task] = plan_tasks(wide, "likewise.toml", [*FILES, *paths], bytes)
+    project = describe_project(wide, "likewise.toml", [task], [*FILES, *paths])
+    assert [path for path in paths if project.may_write(task, path)] == ["requirements.txt"]

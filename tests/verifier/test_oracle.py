@@ -13,7 +13,8 @@ from likewise.base.settings import Settings
 from likewise.compare.evidence import Case
 from likewise.infra.sandbox import open_sandbox
 from likewise.verifier.harness.collector import read_attachment
-from tests.support.ports import HARNESS, OLD, attempt, cases_file, make_oracle, project_files, rebased
+from likewise.verifier.patch import nothing_migrated
+from tests.support.ports import HARNESS, OLD, attempt, cases_file, make_oracle, project_files, rebased, with_files
 
 AT_THE_END = HARNESS.replace("for line in sys.stdin:", "out = []\nfor line in list(sys.stdin):")
 AT_THE_END = AT_THE_END.replace("print(", "out.append(").replace(", flush=True", "") + "print(*out[::-1], sep='\\n')\n"
@@ -203,3 +204,39 @@ def test_a_full_disk_is_a_passing_fault_and_not_a_failed_attempt(oracle, monkeyp
     with pytest.raises(Fault) as on_running:
         attempt(oracle, complaining)
     assert {(each.value.cause, each.value.passing) for each in (on_writing, on_running)} == {("disk_fault", True)}
+
+
+@pytest.mark.parametrize(("rows", "reported"), [("[]", False), ("[{'total': None}]", False), ("[{'sum': 1}]", True)])
+def test_a_rule_is_not_doubted_for_an_empty_result(oracle, rows, reported):
+    files = {"legacy/pricing.py": doing(f"return {{'rows': {rows}}}")}
+    ruled = rebased(oracle, project_files(verify='rules = [{ path = "rows.*.total", abs = 1 }]', files=files))
+    assert ("Correct its path" in " ".join(ruled.examine().warnings)) == reported
+
+
+@pytest.mark.parametrize(
+    ("files", "migrated"),
+    [
+        ({}, False),
+        ({"legacy/pricing.py": f"# Migrated.\n\n{OLD}  # done\n"}, False),
+        ({"legacy/pricing.py": OLD.replace("    ", "\t").replace(" * ", "*").replace("\n", "\r\n")}, False),
+        ({"legacy/notes.md": "All done.", "legacy/__init__.py": ""}, False),
+        ({"legacy/pricing.py": OLD.replace("negative quantity", "negative  quantity")}, True),
+        ({"legacy/pricing.py": OLD.replace('    return {"lines": [o', '        return {"lines": [o')}, True),
+        ({"legacy/requirements.txt": "six==1.17.0"}, True),
+        ({"legacy/rates.bin": b"\0\1"}, True),
+    ],
+)
+def test_in_place_a_patch_of_only_comments_and_blank_space_migrates_nothing(oracle, files, migrated):
+    in_place = oracle.task.model_copy(update={"write": ["legacy/**"]})
+    candidate = with_files(oracle.base, files)
+    assert (nothing_migrated(oracle.project, in_place, oracle.base, candidate, files) is None) == migrated
+    assert nothing_migrated(oracle.project, oracle.task, oracle.base, candidate, files) is None
+
+
+def test_a_run_sees_data_and_mutants_with_the_bytes_of_a_checkout(oracle):
+    code = doing("return [open(name, 'rb').read().count(b'\\r\\n') for name in ('rates.csv', __file__)]")
+    files = {".gitattributes": "*.csv eol=crlf\nlegacy/* eol=crlf\n", "rates.csv": "a\nb\n", "legacy/pricing.py": code}
+    crlf, case = rebased(oracle, files), Case(id="a", input="{}")
+    assert json.loads(crlf.ask([case.input])[0])["output"] == [2, code.count("\n")]
+    mutant = crlf.answers([case], {"legacy/pricing.py": f"{code}\n".encode()})
+    assert json.loads(mutant["a"])["output"] == [2, code.count("\n") + 1]

@@ -2,8 +2,9 @@
 
 from likewise.base.errors import BadInput
 from likewise.base.globs import escape
-from likewise.base.text import check_size, clean, decode_source
+from likewise.base.text import check_size, clean, decode_source, first_few
 from likewise.base.toml_files import MAX_TOML_BYTES, parse_toml
+from likewise.infra.git.lfs import lfs_pointers
 from likewise.infra.git.tree import Tree
 from likewise.project.config import Config
 from likewise.project.plan import Project, TaskPlan, describe_project, plan_tasks
@@ -12,6 +13,16 @@ from likewise.project.task_table import MAX_TABLE_BYTES
 
 
 def load_project(tree: Tree, config_name: str) -> tuple[Project, list[TaskPlan]]:
+    """The project of a commit, for a run."""
+    if pointers := lfs_pointers(tree, tree.files()):
+        raise BadInput(
+            f"A run cannot read files in Git LFS, and would test on their pointers: {first_few(sorted(pointers))}. "
+            f"Keep them in git itself, or outside the folder of {config_name}. `likewise verify` does read them."
+        )
+    return read_project(tree, config_name)
+
+
+def read_project(tree: Tree, config_name: str) -> tuple[Project, list[TaskPlan]]:
     files = tree.files()
     if config_name not in files:
         raise BadInput(f"There is no {config_name} here. Run `likewise init` to write one, and commit it before a run.")

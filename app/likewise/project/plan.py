@@ -4,7 +4,7 @@ import difflib
 import graphlib
 import re
 from collections import Counter
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from pathlib import PurePosixPath
 
 from likewise.base.errors import BadInput
@@ -54,20 +54,37 @@ class Project(Value):
     def may_write(self, task: TaskPlan, path: str) -> bool:
         return matches(task.write, path) and not matches(self.protected, path)
 
+    def is_in_place(self, task: TaskPlan) -> bool:
+        return any(self.may_write(task, path) for path in task.source)
+
 
 def describe_project(config: Config, config_name: str, tasks: Sequence[TaskPlan], files: Collection[str]) -> Project:
-    def for_any_task(path: str) -> str:
-        return "/" + escape(path).replace("{task}", "*")
+    named = _named_files(config.commands(), tasks, files)
+    without_setup = config.model_copy(update={"setup": []})
+    only_installed = named - _named_files(without_setup.commands(), tasks, files)
+    # Such as requirements.txt. A wildcard is not enough: it would also hand over the script that setup runs.
+    named -= only_installed & {pattern.lstrip("/") for task in tasks for pattern in task.write}
+    protect = [pattern.replace("{task}", "*") for pattern in config.protect]
+    protected = [*protect, *planning_patterns(config, config_name), *map(_for_any_task, sorted(named))]
+    hidden = [_for_any_task(config.verify.cases)]
+    return Project(config=config, config_name=config_name, protected=protected, hidden=hidden)
 
-    hidden = [for_any_task(config.verify.cases)]
-    own = [config_name, config.plan.table]
+
+def planning_patterns(config: Config, config_name: str) -> list[str]:
+    """The files that say what to do and on which inputs. None of them is code."""
+    own = [config.verify.cases, config_name, config.plan.table, config.verify.inputs]
     if config.spec not in ("model", "none"):
         own.append(config.spec)
-    words = {part for command in config.commands() for word in command_words(command) for part in _parts(word)}
-    named = {word.replace("{task}", task.name) for word in words for task in tasks}
-    fixed = [for_any_task(path) for path in [*filter(None, own), *sorted(named.intersection(files))]]
-    protect = [pattern.replace("{task}", "*") for pattern in config.protect]
-    return Project(config=config, config_name=config_name, protected=protect + hidden + fixed, hidden=hidden)
+    return [_for_any_task(path) for path in own if path]
+
+
+def _for_any_task(path: str) -> str:
+    return "/" + escape(path).replace("{task}", "*")
+
+
+def _named_files(commands: list[str], tasks: Sequence[TaskPlan], files: Collection[str]) -> set[str]:
+    words = {part for command in commands for word in command_words(command) for part in _parts(word)}
+    return {word.replace("{task}", task.name) for word in words for task in tasks}.intersection(files)
 
 
 def _parts(word: str) -> list[str]:
@@ -98,12 +115,27 @@ def plan_tasks(config: Config, name: str, files: Collection[str], read: Callable
         raise BadInput(
             f"{name} gives {len(entries):,} tasks, and a run holds {MAX_TASKS:,}. Split it into several runs."
         )
-    chosen = [entry for entry in entries.values() if entry.name not in skipped]
+    chosen = [entry for entry in _with_after_in_any_case(entries) if entry.name not in skipped]
     if not chosen and table:
         raise BadInput(f"{table} leaves no task to do. Add a row, or clear a `skip` cell.")
     for entry in chosen:  # before a name goes into a pattern
         _check_name(entry.name, table or name)
     return in_order([planner.task(entry, skipped) for entry in chosen or [TaskEntry(name="main")]], table or name)
+
+
+def _with_after_in_any_case(entries: Mapping[str, TaskEntry]) -> Iterator[TaskEntry]:
+    """`after` may say alpha for ALPHA, as spreadsheets change case, unless two tasks differ only so."""
+    spellings = Counter(name.casefold() for name in entries)
+    named = {name.casefold(): name for name in entries if spellings[name.casefold()] == 1}
+    for entry in entries.values():
+        yield entry.model_copy(update={"after": [named.get(name.casefold(), name) for name in entry.after]})
+
+
+def nearest_name(unknown: str, names: Iterable[str]) -> str:
+    """The most alike, whatever their case."""
+    folded = {name.casefold(): name for name in sorted(names)}
+    [nearest] = difflib.get_close_matches(unknown.casefold(), folded, n=1, cutoff=0)
+    return folded[nearest]
 
 
 def in_order(tasks: Sequence[TaskPlan], where: str) -> list[TaskPlan]:
@@ -113,7 +145,7 @@ def in_order(tasks: Sequence[TaskPlan], where: str) -> list[TaskPlan]:
     for task in tasks:
         _check_name(task.name, where)
         for unknown in (name[:200] for name in task.after if name not in by_name):
-            [nearest] = difflib.get_close_matches(unknown, by_name, n=1, cutoff=0)
+            nearest = nearest_name(unknown, by_name.keys() - {task.name} or by_name)
             raise BadInput(
                 f"{where}: `{task.name}` comes after `{unknown}`, which is no task. Did you mean `{nearest}`?"
             )

@@ -7,6 +7,7 @@ from likewise.base.globs import matches
 from likewise.base.text import clean
 from likewise.infra.git.tree import LINK_MODE, Entry, Tree
 from likewise.project.plan import Project, TaskPlan
+from likewise.verifier.source.sameness import same_code
 
 MAX_PATCH_FILES = 2000
 MAX_PATCH_BYTES = 20 * 2**20  # of the changed files before the patch and again after it
@@ -24,6 +25,17 @@ def size_problem(changed: Collection[str], *sides: Tree) -> str | None:
     else:
         return None
     return f"{found} Leave build output and data out of it."
+
+
+def nothing_migrated(
+    project: Project, task: TaskPlan, base: Tree, candidate: Tree, changed: Collection[str]
+) -> str | None:
+    """Code that is rewritten in place agrees with itself, so an attempt that leaves it as it was would pass."""
+    if not project.is_in_place(task):
+        return None
+    if not same_code(base, candidate, [*task.source, *changed], project.config.encoding):
+        return None
+    return "Nothing was migrated: the patch is empty, or changes only comments and blank space. Change the code itself."
 
 
 def patch_problems(project: Project, task: TaskPlan, candidate: Tree, changed: Mapping[str, Entry | None]) -> list[str]:

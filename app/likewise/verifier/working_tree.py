@@ -1,35 +1,39 @@
 """Verify a port as it stands in the user's working tree. Nothing there is written, unless cases are asked for."""
 
-import difflib
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from likewise.base.errors import BadInput
-from likewise.base.globs import escape, matches, matching
+from likewise.base.globs import escape
 from likewise.base.settings import Settings
+from likewise.base.text import clean, counted, first_few
 from likewise.compare.evidence import Evidence, Strength
 from likewise.infra.git.command import git, names
+from likewise.infra.git.conversions import ancestry
 from likewise.infra.git.mirror import Mirror, locate
 from likewise.infra.git.tree import Tree
 from likewise.infra.sandbox import open_sandbox
 from likewise.project.config import CONFIG_NAME
-from likewise.project.loading import load_project, read_config
-from likewise.project.plan import Project, Span, TaskPlan
+from likewise.project.loading import read_project
+from likewise.project.plan import Project, Span, TaskPlan, nearest_name
 from likewise.spec.claim_statuses import standings
 from likewise.spec.claims import ClaimStatuses, Spec
 from likewise.verifier.harness.cases import append_cases, check_case_sizes, check_cases
 from likewise.verifier.harness.disk import disk_faults
-from likewise.verifier.harness.views import old_patterns, written_patterns
-from likewise.verifier.oracle import Oracle
+from likewise.verifier.old_side import old_side
+from likewise.verifier.oracle import Oracle, Progress, silent
 from likewise.verifier.source.citations import uncited
+from likewise.verifier.source.sameness import same_code
 from likewise.verifier.spec_file import read_spec_file
 from likewise.verifier.strength.measuring import measure
 from likewise.verifier.verify import verify
 
 _SAME_CODE = (
-    "The source is writable, and nothing under `write` differs from {base}, so the code was compared with itself. "
+    "The source is writable, and no code differs from {base}, so the code was compared with itself. "
     "Name the commit of the old code with --base."
 )
+_SHARED = "Both sides use these files as they are now, so their change since {base} was not verified: {files}."
+_RESTORED = "The old side has these files as at {base}: {files}. List any that belong to the harness under `protect`."
 
 
 @dataclass(frozen=True)
@@ -50,11 +54,12 @@ class WorkingTree:
         top, place = locate(self._folder)
         with disk_faults():
             mirror = Mirror(settings.cache, str(top))
-            committed = mirror.tree(mirror.resolve(base), place)
-            head = committed if base == "HEAD" else mirror.tree(mirror.resolve("HEAD"), place)
+            committed = _tree_at(mirror, base, place)
+            head = committed if base == "HEAD" else _tree_at(mirror, "HEAD", place)
             self._new = head.capture(self._folder.resolve(), self._ignored())
-            self._old = _old_side(self._new, committed, name)
-            project, self._tasks = load_project(self._old, name)
+            self._side = old_side(self._new, committed, name, self._folder)
+            self._old = self._side.tree
+            project, self._tasks = read_project(self._old, name)
         self._project = _nothing_held_out(project)
         settings.passed_env(project.config.verify.env)
         self._sandbox = open_sandbox(settings, hide=[top])
@@ -75,7 +80,7 @@ class WorkingTree:
         """The tasks to verify. Whatever is wrong with their files is refused here, before any of them runs."""
         chosen = [task for task in self._tasks if name in (None, task.name)]
         if not chosen:
-            [nearest] = difflib.get_close_matches(name or "", [task.name for task in self._tasks], n=1, cutoff=0)
+            nearest = nearest_name(name or "", [task.name for task in self._tasks])
             raise BadInput(f"There is no task called {name!r}. Did you mean `{nearest}`?")
         check_case_sizes(self._old, chosen[:1])
         # The first task's cases are kept as read, since one task may have very many.
@@ -96,16 +101,21 @@ class WorkingTree:
             return Spec()
         return read_spec_file(self._project, task, self._old)
 
-    def verify(self, task: TaskPlan) -> Findings:
+    def verify(self, task: TaskPlan, progress: Progress = silent) -> Findings:
         spec = self._spec(task)
         oracle = self._oracle(task)
-        wanted = self._project.config.verify.mutants and oracle.examine().verdict == "pass"
-        strength = measure(oracle, spec) if wanted else None
+        strength = None
+        if self._project.config.verify.mutants and not oracle.baseline.faults:
+            strength = measure(oracle, spec, progress=progress)
+        same = self._runs_the_old_code(oracle)
         # A person may change any file, so there is no patch to hold against `write`.
-        evidence = verify(oracle, self._new, changed=(), strength=strength)
-        if self._new == self._old and all(self._project.may_write(task, path) for path in task.source):
-            warnings = [*evidence.warnings, _SAME_CODE.format(base=self._base)]
-            evidence = evidence.model_copy(update={"warnings": warnings})
+        evidence = verify(oracle, self._new, changed=(), strength=strength, search=not same, progress=progress)
+        if evidence.verdict == "fault" and oracle.baseline.sound:
+            evidence = self._despite_fault(oracle, evidence)
+        if same and evidence.verdict in ("pass", "inconclusive"):
+            reasons = [_SAME_CODE.format(base=self._base), *evidence.reasons]
+            evidence = evidence.model_copy(update={"verdict": "inconclusive", "reasons": reasons})
+        evidence = evidence.model_copy(update={"warnings": [*evidence.warnings, *self._side_warnings(evidence)]})
         if not spec.claims:
             return Findings(task, evidence, strength, spec, [], [])
         files = [path for path in self._new.match(task.write) if self._project.may_write(task, path)]
@@ -114,28 +124,45 @@ class WorkingTree:
         return Findings(task, evidence, strength, spec, earned, gaps)
 
     def write_cases(self, findings: Findings) -> int:
-        """Append the generated cases to the task's cases file, and say how many were new."""
-        if not findings.strength or not findings.strength.generated:
+        """Append the cases that kill mutants, and those that search found, to the cases file. Say how many were new."""
+        cases = [each.case() for each in findings.evidence.found]
+        if findings.strength:
+            cases = [*findings.strength.generated, *cases]
+        if not cases:
             return 0
-        return append_cases(self._folder / findings.task.cases, findings.strength.generated)
+        return append_cases(self._folder / findings.task.cases, cases)
+
+    def _despite_fault(self, oracle: Oracle, fault: Evidence) -> Evidence:
+        """The cases that the old code did answer can fail the port, though they cannot pass it."""
+        task = oracle.task.model_copy(update={"case_ids": oracle.baseline.sound})
+        rest = verify(replace(oracle, task=task), self._new, changed=(), search=False)
+        if not rest.counts.mismatch:
+            return fault
+        left_out = f"Not compared: {counted(len(oracle.cases.inputs) - rest.counts.total, 'case')}."
+        reasons = [*rest.reasons, " ".join([left_out, *fault.reasons])]
+        return rest.model_copy(update={"reasons": reasons, "log": f"{fault.log}\n{rest.log}".strip()})
+
+    def _runs_the_old_code(self, oracle: Oracle) -> bool:
+        """The base's code is unchanged, and the new side cannot do without it, as a port that stands beside it can."""
+        if not self._project.is_in_place(oracle.task) or oracle.baseline.faults:
+            return False
+        if not same_code(self._old, self._new, self._old.files(), self._project.config.encoding):
+            return False
+        without = verify(oracle, self._new.without(oracle.task.source), changed=(), search=False).counts
+        return bool(without.mismatch) or not without.exact + without.tolerated
+
+    def _side_warnings(self, evidence: Evidence) -> list[str]:
+        warnings = []
+        if self._side.shared:
+            warnings.append(_SHARED.format(base=self._base, files=clean(first_few(self._side.shared, 20))))
+        if self._side.restored and evidence.verdict in ("fail", "fault"):
+            warnings.append(_RESTORED.format(base=self._base, files=clean(first_few(self._side.restored, 20))))
+        return warnings
 
 
-def _old_side(working: Tree, committed: Tree, name: str) -> Tree:
-    """The working tree, with `source` and `write` paths as they were committed. What judges them stays as it is now."""
-    now, then = working.files(), committed.files()
-    if name not in now:
-        raise BadInput(f"There is no {name} here. Run `likewise init` to write one, or name the folder that has it.")
-    config = read_config(working, name)
-    sources = old_patterns(config)
-    restored = working.with_entries({path: then[path] for path in matching(sources, then.keys() - now.keys())})
-    project, _ = load_project(restored, name)
-    differing = committed.changes(working)
-    reverted = {path for path in matching(sources, differing) if path in then}
-    reverted -= {name, *matching(project.hidden, reverted)}
-    for path in {*matching(sources, differing), *matching(written_patterns(config), differing)}:
-        if not matches(project.protected, path):
-            reverted.add(path)
-    return working.with_entries({path: then.get(path) for path in reverted})
+def _tree_at(mirror: Mirror, ref: str, place: str) -> Tree:
+    commit = mirror.resolve(ref)
+    return replace(mirror.tree(commit, place), above=ancestry(mirror.store, commit, place))
 
 
 def _nothing_held_out(project: Project) -> Project:

@@ -4,7 +4,7 @@ import shutil
 import tempfile
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
@@ -13,6 +13,7 @@ from likewise.base.errors import LikewiseError
 from likewise.base.globs import matching
 from likewise.infra.git.checkouts import borrow_checkout, index_of_checkout
 from likewise.infra.git.command import git, names
+from likewise.infra.git.conversions import Ancestry, as_checked_out, as_committed
 from likewise.infra.git.memory import remembered
 
 LINK_MODE = "120000"
@@ -32,6 +33,7 @@ class PatchConflict(LikewiseError):
 class Tree:
     store: Path  # the bare repository that holds it
     id: str
+    above: Ancestry = field(default=Ancestry(), compare=False)
 
     def files(self) -> Mapping[str, Entry]:
         return _listing(self)
@@ -73,7 +75,11 @@ class Tree:
             return self
         gone = Entry("0", "0" * len(self.id))
         lines = "".join(f"{' '.join(entry or gone)}\t{path}\0" for path, entry in entries.items())
-        return _changed(self.store, self.id, lines.encode(errors="surrogateescape"))
+        return self._here(_changed(self.store, self.id, lines.encode(errors="surrogateescape")).id)
+
+    def _here(self, tree: str) -> "Tree":
+        """Other content for the same folder."""
+        return replace(self, id=tree)
 
     def with_files(self, contents: Mapping[str, bytes]) -> "Tree":
         entries = {}
@@ -90,7 +96,7 @@ class Tree:
         return self.with_entries(dict.fromkeys(paths))
 
     def without_matching(self, patterns: Sequence[str]) -> "Tree":
-        return _without_matching(self.store, self.id, tuple(patterns))
+        return self._here(_without_matching(self.store, self.id, tuple(patterns)).id)
 
     def changes(self, newer: "Tree") -> dict[str, Entry | None]:
         """What `with_entries` needs to turn this tree into `newer`."""
@@ -109,25 +115,32 @@ class Tree:
         """Merge a patch in three ways. Raises PatchConflict."""
         if not patch:
             return self
-        return _patched(self.store, self.id, patch)
+        return self._here(_patched(self.store, self.id, patch).id)
+
+    def checked_out(self) -> "Tree":
+        """These files with the bytes that they have in a checkout."""
+        return self._here(as_checked_out(self.store, self.id, self.above))
 
     @contextmanager
     def checkout(self, purpose: str) -> Iterator[Path]:
-        """A private folder with exactly these files and no `.git`, free to be changed.
+        """A private folder with exactly these files, as git checks them out, and no `.git`. It may be changed.
 
         Folders are reused, and only what differs is rewritten, so trees of one `purpose` should be alike.
         """
-        with borrow_checkout(self.store, self.id, purpose) as folder:
+        with borrow_checkout(self.store, self.checked_out().id, purpose) as folder:
             yield folder
 
     def capture(self, folder: Path, ignore: Sequence[str] = ()) -> "Tree":
         """What `folder`, a copy of this tree, holds now. New files that .gitignore or `ignore` match stay out."""
-        with _index(self.store, self.id, folder) as env:
+        before = self.checked_out()
+        with _index(self.store, before.id, folder) as env:
             excludes = [f"--exclude={pattern}" for pattern in (*_BY_PRODUCTS, *ignore)]
             new = git("ls-files", "-z", "--others", "--exclude-standard", *excludes, cwd=folder, env=env).stdout
             git("add", "--update", cwd=folder, env=env)
             git("update-index", "-z", "--add", "--replace", "--stdin", cwd=folder, env=env, stdin=new)
-            return _written(self.store, env)
+            changes = before.changes(_written(self.store, env))
+        written = [path for path, entry in changes.items() if entry]
+        return self._here(as_committed(self.store, self.with_entries(changes).id, self.above, written, self.id))
 
     def grafted(self, folder: str, subtree: "Tree") -> "Tree":
         """This tree with `folder` replaced by `subtree`."""

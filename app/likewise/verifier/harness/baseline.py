@@ -1,9 +1,9 @@
 """The old code's answers, taken twice."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager
 
-from likewise.base.json_text import dump_string, surely_same
+from likewise.base.json_text import Json, dump_string, surely_same
 from likewise.base.text import counted
 from likewise.base.values import JsonText, Value
 from likewise.compare.answers import Substance, presentable, read_reply, substance
@@ -11,7 +11,7 @@ from likewise.compare.comparison import compare_replies
 from likewise.compare.differences import Difference
 from likewise.compare.evidence import Attachment, MismatchGroup
 from likewise.compare.mismatches import Mismatches
-from likewise.compare.rules import Scope, scope_of, show_path
+from likewise.compare.rules import Pattern, Scope, parse_path, scope_of, show_path
 from likewise.compare.verdict import suggest_rule
 from likewise.project.verify_config import Rule
 from likewise.verifier.harness.batches import NOT_RUN, BatchFailures, Harness
@@ -25,7 +25,8 @@ class Baseline(Value):
     unstable: dict[str, JsonText] = {}  # the second answer, where it disagrees with the first
     attachments: list[Attachment] = []
     warnings: list[str] = []
-    faults: list[str] = []  # a baseline with any is of no use, and is not cached
+    faults: list[str] = []  # a baseline with any supports no pass, and is not cached
+    sound: list[str] = []  # despite faults: the cases that were answered twice, and so can still show a mismatch
     log: str = ""
 
 
@@ -38,11 +39,11 @@ def record(
         first = harness.run(inputs, recorder.first)
     collector = harness.collector
     if recorder.broke(first):
-        return recorder.faulty(first)
+        return _salvaged(open_harness, inputs, recorder, first)
     with open_harness() as harness:
         second = harness.run(inputs, recorder.second)
     if recorder.broke(second):
-        return recorder.faulty(second)
+        return recorder.faulty(second, recorder.answered(inputs, second))
     attachments: list[Attachment] = []
     attachment_warnings: list[str] = []
     if collector:
@@ -57,10 +58,28 @@ def record(
     )
 
 
+def _salvaged(
+    open_harness: Callable[[], AbstractContextManager[Harness]],
+    inputs: Mapping[str, JsonText],
+    recorder: "_Recorder",
+    first: BatchFailures,
+) -> Baseline:
+    """One case that hangs must not hide what the others show, so they get their second run without it."""
+    rest = {case_id: inputs[case_id] for case_id in recorder.answered(inputs, first)}
+    if not rest or len(rest) == len(inputs):
+        return recorder.faulty(first, [])
+    with open_harness() as harness:
+        second = harness.run(rest, recorder.second, patient=False)
+    if second.problems:
+        return recorder.faulty(first, [])
+    return recorder.faulty(first, recorder.answered(rest, second))
+
+
 class _Recorder:
     def __init__(self, rules: Sequence[Rule]) -> None:
         self._scope = scope_of(rules)
         self._unused = dict.fromkeys(rules)
+        self._doubted: set[Rule] = set()  # some answer has data, and not where the rule points
         self._faults: dict[str, JsonText] = {}
         self.answers: dict[str, JsonText] = {}
         self.hollow: dict[str, Substance] = {}
@@ -77,6 +96,7 @@ class _Recorder:
         elif self._unused and reply.kind == "output":
             for rule in self._scope.rules_met(reply.value):
                 self._unused.pop(rule, None)
+            self._doubted |= {rule for rule in self._unused if not _ends_in_nothing(reply.value, parse_path(rule.path))}
 
     def second(self, case_id: str, text: JsonText) -> None:
         first = self.answers[case_id]
@@ -89,23 +109,46 @@ class _Recorder:
     def broke(self, batch: BatchFailures) -> bool:
         return bool(batch.problems or self._faults)
 
-    def faulty(self, batch: BatchFailures) -> Baseline:
+    def answered(self, ids: Iterable[str], batch: BatchFailures) -> list[str]:
+        lost = {*self._faults, *batch.failed, *batch.unrun}
+        return [case_id for case_id in ids if case_id in self.answers and case_id not in lost]
+
+    def faulty(self, batch: BatchFailures, sound: list[str]) -> Baseline:
         faults = self._faults | batch.failed
         problems = list(batch.problems)
         if self._faults:
             problems.append(f"The old harness could not run {counted(len(self._faults), 'case')}.")
         details = [f"Case {case_id}: {read_reply(text).value}" for case_id, text in list(faults.items())[:5]]
+        log = "\n".join([*details, batch.log]).strip()
         answers = self.answers | dict.fromkeys(batch.unrun, NOT_RUN) | faults
-        return Baseline.model_construct(answers=answers, faults=problems, log="\n".join([*details, batch.log]).strip())
+        return Baseline.model_construct(
+            answers=answers, hollow=self.hollow, unstable=self.unstable, faults=problems, sound=sound, log=log
+        )
 
     def warnings(self) -> list[str]:
         found = [
             f"The rule for {dump_string(rule.path)} matches nothing that it applies to. Correct its path, or remove it."
             for rule in self._unused
+            if rule in self._doubted
         ]
         if len(self.answers) > 1 and not self.hollow and len(set(self.answers.values())) == 1:
             found.append("The old code gives every case the same answer, which a constant would match. Vary the cases.")
         return found
+
+
+def _ends_in_nothing(value: Json, path: Pattern) -> bool:
+    """Whether the path leads to an empty list or a null, which cannot show that a rule is wrong."""
+    if value is None or value == []:
+        return True
+    if not path:
+        return False
+    children: Iterable[tuple[object, Json]] = ()
+    if isinstance(value, dict):
+        children = value.items()
+    elif isinstance(value, list):
+        children = enumerate(value)
+    reached = [child for step, child in children if path[0] in (None, str(step))]
+    return bool(reached) and all(_ends_in_nothing(child, path[1:]) for child in reached)
 
 
 def instability(

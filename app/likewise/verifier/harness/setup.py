@@ -46,6 +46,8 @@ def prepared(
     """`replaced` gives some files other contents. Raises SetupFailed."""
     with disk_faults(), tree.checkout(purpose) as folder:
         for path, content in (replaced or {}).items():
+            if tree.checked_out() != tree:
+                content = tree.with_files({path: content}).checked_out().read(path)
             _overwrite(folder / path, content)
         yield _Steps(project, tree, sandbox, settings, folder, task, replaced or {}).apply()
 

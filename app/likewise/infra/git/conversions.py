@@ -1,0 +1,129 @@
+"""What .gitattributes do to a file's bytes between a commit and a checkout: `eol`, `working-tree-encoding`, `ident`.
+
+Git converts, in a scratch repository with no configuration. So no filter is defined there, and none can run.
+"""
+
+import re
+import tempfile
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path, PurePosixPath
+from typing import NamedTuple
+
+from likewise.infra.git.command import git, names
+from likewise.infra.git.memory import remembered
+
+_ATTRIBUTES = ".gitattributes"
+_EMPTY_TREE = "4b825dc642cb6eb9a060e54bf8d69288fbee4904"
+_CONVERTS = re.compile(rb"eol=crlf|working-tree-encoding=|\sident\b")
+
+
+class Ancestry(NamedTuple):
+    """Where a folder stands in its repository, and the .gitattributes above it, which apply to it too."""
+
+    prefix: str = ""  # ends with a slash, unless it is empty
+    attributes: tuple[tuple[str, str], ...] = ()  # path and blob
+
+
+@remembered
+def ancestry(store: Path, commit: str, folder: str) -> Ancestry:
+    if not folder:
+        return Ancestry()
+    paths = [str(parent / _ATTRIBUTES) for parent in PurePosixPath(folder).parents]
+    listed = git("ls-tree", "-z", commit, "--", *paths, cwd=store, env={"GIT_LITERAL_PATHSPECS": "1"}).stdout
+    entries = [line.split("\t", 1) for line in names(listed)]
+    return Ancestry(f"{folder}/", tuple((path, summary.split()[2]) for summary, path in entries))
+
+
+@remembered
+def as_checked_out(store: Path, tree: str, above: Ancestry) -> str:
+    """The tree of the bytes that a checkout of `tree` has."""
+    if not _may_convert(store, tree, above):
+        return tree
+    with _scratch(store, above) as scratch:
+        scratch.load(tree)
+        paths = scratch.converted(scratch.run("ls-files", "-z"))
+        scratch.run("checkout-index", "-z", "--stdin", stdin=paths, converting=True)
+        scratch.run("update-index", "-z", "--stdin", stdin=paths)
+        return scratch.written()
+
+
+def as_committed(store: Path, tree: str, above: Ancestry, changed: Sequence[str], earlier: str) -> str:
+    """`tree` with its `changed` files as `git add` would store them on top of the tree `earlier`."""
+    if not changed or not _may_convert(store, tree, above):
+        return tree
+    with _scratch(store, above) as scratch:
+        scratch.load(tree)
+        paths = scratch.converted(_joined([above.prefix + path for path in changed]))
+        if not paths:
+            return tree
+        scratch.run("checkout-index", "-z", "--stdin", stdin=paths)
+        # Under `text=auto` git keeps CRLF where the index has it, so the index must have the earlier version.
+        scratch.load(earlier)
+        wanted = set(names(paths))
+        entries = [line for line in names(scratch.run("ls-files", "-z", "--stage")) if line.split("\t", 1)[1] in wanted]
+        scratch.load(tree)
+        scratch.run("update-index", "-z", "--force-remove", "--stdin", stdin=paths)
+        scratch.run("update-index", "-z", "--index-info", stdin=_joined(entries))
+        scratch.run("update-index", "-z", "--add", "--stdin", stdin=paths, converting=True)
+        return scratch.written()
+
+
+def _may_convert(store: Path, tree: str, above: Ancestry) -> bool:
+    found = git("diff-tree", "-r", "-z", _EMPTY_TREE, tree, "--", f"*{_ATTRIBUTES}", cwd=store).stdout
+    blobs = [summary.split()[3] for summary in names(found)[::2]] + [blob for _, blob in above.attributes]
+    return any(_names_conversion(store, blob) for blob in blobs)
+
+
+@remembered
+def _names_conversion(store: Path, blob: str) -> bool:
+    return bool(_CONVERTS.search(git("cat-file", "blob", blob, cwd=store).stdout))
+
+
+def _joined(entries: Sequence[str]) -> bytes:
+    return "".join(f"{entry}\0" for entry in entries).encode(errors="surrogateescape")
+
+
+class _ScratchIndex:
+    def __init__(self, store: Path, above: Ancestry, folder: Path) -> None:
+        self._store = store
+        self._above = above
+        self._folder = folder
+
+    def run(self, *arguments: str, stdin: bytes = b"", converting: bool = False) -> bytes:
+        """The store's own attributes turn every conversion off, so converting takes the scratch repository."""
+        work = self._folder / "work"
+        env = {
+            "GIT_DIR": str(self._store),
+            "GIT_OBJECT_DIRECTORY": str(self._store / "objects"),
+            "GIT_INDEX_FILE": str(self._folder / "index"),
+            "GIT_WORK_TREE": str(work),
+        }
+        if converting:
+            env["GIT_DIR"] = str(self._folder / "git")
+        return git(*arguments, cwd=work, env=env, stdin=stdin).stdout
+
+    def load(self, tree: str) -> None:
+        (self._folder / "index").unlink(missing_ok=True)
+        self.run("read-tree", f"--prefix={self._above.prefix}", tree)
+        entries = [f"100644 {blob}\t{path}" for path, blob in self._above.attributes]
+        self.run("update-index", "-z", "--index-info", stdin=_joined(entries))
+
+    def converted(self, paths: bytes) -> bytes:
+        """Those of the paths whose bytes a checkout changes."""
+        options = ("-z", "--cached", "--stdin", "eol", "working-tree-encoding", "ident")
+        fields = names(self.run("check-attr", *options, stdin=paths, converting=True))
+        settings = zip(fields[::3], fields[2::3], strict=True)
+        return _joined(sorted({path for path, value in settings if value not in ("unspecified", "unset", "lf")}))
+
+    def written(self) -> str:
+        return self.run("write-tree", f"--prefix={self._above.prefix}").decode().strip()
+
+
+@contextmanager
+def _scratch(store: Path, above: Ancestry) -> Iterator[_ScratchIndex]:
+    with tempfile.TemporaryDirectory(prefix="likewise-convert-") as name:
+        folder = Path(name)
+        (folder / "work").mkdir()
+        git("init", "--quiet", "--bare", "--template=", "git", cwd=folder)
+        yield _ScratchIndex(store, above, folder)
