@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Annotated, Any, Literal
 
 from dotenv.parser import parse_stream
-from pydantic import BeforeValidator, Field, SecretStr, ValidationError, field_validator
+from pydantic import BeforeValidator, Field, PrivateAttr, SecretStr, ValidationError, field_validator
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 from likewise.base.errors import BadInput
@@ -16,6 +16,7 @@ from likewise.base.text import check_size, decode_file
 
 MAX_ENV_BYTES = 2**20
 _OUR_LINE = re.compile(r"\s*(?:(?:export|set)\s+|\$env:)?((?:LIKEWISE|OPENAI)_\w+)")
+_ROLE_KEYS = ("LIKEWISE_SPEC_API_KEY", "LIKEWISE_CODER_API_KEY", "LIKEWISE_JUDGE_API_KEY")
 
 
 def _split(value: object) -> object:
@@ -26,6 +27,8 @@ def _split(value: object) -> object:
 
 Names = Annotated[list[str], NoDecode, BeforeValidator(_split)]
 Seconds = Annotated[float, Field(le=10**9, allow_inf_nan=False)]
+ModelApi = Literal["auto", "chat", "responses"]
+Effort = Literal["none", "minimal", "low", "medium", "high", "xhigh", "max"]
 
 
 def _default_home() -> Path:
@@ -55,6 +58,21 @@ class Settings(BaseSettings):
     judge_model: str | None = None
     openai_base_url: str | None = Field(default=None, validation_alias="OPENAI_BASE_URL")
     openai_api_key: SecretStr | None = Field(default=None, validation_alias="OPENAI_API_KEY")
+    model_api: ModelApi = "auto"
+    reasoning_effort: Effort | None = None
+    spec_base_url: str | None = None
+    spec_api_key: SecretStr | None = None
+    spec_model_api: ModelApi | None = None
+    spec_reasoning_effort: Effort | None = None
+    coder_base_url: str | None = None
+    coder_api_key: SecretStr | None = None
+    coder_model_api: ModelApi | None = None
+    coder_reasoning_effort: Effort | None = None
+    judge_base_url: str | None = None
+    judge_api_key: SecretStr | None = None
+    judge_model_api: ModelApi | None = None
+    judge_reasoning_effort: Effort | None = None
+    model_stream: bool = True
     model_output: Literal["tools", "json"] = "tools"
     model_timeout_s: Seconds = Field(default=300, gt=0)
     context_tokens: int = Field(default=128_000, ge=2000)
@@ -71,6 +89,9 @@ class Settings(BaseSettings):
 
     # Internal, for tests of crash safety: see fault_points.py.
     fault_points: Names = []
+
+    # What `.env` gives the variables in `pass_env`.
+    _passed_from_file: dict[str, str] = PrivateAttr(default_factory=dict)
 
     @field_validator("home", "replay")
     @classmethod
@@ -98,7 +119,13 @@ class Settings(BaseSettings):
                 f"The config asks for the variable {', '.join(refused)}, which is not allowed here. "
                 "Add it to LIKEWISE_PASS_ENV, or remove it from `env`."
             )
-        return {name: os.environ[name] for name in names if name in os.environ}
+        if keys := [name for name in names if name.upper() in _ROLE_KEYS]:
+            raise BadInput(
+                f"The config asks for {', '.join(keys)}, which goes only to its model's endpoint. "
+                "Give the command a key of its own, under another name."
+            )
+        known = {**self._passed_from_file, **os.environ}
+        return {name: known[name] for name in names if name in known}
 
 
 def host_env(only: Sequence[str] | None = None) -> Mapping[str, str]:
@@ -109,11 +136,14 @@ def host_env(only: Sequence[str] | None = None) -> Mapping[str, str]:
 
 def load_settings() -> Settings:
     """The environment wins over `.env`."""
+    saved = _read_file(Path(".env"))
     try:
-        return Settings(**_from_file(Path(".env")))
+        settings = Settings(**_fields(saved))
     except ValidationError as error:
         problems = [f"{_variable(str(detail['loc'][0]))}: {detail['msg']}." for detail in error.errors()]
         raise BadInput("\n".join(problems) + " Correct it in the environment or in .env.") from None
+    settings._passed_from_file.update({name: saved[name] for name in settings.pass_env if name in saved})
+    return settings
 
 
 def _variable(field: str) -> str:
@@ -122,11 +152,14 @@ def _variable(field: str) -> str:
     return f"LIKEWISE_{field.upper()}"
 
 
-def _from_file(path: Path) -> dict[str, Any]:
+def _read_file(path: Path) -> dict[str, str]:
     if not path.is_file():
         return {}
     check_size(str(path), path.stat().st_size, MAX_ENV_BYTES)
-    saved = dict(_assignments(decode_file(path.read_bytes(), str(path)), path))
+    return dict(_assignments(decode_file(path.read_bytes(), str(path)), path))
+
+
+def _fields(saved: Mapping[str, str]) -> dict[str, Any]:
     variables = {field: _variable(field) for field in Settings.model_fields}
     return {field: saved[name] for field, name in variables.items() if saved.get(name) and not os.environ.get(name)}
 

@@ -1,5 +1,7 @@
 """Budgets of tasks and runs, held across workers by reserving before each call."""
 
+from dataclasses import replace
+
 from likewise.base.errors import BudgetReached
 from likewise.infra.postgres.database import Lease, Tx
 from likewise.llm.budget import Amount, Budget
@@ -12,20 +14,20 @@ def reserve(tx: Tx, run_id: str, thread_id: str, lease: Lease | None, limits: Li
     """False if `most` must wait for other calls' reservations to settle. Raises BudgetReached if it cannot fit."""
     # The run's row stays locked until the reservation is there for the next worker to see.
     run = _locked(tx, run_id, _WHOLE_RUN, limits.run_tokens, limits.run_usd)
+    run = replace(run, spent=run.spent + _settle_abandoned(tx, run_id, thread_id))
     task = _locked(tx, run_id, thread_id, limits.tokens, limits.usd)
     shortfalls = list(filter(None, (run.shortfall(most), task.shortfall(most))))
     if shortfalls:
         raise BudgetReached(" ".join(shortfalls))
     [others] = tx.execute(
         "SELECT coalesce(sum(tokens), 0)::bigint AS tokens, coalesce(sum(usd), 0) AS usd FROM reservations"
-        " WHERE run_id = %s AND thread_id <> %s AND (lease IS NULL OR lease IN (SELECT token FROM leases))",
-        (run_id, thread_id),
+        " WHERE run_id = %s",
+        (run_id,),
     )
     if run.shortfall(most + Amount(**others)):
         return False
     tx.execute(
-        "INSERT INTO reservations (thread_id, run_id, lease, tokens, usd) VALUES (%s, %s, %s, %s, %s)"
-        " ON CONFLICT (thread_id) DO UPDATE SET lease = excluded.lease, tokens = excluded.tokens, usd = excluded.usd",
+        "INSERT INTO reservations (thread_id, run_id, lease, tokens, usd) VALUES (%s, %s, %s, %s, %s)",
         (thread_id, run_id, lease and lease.token, most.tokens, most.usd),
     )
     return True
@@ -40,6 +42,21 @@ def settle(tx: Tx, run_id: str, thread_id: str, cost: Amount) -> None:
             (cost.tokens, cost.usd, run_id, owner),
         )
     release(tx, thread_id)
+
+
+def _settle_abandoned(tx: Tx, run_id: str, thread_id: str) -> Amount:
+    """A call whose worker died may be billed all the same, so what it reserved counts as spent."""
+    rows = tx.execute(
+        "DELETE FROM reservations WHERE run_id = %s AND (thread_id = %s"
+        " OR lease IS NOT NULL AND lease NOT IN (SELECT token FROM leases)) RETURNING thread_id, tokens, usd",
+        (run_id, thread_id),
+    ).fetchall()
+    total = Amount()
+    for row in rows:
+        reserved = Amount(row["tokens"], row["usd"])
+        settle(tx, run_id, row["thread_id"], reserved)
+        total += reserved
+    return total
 
 
 def release(tx: Tx, thread_id: str) -> None:

@@ -9,7 +9,7 @@ from likewise.coder.agent_context import AgentContext
 from likewise.coder.model_calls import Turn
 from likewise.llm import wire
 from likewise.llm.budget import Amount, Price, parse_prices
-from likewise.llm.chat import ModelReply, ModelRequest, Overflow, Usage
+from likewise.llm.chat import ModelReply, ModelRequest, Overflow, ReplyLost, Usage
 from likewise.llm.model import no_price
 from likewise.threads import events
 
@@ -19,13 +19,16 @@ def buy_reply(ctx: AgentContext, request: ModelRequest, epoch: int) -> Turn:
     name = ctx.model.name(request.step.role)
     price = _price(ctx, name)
     prompt = wire.most_prompt_tokens(request, ctx.settings.model_output)
-    most = _amount(Usage(input_tokens=prompt, output_tokens=request.reply_tokens), price)
+    most = _most(Usage(input_tokens=prompt, output_tokens=request.reply_tokens), price)
     with ctx.db.transaction() as tx:
         if not budgets.reserve(tx, ctx.run_id, ctx.thread_id, ctx.db.lease, ctx.project.config.limits, most):
             raise Suspend(random.uniform(0.5, 2))
     try:
         with fault_point("model"):
             reply = ctx.model.complete(request)
+    except ReplyLost:
+        _count_lost(ctx, request, price)
+        raise
     except (Fault, Overflow):
         with ctx.db.transaction() as tx:
             budgets.release(tx, ctx.thread_id)
@@ -59,13 +62,33 @@ def _amount(usage: Usage, price: Price | None) -> Amount:
     return Amount(tokens, price.of(usage))
 
 
+def _most(usage: Usage, price: Price | None) -> Amount:
+    tokens = usage.input_tokens + usage.output_tokens
+    if price is None:
+        return Amount(tokens, 0)
+    return Amount(tokens, price.at_most(usage))
+
+
+def _count_lost(ctx: AgentContext, request: ModelRequest, price: Price | None) -> None:
+    """Nothing says how far the model got, so the longest reply is assumed."""
+    step = request.step
+    prompt = wire.prompt_tokens(request, ctx.settings.model_output)
+    cost = _most(Usage(input_tokens=prompt, output_tokens=request.reply_tokens), price)
+    message = f"{step.role} step {step.number}: the reply was lost, and {cost.tokens:,} tokens count against the budget"
+    data = {"role": step.role, "round": step.round, "step": step.number, "tokens": cost.tokens, "usd": cost.usd}
+    with ctx.db.transaction() as tx:
+        events.record(tx, ctx.thread_id, "model.lost", message, data)
+        budgets.settle(tx, ctx.run_id, ctx.thread_id, cost)
+
+
 def _store(ctx: AgentContext, request: ModelRequest, turn: Turn, model: str, price: Price | None) -> None:
     step, reply, replayed = request.step, turn.reply, ctx.model.replayed
     cost = _amount(reply.usage, price)
     usd = cost.usd if price else None
     place = {"role": step.role, "round": step.round, "step": step.number}
     source = f" (replayed from a {replayed} file)" if replayed else ""
-    data = {**place, **reply.model_dump(exclude={"reasoning"}), "model": model, "replayed": replayed, "usd": usd}
+    shown = reply.model_dump(exclude={"reasoning", "opaque"})
+    data = {**place, **shown, "model": model, "replayed": replayed, "usd": usd}
     with ctx.db.transaction() as tx:
         if request.exchanges and request.exchanges[-1].note:
             events.record(tx, ctx.thread_id, "model.note", request.exchanges[-1].note, place)

@@ -8,6 +8,9 @@ from likewise.base.errors import BadInput
 from likewise.base.values import Value
 from likewise.llm.chat import Usage
 
+# What OpenAI and Anthropic charge for writing to the cache, against plain input.
+_CACHE_WRITE_FACTOR = 1.25
+
 
 @dataclass(frozen=True)
 class Price:
@@ -16,10 +19,20 @@ class Price:
     input: float
     output: float
     cached: float
+    cache_write: float | None = None
 
     def of(self, usage: Usage) -> float:
-        fresh = usage.input_tokens - usage.cached_tokens
-        return (fresh * self.input + usage.cached_tokens * self.cached + usage.output_tokens * self.output) / 1e6
+        cache_write = self.cache_write
+        if cache_write is None:
+            cache_write = self.input * _CACHE_WRITE_FACTOR
+        fresh = usage.input_tokens - usage.cached_tokens - usage.cache_write_tokens
+        prompt = fresh * self.input + usage.cached_tokens * self.cached + usage.cache_write_tokens * cache_write
+        return (prompt + usage.output_tokens * self.output) / 1e6
+
+    def at_most(self, usage: Usage) -> float:
+        """Before a call, nobody knows how much of its prompt will be written to the cache."""
+        all_written = usage.model_copy(update={"cached_tokens": 0, "cache_write_tokens": usage.input_tokens})
+        return max(self.of(usage), self.of(all_written))
 
 
 class Spend(Value):
@@ -66,7 +79,7 @@ class Budget:
 
 
 def parse_prices(entries: Sequence[str]) -> dict[str, Price]:
-    """Each entry is `model=input/output` or `model=input/output/cached`."""
+    """Each entry is `model=input/output`, perhaps followed by `/cached` and then by `/cache write`."""
     prices = {}
     for entry in entries:
         model, _, figures = entry.rpartition("=")
@@ -74,10 +87,10 @@ def parse_prices(entries: Sequence[str]) -> dict[str, Price]:
             rates = [float(figure) for figure in figures.split("/")]
         except ValueError:
             rates = []
-        if not model.strip() or len(rates) not in (2, 3) or not all(0 <= rate < math.inf for rate in rates):
+        if not model.strip() or len(rates) not in (2, 3, 4) or not all(0 <= rate < math.inf for rate in rates):
             raise BadInput(
-                f"LIKEWISE_PRICES: {entry!r} is no price. Write `model=input/output/cached` in US dollars for a "
-                "million tokens, such as `my-model=2/8/0.5`; the cached price is optional."
+                f"LIKEWISE_PRICES: {entry!r} is no price. Write `model=input/output/cached/cache write` in US "
+                "dollars for a million tokens, such as `my-model=2/8/0.5`; the last two prices are optional."
             )
         if len(rates) == 2:
             rates.append(rates[0])  # cached input costs the same as other input

@@ -4,10 +4,12 @@ import string
 from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple, Protocol
 
-from likewise.base.values import Value
+from likewise.base.errors import Fault
+from likewise.base.values import JsonText, Value
 
 Role = Literal["spec", "coder", "judge", "proposer", "planner"]
 Ending = Literal["complete", "truncated", "refused", "malformed"]
+Api = Literal["chat", "responses"]
 ReplayLabel = Literal["recorded", "scripted"]
 
 _DENSE = (string.digits + string.punctuation + "\n").encode()
@@ -30,16 +32,26 @@ class ToolCall(Value):
 
 class Usage(Value):
     input_tokens: int = 0
-    output_tokens: int = 0
+    output_tokens: int = 0  # reasoning included
     cached_tokens: int = 0  # a part of input_tokens
     estimated: bool = False  # the provider gave no figures
+    cache_write_tokens: int = 0  # another part of input_tokens
+
+
+class OpaqueReasoning(Value):
+    """What a reply carried for the model's own later use. It goes back unread, and to that model alone."""
+
+    model: str
+    api: Api
+    parts: JsonText
 
 
 class ModelReply(Value):
     text: str = ""
     calls: list[ToolCall] = []
     ended: Ending = "complete"
-    reasoning: str | None = None  # some providers want it back with the next request
+    reasoning: str | None = None  # `reasoning_content`, which some providers want back with the next request
+    opaque: OpaqueReasoning | None = None
     usage: Usage = Usage()
 
 
@@ -84,11 +96,19 @@ class Overflow(Exception):
         self.window = window
 
 
+class ReplyLost(Fault):
+    """The provider may have done the work, and may bill it, but no reply came."""
+
+
 class Model(Protocol):
     @property
     def replayed(self) -> ReplayLabel | None: ...
 
     def name(self, role: Role) -> str: ...
+
+    def can_answer(self, step: Step) -> bool:
+        """False where a replay file has no reply."""
+        ...
 
     def complete(self, request: ModelRequest) -> ModelReply:
         """Ask once. Raises Fault or Overflow."""

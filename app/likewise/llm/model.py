@@ -1,9 +1,11 @@
 """Choose between a live model and a replay file."""
 
-from likewise.base.errors import BadInput, Fault
+from likewise.base.errors import BadInput
 from likewise.base.settings import Settings
 from likewise.llm.budget import parse_prices
-from likewise.llm.chat import Model, ModelReply, ModelRequest, ReplayLabel, Role
+from likewise.llm.chat import Model, ModelReply, ModelRequest, ReplayLabel, Role, Step
+from likewise.llm.dialect import Dialect
+from likewise.llm.endpoint import NO_MODEL, Endpoint, endpoint_for
 from likewise.llm.replay import Replay
 from likewise.project.config import Config
 
@@ -22,7 +24,7 @@ def check_model_settings(settings: Settings, config: Config) -> None:
         return
     model = open_model(settings)
     if not settings.has_model:
-        raise BadInput(_NO_MODEL)
+        raise BadInput(NO_MODEL)
     if not model.replayed and (config.limits.usd or config.limits.run_usd):
         roles: tuple[Role, ...] = ("spec", "coder", "judge")
         unpriced = sorted({model.name(role) for role in roles} - prices.keys())
@@ -34,25 +36,22 @@ def no_price(model: str) -> str:
     return f"The config limits dollars, but {model} has no price. Add `{model}=input/output` to LIKEWISE_PRICES."
 
 
-_NO_MODEL = "No model is set. Set LIKEWISE_MODEL, with OPENAI_API_KEY and, for another provider, OPENAI_BASE_URL."
-
-
 class LiveModel:
     replayed: ReplayLabel | None = None
 
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
+        self._dialects: dict[Endpoint, Dialect] = {}
 
     def name(self, role: Role) -> str:
-        settings = self._settings
-        own = {"coder": settings.coder_model, "judge": settings.judge_model}.get(role, settings.spec_model)
-        name = own or settings.model
-        if not name:
-            raise Fault("provider_refused", _NO_MODEL)
-        return name
+        return endpoint_for(self._settings, role).model
+
+    def can_answer(self, step: Step) -> bool:
+        return True
 
     def complete(self, request: ModelRequest) -> ModelReply:
         # The client takes seconds to import, which a worker that calls no model should not pay.
         from likewise.llm.model_client import complete
 
-        return complete(self._settings, self.name(request.step.role), request)
+        endpoint = endpoint_for(self._settings, request.step.role)
+        return complete(endpoint, request, self._settings.model_output, self._dialects)

@@ -1,197 +1,237 @@
-"""One call to an OpenAI-compatible endpoint. It never retries: waiting is the worker's job, and is durable."""
+"""One call to an OpenAI-compatible endpoint.
 
+It is sent again at once only in another form that the endpoint asks for. Waiting is the worker's job, and is durable.
+"""
+
+import re
 from contextlib import suppress
-from functools import lru_cache
-from typing import Any
-from urllib.parse import urlencode, urlsplit
+from contextvars import ContextVar
+from dataclasses import dataclass, field, replace
+from functools import lru_cache, partial
+from typing import TYPE_CHECKING, Any
+from urllib.parse import urlencode
 
 import openai
-from langchain_core.language_models import LanguageModelInput
-from langchain_core.messages import AIMessage
-from langchain_core.outputs import ChatGeneration, ChatResult
-from langchain_openai import ChatOpenAI
-from pydantic import BaseModel, Field, SecretStr
+from langchain_core.messages import AIMessage, AIMessageChunk
+from langchain_core.messages.ai import add_ai_message_chunks
+from pydantic import SecretStr, ValidationError
 
 from likewise.base.errors import Fault
-from likewise.base.settings import Settings
 from likewise.base.text import clean, shorten
 from likewise.llm import wire
-from likewise.llm.chat import Ending, ModelReply, ModelRequest, ToolCall, Usage
-from likewise.llm.model_errors import read_error
+from likewise.llm.chat import Api, ModelReply, ModelRequest, ReplyLost, Usage
+from likewise.llm.dialect import Dialect, adapted, first_dialect
+from likewise.llm.endpoint import Endpoint
+from likewise.llm.model_errors import IN_A_REPLY, ProviderError, provider_error, read_error
+from likewise.llm.provider_chat import ProviderChat, conversation, streamed_completion
+from likewise.llm.replies import BrokenOff, read_completion, read_response
 
-_OPENAI = "https://api.openai.com/v1"
-_ENDINGS: dict[str | None, Ending] = {"length": "truncated", "content_filter": "refused"}
+if TYPE_CHECKING:
+    from httpx2 import Request, Response
 
-
-class _Message(BaseModel):
-    content: str | list[dict[str, Any]] | None = None
-    refusal: str | None = None
-    reasoning_content: str | None = None
-    tool_calls: list[dict[str, Any]] | None = None
-
-
-class _Choice(BaseModel):
-    message: _Message
-    finish_reason: str | None = None
-
-
-class _Completion(BaseModel):
-    choices: list[_Choice] = Field(min_length=1)
-    usage: dict[str, Any] | None = None
+_STEP_HEADER = "X-Likewise-Step"
+_PLAIN_HEADERS = ("host", "accept", "accept-encoding", "content-type", "content-length", "user-agent", _STEP_HEADER)
+_NEVER_SENT = ("ConnectError", "ConnectTimeout", "PoolTimeout", "ProxyError", "UnsupportedProtocol")
+# What the libraries raise on a body that does not have the API's shape.
+_UNREADABLE = (ValueError, LookupError, TypeError, AttributeError, RecursionError)
+_CODE_IN_TEXT = re.compile(r"(?:^|code=')(\w+)[:']")  # a failed response reaches us as a ValueError's text
 
 
-class _Chat(ChatOpenAI):
-    """Passes messages through as they are. The stock conversion drops `reasoning_content`, which DeepSeek wants
-    back, and raises on tool arguments that are no object, which would lose a reply that is already paid for.
-    """
+@dataclass
+class _Received:
+    """What has come so far in answer to one request."""
 
-    def _get_request_payload(
-        self, input_: LanguageModelInput, *, stop: list[str] | None = None, **kwargs: Any
-    ) -> dict[str, Any]:
-        return {**super()._get_request_payload(input_, stop=stop), **kwargs["payload"]}
-
-    def _create_chat_result(
-        self, response: dict[str, Any] | openai.BaseModel, generation_info: dict[str, Any] | None = None
-    ) -> ChatResult:
-        body = response.model_dump(warnings=False) if isinstance(response, openai.BaseModel) else response
-        return ChatResult(generations=[ChatGeneration(message=AIMessage("", additional_kwargs={"body": body}))])
+    chunks: list[AIMessage] = field(default_factory=list)
+    whole: Any = None  # a body that was no stream, whether or not one was asked for
 
 
-@lru_cache(maxsize=16)
-def _chat(model: str, url: str, key: str, timeout_s: float) -> _Chat:
-    return _Chat(
-        model=model,
-        base_url=url,
-        api_key=SecretStr(key),
-        timeout=timeout_s,
-        max_retries=0,
-        use_responses_api=False,
-        disable_streaming=True,
-    )
+class _Refusal(Exception):
+    def __init__(self, error: ProviderError, *, begun: bool = False) -> None:
+        self.error = error
+        self.begun = begun
 
 
-def complete(settings: Settings, model: str, request: ModelRequest) -> ModelReply:
-    url = settings.openai_base_url or _OPENAI
-    key = ""
-    if settings.openai_api_key:
-        key = settings.openai_api_key.get_secret_value().strip()
-    host = _host(url, key)
-    try:
-        # Local servers need no key, but the client insists on one.
-        body = _send(_chat(model, url, key or "none", settings.model_timeout_s), host, request, settings.model_output)
-    except openai.APIStatusError as error:
-        said = _error_text(error.body or error.message)
-        if len(key) > 7:  # a shorter one is a placeholder, and could match ordinary words
-            said = said.replace(key, "***")
-        found = read_error(error.status_code, said, error.response.headers)
-        if isinstance(found, ModelReply):
-            return found
-        raise found from None
-    except openai.APITimeoutError:
-        raise _outage(f"{host} gave no reply in {settings.model_timeout_s:g} s (LIKEWISE_MODEL_TIMEOUT_S)") from None
-    except (openai.APIError, ValueError) as error:
-        raise _outage(f"The call to {host} failed: {error.__cause__ or error}") from None
-    return _reply(body, request, settings.model_output, host)
+_received: ContextVar[_Received] = ContextVar("received")
 
 
-def _error_text(body: object) -> str:
-    """The message, then whatever else the provider said: some faults are known only by a code or a figure."""
-    if not (isinstance(body, dict) and body.get("message")):
-        return str(body)
-    more = [f"{name}: {value}" for name, value in body.items() if value and name != "message"]
-    return "; ".join([str(body["message"]), *more])
-
-
-def _host(url: str, key: str) -> str:
-    host = None
-    with suppress(ValueError):
-        parts = urlsplit(url)
-        if parts.scheme in ("http", "https") and parts.port != 0:
-            host = parts.hostname
-    if not host:
-        raise Fault("provider_refused", "OPENAI_BASE_URL is no http(s) address. Correct it and run `likewise retry`.")
-    if (not key and url == _OPENAI) or not (key.isascii() and key.isprintable()):
-        raise Fault("provider_refused", "OPENAI_API_KEY is not set to a key. Set it and run `likewise retry`.")
-    return host
-
-
-def _send(chat: _Chat, host: str, request: ModelRequest, output: wire.Output) -> object:
-    # As `extra_body` it is sent as it is. The client would otherwise walk all of it against its types, slowly.
-    body: dict[str, Any] = {"messages": wire.messages(request, output)}
-    payload = {"extra_body": body, "extra_headers": {"X-Likewise-Step": urlencode(request.step._asdict())}}
-    if output == "tools":
-        body["tools"] = wire.functions(request.tools)
-
-    def post(limit: str) -> object:
-        return chat.invoke([], payload=payload | {limit: request.reply_tokens}).additional_kwargs["body"]
-
-    # Ollama and DeepSeek document only the older name. OpenAI's newer models refuse it, also behind a gateway.
-    if not host.endswith((".openai.com", ".azure.com")):
+def complete(
+    endpoint: Endpoint, request: ModelRequest, output: wire.Output, learnt: dict[Endpoint, Dialect]
+) -> ModelReply:
+    """`learnt` has the form that each endpoint last took, and is brought up to date."""
+    endpoint.check()
+    tools = wire.functions(request.tools) if output == "tools" else []
+    dialect = learnt.get(endpoint) or first_dialect(endpoint, _chat(endpoint, None).preferred_api(tools))
+    refusals: dict[Dialect, _Refusal] = {}
+    while dialect not in refusals:
         try:
-            return post("max_tokens")
-        except openai.BadRequestError as error:
-            if "'max_completion_tokens' instead" not in str(error.body):
-                raise
-    return post("max_completion_tokens")
+            reply = _ask(endpoint, dialect, request, output, learnt)
+        except _Refusal as refusal:
+            refusals[dialect] = refusal
+            dialect = adapted(dialect, refusal.error, endpoint)
+        else:
+            learnt[endpoint] = dialect
+            return reply
+    found = read_error(refusals[dialect].error, endpoint, begun=refusals[dialect].begun)
+    if isinstance(found, ModelReply):
+        return found
+    raise found
 
 
-def _reply(body: object, request: ModelRequest, output: wire.Output, host: str) -> ModelReply:
+def _ask(
+    endpoint: Endpoint, dialect: Dialect, request: ModelRequest, output: wire.Output, learnt: dict[Endpoint, Dialect]
+) -> ModelReply:
+    received = _Received()
+    failure: Exception | None = None
     try:
-        completion = _Completion.model_validate(body)
+        _send(endpoint, dialect, request, output, received)
+    except openai.APIStatusError as error:
+        body = error.body or error.message
+        raise _Refusal(provider_error(error.status_code, body, error.response.headers)) from None
+    except openai.APIConnectionError as error:
+        raise _connection_fault(endpoint, error) from None
+    except openai.APIError as error:
+        raise _Refusal(provider_error(IN_A_REPLY, error.body, {}), begun=bool(received.chunks)) from None
+    except _UNREADABLE as error:
+        failure = error
+    whole = received.whole
+    if isinstance(whole, dict) and whole.get("error"):
+        raise _Refusal(provider_error(IN_A_REPLY, whole, {}))
+    if whole is not None and not (isinstance(whole, dict) and whole.keys() & {"choices", "output"}):
+        said = shorten(endpoint.without_key(str(whole)), 200)
+        raise _outage(f"{endpoint.host} sent no model's reply (check {endpoint.url_setting}): {said}", Fault)
+    if dialect.api == "chat":
+        # The stock reading of a whole completion drops the reasoning too, and fails on arguments that are no object.
+        return _reply(whole or _streamed(endpoint, received, failure), request, output, endpoint.model)
+    if whole and dialect.stream:
+        learnt[endpoint] = replace(dialect, stream=False)
+        raise _outage(f"{endpoint.host} does not stream its responses", ReplyLost)
+    return _response(endpoint, received, failure, request, output)
+
+
+def _send(
+    endpoint: Endpoint, dialect: Dialect, request: ModelRequest, output: wire.Output, received: _Received
+) -> None:
+    options: dict[str, Any] = {"extra_headers": {_STEP_HEADER: urlencode(request.step._asdict())}}
+    if dialect.api == "responses":
+        # The conversation is ours to store, so the provider hands its reasoning over.
+        options |= {"store": False, "include": ["reasoning.encrypted_content"], "max_tokens": request.reply_tokens}
+    elif dialect.older_limit:
+        options["extra_body"] = {"max_tokens": request.reply_tokens}
+    else:
+        options["max_completion_tokens"] = request.reply_tokens
+    if dialect.api == "chat" and dialect.stream:
+        options["stream_usage"] = dialect.stream_usage
+    chat = _chat(endpoint, dialect.api)
+    bound = chat.bind_tools(wire.functions(request.tools), **options) if output == "tools" else chat.bind(**options)
+    messages = conversation(request, output, endpoint.model, dialect)
+    token = _received.set(received)
+    try:
+        if dialect.stream:
+            received.chunks.extend(bound.stream(messages))
+        else:
+            received.chunks.append(bound.invoke(messages, stream=False))
+    finally:
+        _received.reset(token)
+
+
+@lru_cache(maxsize=32)
+def _chat(endpoint: Endpoint, api: Api | None) -> ProviderChat:
+    hooks: dict[str, list[Any]] = {"response": [_keep_whole_body]}
+    if not endpoint.shared:
+        hooks["request"] = [partial(_own_credentials_only, endpoint)]
+    proxy = ProviderChat.model_fields["openai_proxy"].get_default(call_default_factory=True)
+    return ProviderChat(
+        model=endpoint.model,
+        base_url=endpoint.url,
+        api_key=SecretStr(endpoint.key or "none"),  # local servers need no key, but the client insists on one
+        reasoning_effort=endpoint.effort,
+        timeout=endpoint.timeout_s,
+        max_retries=0,
+        use_responses_api=None if api is None else api == "responses",
+        http_client=openai.DefaultHttpxClient(event_hooks=hooks, proxy=proxy or None),
+        openai_proxy=None,
+    )
+
+
+def _keep_whole_body(response: "Response") -> None:
+    """The client finds nothing in a whole reply to a request for a stream, though that reply is paid for."""
+    if not response.is_success or "event-stream" in response.headers.get("content-type", ""):
+        return
+    if response.read().lstrip().startswith((b"data:", b"event:", b":")):
+        return
+    received = _received.get()
+    received.whole = response.text
+    with suppress(ValueError, RecursionError):
+        received.whole = response.json()
+
+
+def _own_credentials_only(endpoint: Endpoint, request: "Request") -> None:
+    """The client adds headers from the OPENAI_ variables, which are meant for the shared endpoint."""
+    authorized = "authorization" in request.headers  # not after a redirect to another host
+    allowed = [name.lower() for name in _PLAIN_HEADERS]
+    for name in [name for name in request.headers if name not in allowed]:
+        del request.headers[name]
+    if authorized:
+        request.headers["Authorization"] = f"Bearer {endpoint.key or 'none'}"
+
+
+def _streamed(endpoint: Endpoint, received: _Received, failure: Exception | None) -> object:
+    if failure is None:
+        try:
+            completion = streamed_completion(received.chunks)
+        except _UNREADABLE as error:
+            failure = error
+        else:
+            if completion["choices"][0]["finish_reason"] or completion["usage"]:
+                return completion
+    raise _cut_short(endpoint, failure)
+
+
+def _reply(body: object, request: ModelRequest, output: wire.Output, model: str) -> ModelReply:
+    try:
+        return read_completion(body, request, output, model)
+    except BrokenOff as reason:
+        raise _outage(f"{model} broke off its reply ({reason})", ReplyLost) from None
     except ValueError:
-        raise _outage(f"{host} sent no chat completion (check OPENAI_BASE_URL): {shorten(str(body), 200)}") from None
-    message, reason = completion.choices[0].message, completion.choices[0].finish_reason
-    if reason in ("insufficient_system_resource", "error"):
-        raise _outage(f"{host} broke off its reply ({reason})")
-    text = _text_of(message)
-    prefix = f"s{request.step.number:04}c"
-    calls = [_call(raw, f"{prefix}{place:03}") for place, raw in enumerate(message.tool_calls or [], 1)]
-    if not calls and output == "json":
-        text, calls = wire.calls_in_text(clean(text), prefix)
-    ended: Ending = "malformed"
-    if message.refusal:
-        ended = "refused"
-    elif reason in _ENDINGS:
-        ended = _ENDINGS[reason]
-    elif calls:
-        ended = "complete"
-    return ModelReply(
-        text=clean(text),
-        calls=calls,
-        ended=ended,
-        reasoning=message.reasoning_content and clean(message.reasoning_content),
-        usage=_usage(completion.usage or {}),
-    )
+        raise _outage(f"The reply of {model} is no chat completion", ReplyLost) from None
 
 
-def _text_of(message: _Message) -> str:
-    content = message.content or message.refusal or ""
-    if isinstance(content, str):
-        return content
-    return "".join(str(part.get("text", "")) for part in content)
+def _response(
+    endpoint: Endpoint, received: _Received, failure: Exception | None, request: ModelRequest, output: wire.Output
+) -> ModelReply:
+    if isinstance(failure, ValidationError):  # the library takes only an object as a call's arguments
+        return ModelReply(ended="malformed", usage=Usage(estimated=True))
+    code = _CODE_IN_TEXT.search(str(failure))
+    if isinstance(failure, ValueError) and code:
+        error = provider_error(IN_A_REPLY, {"message": str(failure), "code": code[1]}, {})
+        raise _Refusal(error, begun=any(chunk.content for chunk in received.chunks))
+    if failure or not received.chunks:
+        raise _cut_short(endpoint, failure)
+    message = received.chunks[-1]
+    pieces = [chunk for chunk in received.chunks if isinstance(chunk, AIMessageChunk)]
+    if pieces:
+        message = add_ai_message_chunks(*pieces)
+    if message.response_metadata.get("status") not in ("completed", "incomplete"):
+        raise _cut_short(endpoint, None)
+    blocks = [block for block in message.content if isinstance(block, dict)]
+    cut_by = (message.response_metadata.get("incomplete_details") or {}).get("reason")
+    return read_response(blocks, cut_by, dict(message.usage_metadata or {}), request, output, endpoint.model)
 
 
-def _call(raw: dict[str, Any], spare_id: str) -> ToolCall:
-    function = raw.get("function")
-    if not isinstance(function, dict):
-        function = {}
-    return wire.tool_call(str(raw.get("id") or spare_id), function.get("name"), function.get("arguments") or "")
+def _connection_fault(endpoint: Endpoint, error: openai.APIConnectionError) -> Fault:
+    cause: BaseException = error
+    while isinstance(cause, openai.APIError) and cause.__cause__:
+        cause = cause.__cause__
+    kind = Fault if type(cause).__name__ in _NEVER_SENT else ReplyLost
+    if isinstance(error, openai.APITimeoutError):
+        return _outage(f"{endpoint.host} was silent for {endpoint.timeout_s:g} s (LIKEWISE_MODEL_TIMEOUT_S)", kind)
+    return _outage(endpoint.without_key(f"The call to {endpoint.host} failed: {cause}"), kind)
 
 
-def _usage(given: dict[str, Any]) -> Usage:
-    def figure(value: object) -> int:
-        return value if isinstance(value, int) and 0 < value < 2**31 else 0
-
-    details = given.get("prompt_tokens_details")
-    cached = details.get("cached_tokens") if isinstance(details, dict) else None
-    prompt = figure(given.get("prompt_tokens"))
-    return Usage(
-        input_tokens=prompt,
-        output_tokens=figure(given.get("completion_tokens")),
-        cached_tokens=min(prompt, figure(cached or given.get("prompt_cache_hit_tokens"))),
-        estimated=not prompt,
-    )
+def _cut_short(endpoint: Endpoint, failure: Exception | None) -> Fault:
+    why = shorten(endpoint.without_key(str(failure or "it has no end")), 200)
+    return _outage(f"The reply from {endpoint.host} could not be read: {why}", ReplyLost)
 
 
-def _outage(what: str) -> Fault:
-    return Fault("provider_outage", f"{clean(what).rstrip('.')}. The call is tried again later.", passing=True)
+def _outage(what: str, kind: type[Fault]) -> Fault:
+    return kind("provider_outage", f"{clean(what).rstrip('.')}. The call is tried again later.", passing=True)

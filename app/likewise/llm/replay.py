@@ -73,10 +73,16 @@ class Replay:
     def name(self, role: Role) -> str:
         return "replay"
 
+    def can_answer(self, step: Step) -> bool:
+        return self._find(step) is not None
+
+    def _find(self, step: Step) -> _Entry | None:
+        keys = [(name, step.role, which) for name in (step.task, "*") for which in (step.round, "*")]
+        return next((self._loops[key] for key in keys if key in self._loops), {}).get(step.number)
+
     def complete(self, request: ModelRequest) -> ModelReply:
-        task, role, round_, number = request.step
-        keys = [(name, role, which) for name in (task, "*") for which in (round_, "*")]
-        entry = next((self._loops[key] for key in keys if key in self._loops), {}).get(number)
+        number = request.step.number
+        entry = self._find(request.step)
         if entry is None:
             raise Fault("replay_missing", self._missing(request))
         calls = [

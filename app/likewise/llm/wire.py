@@ -48,17 +48,25 @@ def functions(tools: list[Signature]) -> list[dict[str, Any]]:
 
 def prompt_tokens(request: ModelRequest, output: Output) -> int:
     """The likely size of the prompt, for fitting it into the window."""
-    return _TEMPLATE_TOKENS + sum(count_tokens(text) + _MESSAGE_TOKENS for text in _texts(request, output))
+    shown = sum(count_tokens(text) + _MESSAGE_TOKENS for text in _texts(request, output))
+    # Encrypted reasoning is far longer than the tokens that it stands for.
+    replies = [exchange.reply for exchange in request.exchanges]
+    opaque = sum(min(count_tokens(one.opaque.parts), one.usage.output_tokens) for one in replies if one.opaque)
+    return _TEMPLATE_TOKENS + shown + opaque
 
 
 def most_prompt_tokens(request: ModelRequest, output: Output) -> int:
     """A bound on the size of the prompt, for budgets: no token is shorter than a byte."""
-    sizes = (len(text.encode(errors="replace")) for text in _texts(request, output))
+    opaque = [exchange.reply.opaque.parts for exchange in request.exchanges if exchange.reply.opaque]
+    sizes = (len(text.encode(errors="replace")) for text in [*_texts(request, output), *opaque])
     return _TEMPLATE_TOKENS + sum(size + _MESSAGE_TOKENS for size in sizes)
 
 
 def reply_tokens(reply: ModelReply) -> int:
-    return count_tokens(reply.text + (reply.reasoning or "") + "".join(call.arguments for call in reply.calls))
+    texts = [reply.text, reply.reasoning or "", *(call.arguments for call in reply.calls)]
+    if reply.opaque:
+        texts.append(reply.opaque.parts)
+    return count_tokens("".join(texts))
 
 
 def parse_arguments(text: str) -> dict[str, Any]:
@@ -70,6 +78,11 @@ def parse_arguments(text: str) -> dict[str, Any]:
     if not isinstance(arguments, dict):
         raise ValueError("they must be one object")
     return arguments
+
+
+def arguments_text(arguments: dict[str, Any]) -> str:
+    """As langchain-openai writes them."""
+    return json.dumps(arguments, ensure_ascii=False)
 
 
 def calls_in_text(text: str, id_prefix: str) -> tuple[str, list[ToolCall]]:
@@ -120,7 +133,7 @@ def _native_turn(exchange: Exchange) -> list[Message]:
         {
             "id": call.id,
             "type": "function",
-            "function": {"name": call.tool, "arguments": _compact(_valid_arguments(call))},
+            "function": {"name": call.tool, "arguments": arguments_text(_valid_arguments(call))},
         }
         for call in reply.calls
     ]
