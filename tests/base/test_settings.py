@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 from likewise.base.errors import BadInput
-from likewise.base.settings import Settings, load_settings
+from likewise.base.settings import Settings, host_env, load_settings
 
 TEXT = "# 设置\nLIKEWISE_MODEL = small\n\nexport OPENAI_API_KEY='a$b c'\n"
 TEXT += "LIKEWISE_REPOS=/srv/旧 代码, /srv/b\nLIKEWISE_URL=\n"
@@ -38,3 +38,14 @@ def test_example_file_explains_every_public_setting():
         re.findall(r"^#((?:LIKEWISE|OPENAI)_\w+)=", (Path(__file__).parents[2] / ".env.example").read_text(), re.M)
     )
     assert {name.removeprefix("LIKEWISE_").lower() for name in listed} == set(Settings.model_fields) - {"fault_points"}
+
+
+def test_a_passed_variable_may_stand_in_the_file_and_a_role_s_key_is_never_passed(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("LIKEWISE_JUDGE_API_KEY", "judges-key")
+    Path(".env").write_text("LIKEWISE_PASS_ENV=AGENT_KEY,LIKEWISE_JUDGE_API_KEY\nAGENT_KEY=agents-key\n")
+    settings = load_settings().model_copy()
+    assert settings.passed_env(["AGENT_KEY"]) == {"AGENT_KEY": "agents-key"}
+    with pytest.raises(BadInput, match="only to its model's endpoint"):
+        settings.passed_env(["LIKEWISE_JUDGE_API_KEY"])
+    assert not re.search("judges-key|agents-key", f"{settings!r} {settings.model_dump_json()} {host_env()}")

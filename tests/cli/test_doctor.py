@@ -32,7 +32,14 @@ def test_a_complete_set_up_is_healthy(repo):
     assert found["model"] == "ok: scripted answers, and calls tools."
     assert found["config"] == "ok: likewise.toml is valid, with 1 task."
     assert found["database"].endswith("the schema is up to date.")
-    assert len(server.requests) == 1
+    assert [asked.messages[-1]["role"] for asked in server.requests] == ["user", "tool"]
+
+
+def test_a_role_s_endpoint_that_refuses_only_the_second_call_is_a_problem(repo):
+    with ModelServer(in_turn(finish())) as server, ModelServer(in_turn(finish(), failure(400, "Bad turn"))) as other:
+        found = doctor(**server.env, LIKEWISE_JUDGE_BASE_URL=other.url)["model"]
+    assert found.startswith("problem: scripted (spec, coder) answers, and calls tools. scripted (judge): ")
+    assert "Bad turn" in found
 
 
 def test_each_problem_is_named_with_its_cure_and_hides_no_other(repo):

@@ -230,6 +230,25 @@ def test_the_coder_can_compare_its_unfinished_code_with_the_old_on_its_own_input
     uncapped = call("write", path="new/fee.py", content=FEE.replace("> 30", "> 99"))
     with ModelServer(in_turn(calls(uncapped, call("compare", inputs=[{"days": 10}, {"days": 31}])), DONE)) as server:
         make_bench(ctx, **server.settings).write()
-    agreeing, differing = server.requests[1].last.splitlines()[-2:]
-    assert re.search(r'agree: {"output": ?3}', agreeing)
-    assert re.search(r'DIFFER: old {"output": ?50}, new {"output": ?7}', differing)
+    differing, agreeing = server.requests[1].last.splitlines()
+    assert agreeing == "Inputs that agree: 1"
+    assert re.fullmatch(r'DIFFER on input 2: old {"output": ?50}, new {"output": ?7}', differing)
+
+
+def test_made_up_inputs_never_reach_a_harness_on_the_network(ctx):
+    tries = calls(WRITE, call("ask_old", inputs=[{"days": 31}]), call("compare", inputs=[{"days": 31}]))
+    with ModelServer(in_turn(tries, DONE)) as server:
+        bench = make_bench(ctx, fee_files(sections="network = true"), **server.settings)
+        bench.write()
+    assert [result.partition(":")[0] for result in bench.results()[1:3]] == ["Not run"] * 2
+
+
+def test_a_restarted_loop_sends_stored_reasoning_back_and_the_trace_leaves_it_out(ctx):
+    item = {"type": "reasoning", "id": "rs_1", "summary": [], "encrypted_content": "sealed\u0000"}
+    with ModelServer(in_turn(calls(WRITE, items=(item,)), failure(503, "Down"), DONE)) as server:
+        bench = make_bench(ctx, **server.settings, model_api="responses")
+        with pytest.raises(Fault):
+            bench.write()
+        assert bench.using().write().summary == "Done"
+    assert item in server.requests[2].body["input"]
+    assert "sealed" not in str(bench.events())

@@ -2,10 +2,11 @@ import pytest
 
 from likewise.base.errors import BudgetReached, Fault, Suspend
 from likewise.coder import budgets, model_calls
-from likewise.llm.budget import Amount
+from likewise.llm.budget import Amount, parse_prices
+from likewise.llm.chat import Usage
 from likewise.threads import leases
 from tests.support.benches import fee_files, make_bench, make_benches
-from tests.support.model_server import ModelServer, call, calls, failure, finish, in_turn
+from tests.support.model_server import Answer, ModelServer, call, calls, failure, finish, in_turn
 
 DONE = finish(summary="Done")
 TWO_TASKS = '[limits]\nrun_tokens = 40000\n[[task]]\nname = "a"\n[[task]]\nname = "b"'
@@ -38,13 +39,43 @@ def test_a_reservation_makes_others_wait_only_while_its_worker_lives(ctx):
         killed, waiting = make_benches(ctx, fee_files(sections=TWO_TASKS), **server.settings)
         ctx = killed.ctx
         with ctx.db.transaction() as tx:
-            budgets.reserve(tx, ctx.run_id, ctx.thread_id, ctx.db.lease, ctx.project.config.limits, Amount(39000))
+            budgets.reserve(tx, ctx.run_id, ctx.thread_id, ctx.db.lease, ctx.project.config.limits, Amount(20000))
         with pytest.raises(Suspend):
             waiting.write()
         assert not server.requests
         with ctx.db.transaction() as tx:
             leases.revoke(tx, ctx.thread_id)
-        assert waiting.write().summary == "Done"
+        with pytest.raises(BudgetReached, match="20,000 spent"):
+            waiting.write()
+
+
+def test_a_call_whose_worker_died_counts_against_the_budget_once(ctx):
+    with ModelServer(in_turn(DONE)) as server:
+        killed, other = make_benches(ctx, fee_files(sections=TWO_TASKS), **server.settings, reply_tokens=500)
+        ctx = killed.ctx
+        with ctx.db.transaction() as tx:
+            budgets.reserve(tx, ctx.run_id, ctx.thread_id, ctx.db.lease, ctx.project.config.limits, Amount(9000))
+            leases.revoke(tx, ctx.thread_id)
+        other.write(), other.write(round=2)
+    with other.ctx.db.read() as tx:
+        spent = {row["thread_id"]: row["spent_tokens"] for row in tx.execute("SELECT * FROM budgets")}
+    assert spent == {"": 9000 + server.billed, ctx.thread_id: 9000, other.ctx.thread_id: server.billed}
+
+
+def test_lost_replies_are_not_bought_again_past_the_budget(ctx):
+    with ModelServer(in_turn(Answer(hang_up=True))) as server:
+        bench = make_bench(ctx, fee_files(sections="[limits]\ntokens = 50000"), **server.settings)
+        for stop in (Fault, Fault, BudgetReached):
+            with pytest.raises(stop):
+                bench.write()
+    assert len(server.requests) == len(bench.events("model.lost")) == 2
+
+
+@pytest.mark.parametrize(("price", "usd"), [("m=2/10/0.5/4", 4), ("m=2/10/0.5", 2.5)])
+def test_a_cache_write_has_its_own_price_which_is_also_reserved(price, usd):
+    price = parse_prices([price])["m"]
+    assert price.of(Usage(input_tokens=10**6, cache_write_tokens=10**6)) == usd
+    assert price.at_most(Usage(input_tokens=10**6)) == usd
 
 
 def test_a_failed_call_holds_and_spends_nothing(ctx):

@@ -31,6 +31,7 @@ seeded = settings(derandomize=True, deadline=None, max_examples=60, database=Non
         "DECLARE @pwd varchar(20) = N'{}'",
         "DBI->connect($dsn, 'billing', '{}', {{ RaiseError => 1 }})",
         "+DB_PASSWORD={}",
+        'secret_key = "/{}/abc"',
         "postgres://app:{}@db/orders",
         '"Server=db;Password={};Pooling=true"',
         "export API_TOKEN={}\r\nNEXT=1",
@@ -56,6 +57,8 @@ def test_a_secret_is_masked_line_for_line_and_comes_back(template):
         'password = "${DB_PASSWORD}"',
         "passwd = sha256(x)",
         "bypass = 'all1'",
+        'const passwd = "/etc/passwd"',
+        "DB_PASSWORD=/run/secrets/db1",
     ],
 )
 def test_ordinary_code_is_not_masked(code):

@@ -6,10 +6,13 @@ from likewise.coder.proposer import propose_inputs
 from likewise.coder.specifier import build_spec
 from likewise.compare.evidence import Evidence, Example, Mutant
 from likewise.project.plan import Span
+from likewise.runs import specs
+from likewise.spec.amending import with_bugs_kept
 from likewise.spec.claims import Answer as PersonsAnswer
-from likewise.spec.claims import Claim, Ruling, Spec
+from likewise.spec.claims import Citation, Claim, Question, Ruling, Spec
 from tests.support.benches import CLAIM, FEE, fee_files, make_bench
-from tests.support.model_server import Answer, ModelServer, finish, in_turn
+from tests.support.engine import NO_REVIEW, RIGHT, capable, project, spec_reply
+from tests.support.model_server import Answer, ModelServer, call, calls, finish, in_turn
 
 
 def quoting(quote, path="old/fee.py"):
@@ -90,6 +93,89 @@ def test_a_judge_holds_work_back_only_with_a_quote_that_is_found(ctx, answer, fi
     assert (judged.citation is not None and judged.citation.first > 0) == (finding != "no_objection")
     assert "+    if days >= 30:" in server.requests[0].last
     assert "77777" not in server.requests[0].text
+
+
+NO_OBJECTION = call("finish", finding="no_objection", reason="Fine.")
+AGREEING, DIFFERING = (call("compare", inputs=[{"days": days}]) for days in (10, 30))
+
+
+def judged(bench):
+    patch = bench.ctx.base.diff(bench.ctx.base.with_files({"new/fee.py": FEE.replace(">", ">=").encode()}))
+    return judge(bench.ctx, bench.brief, patch, Evidence(verdict="pass"), 1)
+
+
+@pytest.mark.parametrize(
+    ("answers", "requests", "tier"),
+    [
+        ([calls(NO_OBJECTION)], 3, "medium"),
+        ([calls(call("compare", inputs=["{broken"])), calls(NO_OBJECTION)], 4, "medium"),
+        ([calls(NO_OBJECTION), calls(AGREEING), calls(NO_OBJECTION)], 3, "low"),
+        ([calls(AGREEING, NO_OBJECTION)], 1, "low"),
+        ([calls(DIFFERING, NO_OBJECTION), calls(NO_OBJECTION)], 2, "low"),
+    ],
+)
+def test_a_judge_has_no_objection_only_after_trying_inputs_and_seeing_any_difference(ctx, answers, requests, tier):
+    with ModelServer(in_turn(*answers), verbatim=True) as server:
+        bench = make_bench(ctx, **server.settings)
+        first, resumed = judged(bench), judged(bench)
+    assert (len(server.requests), first.tier, resumed) == (requests, tier, first)
+
+
+def test_a_replayed_or_stored_judge_that_compared_nothing_still_finishes(ctx, tmp_path):
+    path = tmp_path / "replay.toml"
+    path.write_text(
+        'version = 1\nlabel = "scripted"\n[[reply]]\ntask = "*"\nrole = "judge"\n'
+        '[[reply.call]]\ntool = "finish"\nfinding = "no_objection"\nreason = "Fine."\n'
+    )
+    bench = make_bench(ctx, replay=path)
+    assert judged(bench).reason == "Fine."
+    with ModelServer(in_turn(Answer())) as server:
+        assert judged(bench.using(replay=None, **server.settings)).reason == "Fine."
+    assert not server.requests
+
+
+def test_the_judge_is_shown_the_harness_and_the_coder_s_declared_limits(engine, model):
+    port = call("write", path="port/main.py", content=RIGHT)
+    model.script = capable(coder=lambda asked: calls(port, call("finish", summary="Floats may differ.")))
+    assert engine.start(project(**NO_REVIEW)).settle().status() == "done"
+    [asked] = model.asked("judge")
+    assert "Floats may differ." in asked.last
+    assert "for line in sys.stdin:" in asked.last
+    assert asked.text.count("Port it") == 1
+    assert asked.text.count("return n * 2 + 1") == 1
+
+
+def test_keeping_a_bug_costs_no_spec_round_and_the_approver_sees_it(engine, model):
+    question = {"id": "ten", "text": "Is ten meant to count double?", "suspected_bug": True}
+    question["citations"] = [quoting("if n >= 10:", "legacy/main.py")]
+    model.script = capable(spec=lambda asked: spec_reply("main", questions=[question]))
+    [asked] = engine.start(project(**NO_REVIEW)).settle().review().subject.questions
+    assert engine.answer(answers={"ten": asked.options[0]}).settle().status() == "done"
+    spec = engine.read(specs.get, engine.task().id).spec
+    assert (len(model.asked("spec")), spec.questions, spec.claims[0].kept_bug) == (1, [], True)
+
+
+@pytest.mark.parametrize(
+    ("answer", "line", "kept"),
+    [
+        ("Keep it.", 3, [True, False]),
+        ("A contract: keep it", 3, [True, False]),
+        ("Keep it", 7, None),
+        ("Fix it", 3, None),
+        ("Don't keep it", 3, None),
+        ("Keep it, but only for old customers", 3, None),
+        ("Only before 2020: keep it", 3, None),
+    ],
+)
+def test_code_settles_only_a_plain_keep_of_what_a_claim_states(answer, line, kept):
+    def at(first):
+        return [Citation(path="old/fee.py", quote="x", first=first)]
+
+    claims = [Claim(id=str(first), text="A rule", citations=at(first)) for first in (3, 5)]
+    question = Question(id="q", text="Why?", options=["A contract: keep it"], suspected_bug=True, citations=at(line))
+    answers = [PersonsAnswer(question="Why?", answer=answer, by="ann", task="main")]
+    spec = with_bugs_kept(Spec(claims=claims, questions=[question]), answers)
+    assert (spec and [claim.kept_bug for claim in spec.claims]) == kept
 
 
 @pytest.mark.parametrize(

@@ -3,6 +3,7 @@
 import re
 import shutil
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 from typing import Literal, NamedTuple
 
@@ -13,7 +14,8 @@ from likewise.base.toml_files import parse_toml
 from likewise.infra.git.command import git
 from likewise.infra.postgres.fitness import describe_database
 from likewise.infra.sandbox import sandbox_problem
-from likewise.llm.chat import Model, ModelRequest, Overflow, Role, Signature, Step
+from likewise.llm.chat import Exchange, Model, ModelRequest, Overflow, Role, Signature, Step
+from likewise.llm.endpoint import Endpoint, endpoint_for
 from likewise.llm.model import check_model_settings, open_model
 from likewise.project.config import CONFIG_NAME, Config
 from likewise.project.config_fields import command_words
@@ -25,7 +27,9 @@ Diagnosis = tuple[State, str]
 
 _BEST_TO_WORST: tuple[State, ...] = ("ok", "note", "problem")
 _ROLES: tuple[Role, ...] = ("spec", "coder", "judge")
-_FINISH = Signature("finish", "End the conversation.", {"type": "object", "properties": {}})
+_PATH = {"type": "object", "properties": {"path": {"type": "string"}}, "required": ["path"]}
+_SUMMARY = {"type": "object", "properties": {"summary": {"type": "string"}}, "required": ["summary"]}
+_TOOLS = [Signature("read", "Read a file.", _PATH), Signature("finish", "End the conversation.", _SUMMARY)]
 # The parts of a fault's message that only apply during a run.
 _ADVICE_FOR_A_RUN = re.compile(r",? restart the workers.*| and run `likewise retry`\.| The call is tried again later\.")
 
@@ -136,19 +140,28 @@ def _model(settings: Settings, config: Config | None) -> Diagnosis:
             "note",
             f"LIKEWISE_REPLAY is set, so {model.replayed} replies from {settings.replay} stand in for a model.",
         )
-    roles = {model.name(role): role for role in _ROLES}
-    probes = [_probe_model(model, role, settings) for role in roles.values()]
+    alike: dict[Endpoint, list[Role]] = {}
+    for role in _ROLES:
+        alike.setdefault(endpoint_for(settings, role), []).append(role)
+    probes = [_probe_model(model, roles, settings) for roles in alike.values()]
     worst = max((state for state, _ in probes), key=_BEST_TO_WORST.index)
     return worst, " ".join(detail for _, detail in probes)
 
 
-def _probe_model(model: Model, role: Role, settings: Settings) -> Diagnosis:
-    name = model.name(role)
+def _probe_model(model: Model, roles: list[Role], settings: Settings) -> Diagnosis:
+    """Two calls, since some providers refuse only a conversation that has a tool's result in it."""
+    name = model.name(roles[0])
+    if len(roles) < len(_ROLES):
+        name += f" ({', '.join(roles)})"
+    opening = "Call `read` on note.txt. Once you have its text, call `finish` with it."
     request = ModelRequest(
-        Step("doctor", role, 1, 1), "This is a test.", [_FINISH], "Call `finish`.", [], settings.reply_tokens
+        Step("doctor", roles[0], 1, 1), "This is a test.", _TOOLS, opening, [], settings.reply_tokens
     )
     try:
         reply = model.complete(request)
+        if reply.ended == "complete":
+            exchange = Exchange(reply, ["All is well."] * len(reply.calls))
+            reply = model.complete(replace(request, step=request.step._replace(number=2), exchanges=[exchange]))
     except Fault as fault:
         return "problem", f"{name}: {_ADVICE_FOR_A_RUN.sub('', str(fault)).rstrip('.')}."
     except Overflow:
@@ -156,7 +169,9 @@ def _probe_model(model: Model, role: Role, settings: Settings) -> Diagnosis:
             "problem",
             f"{name} has no room for a reply of {settings.reply_tokens:,} tokens. Lower LIKEWISE_REPLY_TOKENS.",
         )
-    if reply.calls:
+    if reply.ended == "truncated":
+        return "problem", f"{name} was cut off after {settings.reply_tokens:,} tokens. Raise LIKEWISE_REPLY_TOKENS."
+    if reply.ended == "complete":
         return "ok", f"{name} answers, and calls tools."
     cure = "It may be too weak for this work."
     if settings.model_output == "tools":

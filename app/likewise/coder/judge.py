@@ -9,11 +9,12 @@ from likewise.coder import prompting
 from likewise.coder.agent_context import AgentContext
 from likewise.coder.loop import Loop
 from likewise.coder.prompting import PromptSection
-from likewise.coder.reading import ask_old_tool, compare_tool
+from likewise.coder.reading import DIFFER, ask_old_tool, compare_tool
 from likewise.coder.specifier import Quote
-from likewise.coder.tool import Arguments, tool
+from likewise.coder.tool import Arguments, ToolRefused, tool
 from likewise.compare.evidence import Evidence
 from likewise.infra.git.tree import PatchConflict, Tree
+from likewise.runs import attempts
 from likewise.spec.brief import Brief, Judgement
 from likewise.spec.claims import Citation, Claim, Spec
 
@@ -35,8 +36,11 @@ def judge(
     """`candidate` is the tree with the patch, which is not the base commit once other tasks have landed."""
     patched = candidate or _patched(ctx.base, patch)
     loop = Loop[Judgement](ctx, brief, "judge", round, patched)
+    verify = ctx.project.config.verify
 
     def finish(asked: FinishJudgement) -> str:
+        if asked.finding == "no_objection" and verify.may_experiment and loop.may_send_back():
+            _require_comparison(*loop.results_of("compare"))
         trees = [ctx.base] if asked.finding == "spec_wrong" else [patched, ctx.base]
         citation = None
         if asked.citation:
@@ -50,8 +54,10 @@ def judge(
         return [
             *prompting.background(ctx, brief, loop.old),
             *prompting.old_code(brief, loop.old),
+            *prompting.related_files(brief, loop.old, [verify.new, verify.old]),
             prompting.examples(ctx),
             PromptSection("patch", "The patch", plain_text(patch, ctx.project.config.encoding)),
+            PromptSection("summary", "What the coder says of it, unchecked", _summary(ctx, brief), "background"),
             PromptSection("evidence", "What verification found", _findings(evidence)),
         ]
 
@@ -60,6 +66,19 @@ def judge(
         return loop.run([*tools, tool("finish", FinishJudgement, finish, builds=True)], sections)
     except ModelStuck as stuck:
         return Judgement(reason=f"The patch was not judged. {stuck}", tier="medium")
+
+
+def _require_comparison(seen: list[str], unseen: list[str]) -> None:
+    if not seen and not unseen:
+        raise ToolRefused("Try inputs first: `compare` the ones most likely to show a difference, and then finish.")
+    if any(DIFFER in result for result in unseen):
+        raise ToolRefused("`compare` found a difference. Weigh it, and then finish.")
+
+
+def _summary(ctx: AgentContext, brief: Brief) -> str:
+    with ctx.db.read() as tx:
+        attempt = attempts.find(tx, ctx.thread_id, brief.attempt)
+    return attempt.summary if attempt else ""
 
 
 def _patched(base: Tree, patch: bytes) -> Tree:

@@ -44,6 +44,8 @@ class Loop(Generic[Outcome]):
         self.files = Files(tree, ctx.project, brief.task, self._vault) if tree else self.old
         self.mask = self._vault.mask
         self.outcome: Outcome | None = None
+        self._turns: list[Turn] = []  # the last is being acted on
+        self._place = 0  # of the call that is being run
 
     def run(self, own_tools: Sequence[Tool], sections: Callable[[], list[PromptSection]]) -> Outcome:
         """Raises ModelStuck, and whatever `buy_reply` does."""
@@ -70,6 +72,7 @@ class Loop(Generic[Outcome]):
                 raise ModelStuck(f"The {self._first.role} model {why}.")
             else:
                 turn = self._ask(transcript, epoch)
+            self._turns.append(turn)
             self._act(self._first._replace(number=number), turn, tools)
             if self.outcome is not None:
                 return self.outcome
@@ -82,6 +85,23 @@ class Loop(Generic[Outcome]):
         with self._ctx.db.read() as tx:
             turns = model_calls.turns(tx, self._ctx.thread_id, self._first.role, round)
         return "".join([call.arguments for turn in turns for call in turn.reply.calls if call.tool == "finish"][-1:])
+
+    def results_of(self, tool_name: str) -> tuple[list[str], list[str]]:
+        """What a tool has given: in earlier replies, and earlier in this one, which the model has not seen yet."""
+
+        def given(turn: Turn, calls: int | None = None) -> list[str]:
+            pairs = zip(turn.reply.calls[:calls], turn.results, strict=False)
+            return [result.text for call, result in pairs if call.tool == tool_name and result.status == "ok"]
+
+        seen = [text for turn in self._turns[:-1] for text in given(turn)]
+        return seen, given(self._turns[-1], self._place - 1)
+
+    def may_send_back(self) -> bool:
+        """False for a call that was accepted when it was stored, and for the last reply that a replay file has."""
+        stored = self._turns[-1].results[self._place - 1 : self._place]
+        if stored:
+            return stored[0].status != "ok"
+        return self._ctx.model.can_answer(self._first._replace(number=len(self._turns) + 1))
 
     def _reading_steps(self, page_tokens: int) -> int:
         """Two extra steps for each page of source. Masking the source here also teaches the vault its secrets."""
@@ -104,6 +124,7 @@ class Loop(Generic[Outcome]):
         if turn.reply.ended != "complete":
             return
         for place, call in enumerate(turn.reply.calls, 1):
+            self._place = place
             skipped = _skipped(call, turn.results[: place - 1])
             if place > len(turn.results):
                 result = skipped or run_call(tools, call)

@@ -50,10 +50,11 @@ def split_source(
         return f"Tasks: {len(loop.outcome)}."
 
     def sections() -> list[PromptSection]:
+        context = prompting.context_paths(brief, loop.old)
         return [
             *prompting.background(ctx, brief, loop.old),
             *prompting.old_code(brief, loop.old),
-            *prompting.related_files(brief, loop.old, [verify.old, verify.new]),
+            *prompting.related_files(brief, loop.old, [verify.old, verify.new], context),
             prompting.examples(ctx),
             PromptSection("cases", f"All {len(case_ids)} cases", _cases(ctx, brief.task)),
             PromptSection("plan", "Your last plan", loop.last_finish(round - 1)),

@@ -22,7 +22,7 @@ from likewise.spec.brief import Brief
 _PROMPTS = Environment(
     loader=PackageLoader("likewise.coder", "prompts"), undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
 )
-_EXAMPLES = 6
+_EXAMPLES = 3  # enough to show the shape of an input; `ask_old` and `check` give more
 _MOST_FILES = 40
 _TITLE_TOKENS = 25
 _BACKGROUND_SHARE = 0.15
@@ -70,13 +70,12 @@ def assemble(sections: Sequence[PromptSection], tokens: int, scrub: Callable[[st
 
 def background(ctx: AgentContext, brief: Brief, old: Files) -> list[PromptSection]:
     """What every role is told first, from the most widely shared to the task's own."""
-    sizes = [f"- {path}: {len(split_lines(text))} lines" for path, text in _texts(old, brief.task.source[:_MOST_FILES])]
+    sizes = [f"{path} ({len(split_lines(text))})" for path, text in _texts(old, brief.task.source[:_MOST_FILES])]
     task = [
-        brief_text.task(brief.task),
-        f"Harness for the old code: `{ctx.project.config.verify.old}`",
-        f"Harness for the new code: `{ctx.project.config.verify.new}`",
-        "Sizes of the source files. Use `read` for any that is not shown below.",
-        *sizes,
+        brief_text.task(brief.task, known_goal=brief.goal),
+        f"- Lines of old code: {', '.join(sizes)}",
+        f"- Harness for the old code: `{ctx.project.config.verify.old}`",
+        f"- Harness for the new code: `{ctx.project.config.verify.new}`",
     ]
     return [
         PromptSection("decisions", "Settled by people for the whole run", brief_text.answers(brief)),
@@ -103,22 +102,30 @@ def old_code(brief: Brief, old: Files) -> list[PromptSection]:
     return sections
 
 
+def named_by(brief: Brief, command: str) -> list[str]:
+    """The words of a harness's command, among which are the paths of its scripts."""
+    return [word.removeprefix("./") for word in command_words(command, task=brief.task.name)]
+
+
+def context_paths(brief: Brief, files: Files) -> list[str]:
+    """The task's `read` files."""
+    if not brief.task.read:
+        return []
+    return [path for path in files.paths(brief.task.read) if path not in brief.task.source]
+
+
 def related_files(brief: Brief, files: Files, commands: Sequence[str], more: Sequence[str] = ()) -> list[PromptSection]:
-    """The scripts that `commands` run, the paths in `more`, and the task's `read` files."""
-    named = [word.removeprefix("./") for command in commands for word in command_words(command, task=brief.task.name)]
-    wanted = [*named, *more]
-    if brief.task.read:
-        wanted += files.paths(brief.task.read)
+    """The scripts that `commands` run, and the paths in `more`. Nothing refers to their lines by number."""
+    wanted = [*(path for command in commands for path in named_by(brief, command)), *more]
     paths = [path for path in dict.fromkeys(wanted) if files.has(path) and path not in brief.notes]
     paths = [path for path in paths if path in more or path not in brief.task.source]
     return [
-        PromptSection(path, f"File: {path}", numbered(split_lines(text), 1), "file")
-        for path, text in _texts(files, paths[:_MOST_FILES])
+        PromptSection(path, f"File: {path}", text.rstrip(), "file") for path, text in _texts(files, paths[:_MOST_FILES])
     ]
 
 
 def examples(ctx: AgentContext) -> PromptSection:
-    shown = [f"{case.id}: {shorten(case.input, 1500)} -> {shorten(old, 1500)}" for case, old in ctx.examples(_EXAMPLES)]
+    shown = [f"{shorten(case.input, 1500)} -> {shorten(old, 1500)}" for case, old in ctx.examples(_EXAMPLES)]
     return PromptSection("examples", "Examples: an input, and the old code's answer", "\n".join(shown), "background")
 
 

@@ -26,6 +26,9 @@ MAX_ASKED = 50
 MAX_COMPARED = 10
 _SEARCH_S = 20
 _HEADER_TOKENS = 150
+_OUTPUT = regex.compile(r'\{\s*"output"')
+DIFFER = "DIFFER on input"
+_NO_EXPERIMENTS = "Not run: the harness reaches the network and is not marked disposable, so only its cases may run."
 
 
 def _input_text(value: object) -> str:
@@ -89,21 +92,29 @@ def reading_tools(files: Files, old: Files, page_tokens: Callable[[], int]) -> l
 
 def ask_old_tool(ctx: AgentContext, files: Files) -> Tool:
     def ask(asked: AskOld) -> str:
+        if not ctx.project.config.verify.may_experiment:
+            return _NO_EXPERIMENTS
         answers = ctx.ask_old(valid_inputs(files, asked.inputs))
-        return "\n".join(f"{given} -> {answer}" for given, answer in zip(asked.inputs, answers, strict=True))
+        return "\n".join(f"Input {place} -> {answer}" for place, answer in enumerate(answers, 1))
 
     return tool("ask_old", AskOld, ask)
 
 
 def compare_tool(ctx: AgentContext, files: Files) -> Tool:
     def compare(asked: Compare) -> str:
-        tree, lines = files.tree(), []
-        for given, valid in zip(asked.inputs, valid_inputs(files, asked.inputs), strict=True):
+        if not ctx.project.config.verify.may_experiment:
+            return _NO_EXPERIMENTS
+        tree, lines, answered = files.tree(), [], []
+        for place, valid in enumerate(valid_inputs(files, asked.inputs), 1):
             tried = ctx.compare(tree, Case(id="compare", input=valid))
             if tried.differences:
-                lines.append(f"{given} -> DIFFER: old {tried.old}, new {tried.new}")
-            else:
-                lines.append(f"{given} -> agree: {tried.old}")
+                lines.append(f"{DIFFER} {place}: old {tried.old}, new {tried.new}")
+            elif _OUTPUT.match(tried.old):
+                answered.append(str(place))
+            else:  # the input may only have had the wrong shape
+                lines.append(f"Both refuse input {place}: {shorten(tried.old, 200)}")
+        if answered:
+            lines.append(f"Inputs that agree: {', '.join(answered)}")
         return "\n".join(lines)
 
     return tool("compare", Compare, compare)

@@ -31,6 +31,8 @@ _SHAPES = [
 ]
 _KEY_BLOCK = re.compile(r"-----BEGIN [A-Z ]{0,20}PRIVATE KEY[A-Z ]{0,10}-----((?:(?!-----).){1,20000})", re.DOTALL)
 _KEY_LINE = re.compile(r"(?<!\\)[A-Za-z0-9+/=]{16,}")
+# A name such as `passwd` often holds the place of a secret. Base64 may start with a slash too, so that is not enough.
+_SYSTEM_FILE = re.compile(r"(?:/(?:etc|var|run|usr|opt|home|root|srv|tmp|mnt)|~|\.\.?)(?:/[A-Za-z0-9_.-]+)+")
 _WORD = re.compile(r"[^\W\d]+")
 _TRACKED_LENGTH = 8
 
@@ -71,6 +73,8 @@ class Vault:
         return PLACEHOLDER.sub(lambda found: self._secrets.get(found[0], found[0]), text)
 
     def _mask_group(self, found: re.Match[str]) -> str:
+        if _SYSTEM_FILE.fullmatch(found[1]):
+            return found[0]
         start, end = (offset - found.start() for offset in found.span(1))
         return found[0][:start] + self.remember(found[1]) + found[0][end:]
 

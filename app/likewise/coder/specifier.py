@@ -9,7 +9,7 @@ from likewise.coder.prompting import PromptSection
 from likewise.coder.reading import ask_old_tool
 from likewise.coder.secrets import PLACEHOLDER
 from likewise.coder.tool import Arguments, ToolRefused, tool
-from likewise.spec.amending import amend, open_questions, respecting
+from likewise.spec.amending import amend, open_questions, respecting, with_options
 from likewise.spec.brief import Brief
 from likewise.spec.claims import Citation, Claim, ClaimKind, Question, Spec
 
@@ -53,7 +53,7 @@ class Record(Arguments):
 
 
 class FinishSpec(Record):
-    """Hand the spec in, with any claims and questions that are not recorded yet."""
+    """Hand in the spec that you have recorded. It can go in the same reply as `record`."""
 
     summary: str = Field(description="What the old code does, in a few sentences")
 
@@ -76,7 +76,8 @@ class _Specifier:
         tools = [
             ask_old_tool(self._ctx, self._loop.old),
             tool("record", Record, self._record, builds=True),
-            tool("finish", FinishSpec, self._finish, builds=True),
+            # `finish` takes all that `record` does, but its schema is not sent a second time.
+            tool("finish", FinishSpec, self._finish, builds=True, unlisted=Record.model_fields),
         ]
         return self._loop.run(tools, self._sections)
 
@@ -87,19 +88,27 @@ class _Specifier:
         return [
             *prompting.background(ctx, brief, old),
             *prompting.old_code(brief, old),
-            *prompting.related_files(brief, old, [ctx.project.config.verify.old]),
+            *self._files_beside_the_source(),
             prompting.examples(ctx),
             PromptSection("job", "Your job", prompting.render("spec_job", amending=brief.spec_version > 0)),
             PromptSection("recorded", "What you have recorded so far", "\n".join(recorded)),
             *prompting.setbacks(brief),
         ]
 
+    def _files_beside_the_source(self) -> list[PromptSection]:
+        """A spec is about the old side, and an amendment has the spec to tell it how that side is called."""
+        brief, old, verify = self._brief, self._loop.old, self._ctx.project.config.verify
+        new_harness = prompting.named_by(brief, verify.new)
+        context = [path for path in prompting.context_paths(brief, old) if path not in new_harness]
+        commands = [] if brief.spec.claims else [verify.old]
+        return prompting.related_files(brief, old, commands, context)
+
     def _record(self, asked: Record) -> str:
         claims = [
             Claim(**one.model_dump() | {"citations": [q.citation() for q in one.citations]}) for one in asked.claims
         ]
         questions = [
-            Question(**one.model_dump() | {"citations": [quote.citation() for quote in one.citations]})
+            with_options(Question(**one.model_dump() | {"citations": [quote.citation() for quote in one.citations]}))
             for one in asked.questions
         ]
         self._written.update(claim.id for claim in claims)
@@ -117,11 +126,11 @@ class _Specifier:
     def _finish(self, asked: FinishSpec) -> str:
         said = self._record(asked)
         if not self._spec.claims:
-            raise ToolRefused("The spec has no claim. Say what the old code does, with quotes.")
+            raise ToolRefused("The spec has no claim. Use `record` to say what the old code does, with quotes.")
         problems = self._bad_quotes([claim for claim in self._spec.claims if claim.id in self._written])
         if problems and not self._sent_back:
             self._sent_back = True
-            raise ToolRefused("\n".join(["All is recorded. Send only these claims again, and finish.", *problems]))
+            raise ToolRefused("\n".join(["All is recorded. Record only these claims again, and finish.", *problems]))
         self._loop.outcome = self._spec.model_copy(update={"summary": asked.summary or self._spec.summary})
         return said
 

@@ -1,6 +1,6 @@
 """What a tool is, and how a call to one becomes a result."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 from typing import Any, TypeVar
@@ -34,11 +34,22 @@ class Tool:
     builds: bool = False
 
 
-def tool(name: str, arguments: type[A], run: Callable[[A], str], *, builds: bool = False, about: str = "") -> Tool:
+def tool(
+    name: str,
+    arguments: type[A],
+    run: Callable[[A], str],
+    *,
+    builds: bool = False,
+    about: str = "",
+    unlisted: Collection[str] = (),
+) -> Tool:
+    """`unlisted` names optional arguments that are taken, but left out of what the model is told."""
     schema = _schema(arguments)
     about = about or " ".join(schema["description"].split())
     parameters = _plain(schema, schema.get("$defs", {}))
     parameters.pop("description", None)
+    for argument in unlisted:
+        del parameters["properties"][argument]
     return Tool(Signature(name, about, parameters), arguments, run, builds)
 
 

@@ -60,7 +60,7 @@ class CheckArguments(Arguments):
 class FinishCode(Arguments):
     """Hand your code in for verification."""
 
-    summary: str = Field(description="Your approach, in a few sentences")
+    summary: str = Field(description="Your approach, and any input on which your code may differ from the old")
 
 
 class AskPerson(Arguments):
@@ -110,13 +110,14 @@ class _Agent:
     def _sections(self) -> list[PromptSection]:
         ctx, brief, config = self._ctx, self._brief, self._ctx.project.config
         own = list(dict.fromkeys([*self._files.changed, *brief.files]))
-        landed = [path for done in brief.conclusions for path in done.files]
+        landed = [path for done in brief.conclusions if done.direct for path in done.files]
+        shown = [*own, *landed, *prompting.context_paths(brief, self._files)]
         rules = [rule.model_dump_json(exclude_defaults=True) for rule in config.rules_for(brief.task.name)]
         job = prompting.render("coder_job", checks=[check.run for check in config.checks], rules=rules, own=own)
         return [
             *prompting.background(ctx, brief, self._loop.old),
             *prompting.old_code(brief, self._loop.old),
-            *prompting.related_files(brief, self._files, [config.verify.new, config.verify.old], [*own, *landed]),
+            *prompting.related_files(brief, self._files, [config.verify.new], shown),
             prompting.examples(ctx),
             PromptSection("job", "Your job", job),
             PromptSection("plan", "Your plan", self._plan),

@@ -5,6 +5,9 @@ from collections.abc import Collection, Sequence
 
 from likewise.spec.claims import Answer, Claim, Question, Ruling, Spec
 
+_BUG_OPTIONS = ["Keep it", "Fix it"]
+_KEEP = re.compile(r"keep( it| this| that)?( as( it)? is)?")
+
 
 def amend(
     spec: Spec, claims: Sequence[Claim], questions: Sequence[Question], drop: Collection[str], rulings: Sequence[Ruling]
@@ -46,6 +49,35 @@ def open_questions(questions: Sequence[Question], answers: Sequence[Answer]) -> 
 
 def answer_to(question: str, answers: Sequence[Answer]) -> Answer | None:
     return next((answer for answer in reversed(answers) if _normalized(answer.question) == _normalized(question)), None)
+
+
+def with_options(question: Question) -> Question:
+    if question.suspected_bug and not question.options:
+        return question.model_copy(update={"options": _BUG_OPTIONS})
+    return question
+
+
+def with_bugs_kept(spec: Spec, answers: Sequence[Answer]) -> Spec | None:
+    """The spec with its questions settled, if each was answered "keep it" and a claim already states that code."""
+    kept: set[str] = set()
+    for question in spec.questions:
+        answer = answer_to(question.text, answers)
+        lines = [(citation.path, line) for citation in question.citations for line in citation.lines]
+        stating = [claim.id for claim in spec.claims if any(claim.cites(*line) for line in lines)]
+        if not (question.suspected_bug and stating and answer and _says_only_keep(question, answer.answer)):
+            return None
+        kept.update(stating)
+    if not kept:
+        return None
+    claims = [claim.model_copy(update={"kept_bug": claim.kept_bug or claim.id in kept}) for claim in spec.claims]
+    return Spec(summary=spec.summary, claims=claims)
+
+
+def _says_only_keep(question: Question, answer: str) -> bool:
+    """Any further word of a person's may change the rule, and takes a model to read. An option's label does not."""
+    if answer in question.options:
+        answer = answer.rpartition(":")[2]
+    return "?" not in answer and _KEEP.fullmatch(_normalized(answer).removesuffix(" !")) is not None
 
 
 def _normalized(text: str) -> str:

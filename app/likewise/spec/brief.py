@@ -28,6 +28,7 @@ class Conclusion(Value):
     task: str
     spec: Spec
     files: list[str]
+    direct: bool = True  # False for a dependency of a dependency
 
 
 class Brief(Value):

@@ -1,6 +1,6 @@
 """A brief as Markdown: whole, for whoever takes a task over, and in parts, for prompts."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 
 from likewise.base.text import shorten
 from likewise.project.plan import TaskPlan
@@ -35,11 +35,11 @@ def render_brief(brief: Brief) -> str:
     return "\n\n".join([f"# Task {brief.task.name}", *parts]) + "\n"
 
 
-def task(plan: TaskPlan) -> str:
+def task(plan: TaskPlan, known_goal: str = "") -> str:
     lines = ", ".join(f"{span.path}:{span.first}-{span.last}" for span in plan.lines)
     facts = {
         "Task": plan.name,
-        "Its goal": plan.goal,
+        "Its goal": plan.goal if plan.goal != known_goal else "",
         "Old code": ", ".join(plan.source),
         "Its part of the old code": lines,
         "Paths that may be written": ", ".join(plan.write),
@@ -75,12 +75,14 @@ def conclusions(brief: Brief) -> str:
     lines = []
     for done in brief.conclusions:
         lines.append(f"Task {done.task}, now in {', '.join(done.files) or 'no new file'}. {done.spec.summary}".strip())
-        lines += [f"- {claim.text} ({_places(claim.citations) or 'inferred'})" for claim in done.spec.claims]
+        lines += [f"- {claim.text}{'' if claim.observed else ' (inferred)'}" for claim in done.spec.claims]
     return _joined(lines)
 
 
 def spec(brief: Brief) -> str:
-    return _joined([brief.spec.summary, *map(_claim, brief.spec.claims), _questions(brief)])
+    """For a prompt, which has the old code with its line numbers, and so needs no quote that was found in it."""
+    claims = [_claim(claim, shown=brief.task.source) for claim in brief.spec.claims]
+    return _joined([brief.spec.summary, *claims, _questions(brief)])
 
 
 def earlier_setbacks(brief: Brief) -> str:
@@ -104,15 +106,17 @@ def _setback(setback: Setback, text: str) -> str:
     return f"{setback.kind.capitalize()}{when}.{approach}\n{text}"
 
 
-def _claim(claim: Claim) -> str:
+def _claim(claim: Claim, shown: Sequence[str] = ()) -> str:
     kind: str = claim.kind
     if claim.kept_bug:
         kind += ", a bug kept on purpose"
     head = f"- [{claim.id}] ({kind}) {claim.text}"
     parts = {"Given": claim.given, "When": claim.when, "Then": claim.then}
-    quotes = [
-        f"  {_places([one]) or f'{one.path}, not found'}: {' '.join(one.quote.split())}" for one in claim.citations
-    ]
+    pointed_to = [one for one in claim.citations if one.path in shown and one.first is not None]
+    if pointed_to:
+        head += f" ({_places(pointed_to)})"
+    quoted = [one for one in claim.citations if one not in pointed_to]
+    quotes = [f"  {_places([one]) or f'{one.path}, not found'}: {' '.join(one.quote.split())}" for one in quoted]
     return _joined([head, *(f"  {word}: {part}" for word, part in parts.items() if part), *quotes])
 
 
@@ -124,13 +128,18 @@ def _questions(brief: Brief) -> str:
 
 
 def _places(citations: list[Citation]) -> str:
-    return ", ".join(_place(citation) for citation in citations if citation.first is not None)
+    """Such as `old/fee.py:3,7-9`."""
+    spans: dict[str, list[str]] = {}
+    for one in citations:
+        if one.first is not None:
+            spans.setdefault(one.path, []).append(_span(one))
+    return ", ".join(f"{path}:{','.join(found)}" for path, found in spans.items())
 
 
-def _place(citation: Citation) -> str:
+def _span(citation: Citation) -> str:
     if citation.last == citation.first:
-        return f"{citation.path}:{citation.first}"
-    return f"{citation.path}:{citation.first}-{citation.last}"
+        return str(citation.first)
+    return f"{citation.first}-{citation.last}"
 
 
 def _evidence(brief: Brief) -> str:

@@ -6,10 +6,11 @@ from likewise.base.errors import ModelStuck
 from likewise.coder.specifier import build_spec
 from likewise.infra.app_context import NodeTraits
 from likewise.infra.postgres.database import Tx
+from likewise.llm.chat import Step
 from likewise.reviews.review import Subject
 from likewise.reviews.spec_approval import spec_digest, spec_is_approved
 from likewise.runs import findings, specs
-from likewise.spec.amending import open_questions, respecting
+from likewise.spec.amending import open_questions, respecting, with_bugs_kept
 from likewise.spec.brief import Brief, Setback
 from likewise.spec.claims import Question, Spec
 from likewise.verifier.assessing import assess_spec
@@ -38,15 +39,31 @@ def build(ctx: NodeContext, state: State) -> Result[Literal["ready", "needs_peop
         entry = specs.find(tx, ctx.task.id, version)
     if entry is None:
         brief = ctx.brief()
-        try:
-            draft = _draft(ctx, brief, round)
-        except ModelStuck as error:
-            return trouble("model_stuck", str(error)).updating({"spec_round": round})
-        entry = store_spec(ctx, version, draft, round)
+        settled = _settled_without_a_model(ctx, brief, round)
+        if settled:
+            entry = store_spec(ctx, version, settled)
+        else:
+            try:
+                draft = _draft(ctx, brief, round)
+            except ModelStuck as error:
+                return trouble("model_stuck", str(error)).updating({"spec_round": round})
+            entry = store_spec(ctx, version, draft, round)
     update: Update = {"spec_version": version, "spec_round": round}
     if _needs_people(ctx, entry.spec):
         return Result("needs_people", update)
     return Result("ready", update)
+
+
+def _settled_without_a_model(ctx: NodeContext, brief: Brief, round: int) -> Spec | None:
+    """The round counts all the same, so that a replay file's later rounds are found."""
+    if ctx.config.spec != "model" or respecting(brief.spec, brief.rulings) != brief.spec:
+        return None
+    if any(setback.spec_version == brief.spec_version for setback in brief.setbacks):
+        return None
+    model = ctx.agent_context().model
+    if model.replayed and model.can_answer(Step(ctx.task.name, "spec", round, 1)):
+        return None  # the file's later replies may build on this one
+    return with_bugs_kept(brief.spec, brief.answers)
 
 
 def _draft(ctx: NodeContext, brief: Brief, round: int) -> Spec:
