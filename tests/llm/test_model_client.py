@@ -228,6 +228,7 @@ USE_RESPONSES = failure(
     [
         ("gpt-5.6", lambda asked: "messages" in asked.body, USE_RESPONSES),
         ("codex", lambda asked: "input" in asked.body, Answer(status=404, body="404 page not found")),
+        ("codex", lambda asked: "include" in asked.body, failure(400, "Encrypted content is not supported with this")),
         ("o3", lambda asked: asked.body["stream"], failure(400, "Your organization must be verified to stream this")),
         ("m", lambda asked: "stream_options" in asked.body, failure(422, "Extra inputs: body.stream_options")),
         ("m", lambda asked: "max_tokens" in asked.body, failure(400, "Use 'max_completion_tokens' instead.")),

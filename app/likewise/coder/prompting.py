@@ -70,10 +70,9 @@ def assemble(sections: Sequence[PromptSection], tokens: int, scrub: Callable[[st
 
 def background(ctx: AgentContext, brief: Brief, old: Files) -> list[PromptSection]:
     """What every role is told first, from the most widely shared to the task's own."""
-    sizes = [f"{path} ({len(split_lines(text))})" for path, text in _texts(old, brief.task.source[:_MOST_FILES])]
+    sizes = {path: len(split_lines(text)) for path, text in _texts(old, brief.task.source[:_MOST_FILES])}
     task = [
-        brief_text.task(brief.task, known_goal=brief.goal),
-        f"- Lines of old code: {', '.join(sizes)}",
+        brief_text.task(brief.task, known_goal=brief.goal, sizes=sizes),
         f"- Harness for the old code: `{ctx.project.config.verify.old}`",
         f"- Harness for the new code: `{ctx.project.config.verify.new}`",
     ]
@@ -120,7 +119,7 @@ def related_files(brief: Brief, files: Files, commands: Sequence[str], more: Seq
     paths = [path for path in dict.fromkeys(wanted) if files.has(path) and path not in brief.notes]
     paths = [path for path in paths if path in more or path not in brief.task.source]
     return [
-        PromptSection(path, f"File: {path}", text.rstrip(), "file") for path, text in _texts(files, paths[:_MOST_FILES])
+        PromptSection(path, f"File: {path}", _fenced(text), "file") for path, text in _texts(files, paths[:_MOST_FILES])
     ]
 
 
@@ -134,6 +133,14 @@ def setbacks(brief: Brief) -> list[PromptSection]:
         PromptSection("history", "Earlier setbacks", brief_text.earlier_setbacks(brief)),
         PromptSection("failure", "Why this came back to you", brief_text.last_setback(brief)),
     ]
+
+
+def _fenced(text: str) -> str:
+    """So that a file's comments and headings are not taken for the prompt's own."""
+    fence = "```"
+    while fence in text:
+        fence *= 2
+    return f"{fence}\n{text.rstrip()}\n{fence}"
 
 
 def _texts(files: Files, paths: Sequence[str]) -> Iterator[tuple[str, str]]:

@@ -17,6 +17,7 @@ from likewise.base.values import JsonText
 from likewise.coder.agent_context import AgentContext
 from likewise.coder.files import Files
 from likewise.coder.tool import Arguments, Tool, ToolRefused, tool
+from likewise.compare.answers import read_reply
 from likewise.compare.evidence import Case
 from likewise.llm.chat import count_tokens
 
@@ -26,7 +27,6 @@ MAX_ASKED = 50
 MAX_COMPARED = 10
 _SEARCH_S = 20
 _HEADER_TOKENS = 150
-_OUTPUT = regex.compile(r'\{\s*"output"')
 DIFFER = "DIFFER on input"
 _NO_EXPERIMENTS = "Not run: the harness reaches the network and is not marked disposable, so only its cases may run."
 
@@ -109,10 +109,10 @@ def compare_tool(ctx: AgentContext, files: Files) -> Tool:
             tried = ctx.compare(tree, Case(id="compare", input=valid))
             if tried.differences:
                 lines.append(f"{DIFFER} {place}: old {tried.old}, new {tried.new}")
-            elif _OUTPUT.match(tried.old):
-                answered.append(str(place))
-            else:  # the input may only have had the wrong shape
+            elif read_reply(tried.old).kind == "error":  # the input may only have had the wrong shape
                 lines.append(f"Both refuse input {place}: {shorten(tried.old, 200)}")
+            else:
+                answered.append(str(place))
         if answered:
             lines.append(f"Inputs that agree: {', '.join(answered)}")
         return "\n".join(lines)

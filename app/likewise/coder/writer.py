@@ -114,11 +114,13 @@ class _Agent:
         shown = [*own, *landed, *prompting.context_paths(brief, self._files)]
         rules = [rule.model_dump_json(exclude_defaults=True) for rule in config.rules_for(brief.task.name)]
         job = prompting.render("coder_job", checks=[check.run for check in config.checks], rules=rules, own=own)
+        # A later attempt has its failure to go by.
+        examples = [] if brief.files else [prompting.examples(ctx)]
         return [
             *prompting.background(ctx, brief, self._loop.old),
             *prompting.old_code(brief, self._loop.old),
             *prompting.related_files(brief, self._files, [config.verify.new], shown),
-            prompting.examples(ctx),
+            *examples,
             PromptSection("job", "Your job", job),
             PromptSection("plan", "Your plan", self._plan),
             *prompting.setbacks(brief),

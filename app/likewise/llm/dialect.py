@@ -19,6 +19,7 @@ class Dialect:
     stream: bool
     older_limit: bool  # `max_tokens` in place of `max_completion_tokens`
     stream_usage: bool = True
+    encrypted_reasoning: bool = True  # a model that does not reason refuses to be asked for it
     # Gemini wants a signature on each turn's first call, and takes a placeholder for a turn that was stored without.
     sign_calls: bool = False
 
@@ -43,6 +44,8 @@ def adapted(dialect: Dialect, error: ProviderError, endpoint: Endpoint) -> Diale
         return replace(dialect, older_limit=False)
     if "missing a thought_signature" in error.text:
         return replace(dialect, sign_calls=True)
+    if "Encrypted content is not supported" in error.text:
+        return replace(dialect, encrypted_reasoning=False)
     if "stream_options" in error.text:
         return replace(dialect, stream_usage=False)
     if _NO_STREAM.search(error.text):

@@ -67,7 +67,8 @@ def complete(
             reply = _ask(endpoint, dialect, request, output, learnt)
         except _Refusal as refusal:
             refusals[dialect] = refusal
-            dialect = adapted(dialect, refusal.error, endpoint)
+            if not refusal.begun:
+                dialect = adapted(dialect, refusal.error, endpoint)
         else:
             learnt[endpoint] = dialect
             return reply
@@ -114,7 +115,9 @@ def _send(
     options: dict[str, Any] = {"extra_headers": {_STEP_HEADER: urlencode(request.step._asdict())}}
     if dialect.api == "responses":
         # The conversation is ours to store, so the provider hands its reasoning over.
-        options |= {"store": False, "include": ["reasoning.encrypted_content"], "max_tokens": request.reply_tokens}
+        options |= {"store": False, "max_tokens": request.reply_tokens}
+        if dialect.encrypted_reasoning:
+            options["include"] = ["reasoning.encrypted_content"]
     elif dialect.older_limit:
         options["extra_body"] = {"max_tokens": request.reply_tokens}
     else:

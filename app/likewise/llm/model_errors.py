@@ -125,7 +125,7 @@ def provider_error(status: int, body: object, headers: Mapping[str, str]) -> Pro
     if isinstance(metadata, dict):
         codes.add(str(metadata.get("error_type")))
     if status == IN_A_REPLY and re.fullmatch(r"[45][0-9][0-9]", str(fields.get("code"))):
-        status = int(fields["code"])
+        status = int(str(fields["code"]))
     wait_s = retry_after(headers)
     delay = _RETRY_DELAY.search(text)
     if wait_s is None and delay:
@@ -135,7 +135,7 @@ def provider_error(status: int, body: object, headers: Mapping[str, str]) -> Pro
 
 def read_error(error: ProviderError, endpoint: Endpoint, *, begun: bool = False) -> Fault | Overflow | ModelReply:
     """A ModelReply stands for a reply that was withheld. `begun`: a part of the reply came before the error."""
-    cause = next((sign.cause for sign in _SIGNS if sign.shown_by(error)), "request")
+    cause: Cause = next((sign.cause for sign in _SIGNS if sign.shown_by(error)), "request")
     said = shorten(clean(" ".join(endpoint.without_key(error.text).split())), 500)
     if cause == "overflow":
         named = _NAMED_WINDOW.search(error.text)

@@ -35,12 +35,14 @@ def render_brief(brief: Brief) -> str:
     return "\n\n".join([f"# Task {brief.task.name}", *parts]) + "\n"
 
 
-def task(plan: TaskPlan, known_goal: str = "") -> str:
+def task(plan: TaskPlan, known_goal: str = "", sizes: Mapping[str, int] | None = None) -> str:
+    """`sizes` has the number of lines of source files."""
+    sized = {path: f"{path} ({size} lines)" for path, size in (sizes or {}).items()}
     lines = ", ".join(f"{span.path}:{span.first}-{span.last}" for span in plan.lines)
     facts = {
         "Task": plan.name,
         "Its goal": plan.goal if plan.goal != known_goal else "",
-        "Old code": ", ".join(plan.source),
+        "Old code": ", ".join(sized.get(path, path) for path in plan.source),
         "Its part of the old code": lines,
         "Paths that may be written": ", ".join(plan.write),
         "Further context": ", ".join(plan.read),
@@ -107,13 +109,17 @@ def _setback(setback: Setback, text: str) -> str:
 
 
 def _claim(claim: Claim, shown: Sequence[str] = ()) -> str:
-    kind: str = claim.kind
+    head = f"- [{claim.id}]"
+    if claim.kind != "logic":
+        head += f" ({claim.kind})"
     if claim.kept_bug:
-        kind += ", a bug kept on purpose"
-    head = f"- [{claim.id}] ({kind}) {claim.text}"
+        head += " (a bug kept on purpose)"
+    head += f" {claim.text}"
     parts = {"Given": claim.given, "When": claim.when, "Then": claim.then}
     pointed_to = [one for one in claim.citations if one.path in shown and one.first is not None]
-    if pointed_to:
+    if pointed_to and len(shown) == 1:
+        head += f" (lines {','.join(map(_span, pointed_to))})"
+    elif pointed_to:
         head += f" ({_places(pointed_to)})"
     quoted = [one for one in claim.citations if one not in pointed_to]
     quotes = [f"  {_places([one]) or f'{one.path}, not found'}: {' '.join(one.quote.split())}" for one in quoted]
