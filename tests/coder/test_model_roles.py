@@ -134,6 +134,7 @@ def test_a_replayed_or_stored_judge_that_compared_nothing_still_finishes(ctx, tm
     assert not server.requests
 
 
+@pytest.mark.slow
 def test_the_judge_is_shown_the_harness_and_the_coder_s_declared_limits(engine, model):
     port = call("write", path="port/main.py", content=RIGHT)
     model.script = capable(coder=lambda asked: calls(port, call("finish", summary="Floats may differ.")))
@@ -145,6 +146,7 @@ def test_the_judge_is_shown_the_harness_and_the_coder_s_declared_limits(engine, 
     assert asked.text.count("return n * 2 + 1") == 1
 
 
+@pytest.mark.slow
 def test_keeping_a_bug_costs_no_spec_round_and_the_approver_sees_it(engine, model):
     question = {"id": "ten", "text": "Is ten meant to count double?", "suspected_bug": True}
     question["citations"] = [quoting("if n >= 10:", "legacy/main.py")]
