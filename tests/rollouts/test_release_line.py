@@ -332,6 +332,16 @@ def test_live_task_is_rolled_back_by_its_id_in_a_run_that_reused_it(engine, prod
     assert_sound(engine, prod)
 
 
+def test_approval_from_before_a_rollback_is_not_reused(engine, prod):
+    first = engine.start(prod.project(config=REVIEWED, steps=[100])).settle().approve().settle().task()
+    second = engine.start(builds_on=first.run_id).settle().run
+    assert engine.status() == "done"
+    roll_back(engine.ctx, first.id, "oncall", "Looks wrong.")
+
+    engine.settle().start(builds_on=second.id).settle()
+    assert (bool(engine.task().reused_from), engine.review().kind, prod.percent()) == (True, "release", 0)
+
+
 def test_run_that_lacks_another_runs_live_code_is_not_deployed(engine, prod):
     engine.start(prod.project("ab", config=REVIEWED, steps=[100])).settle().approve("a").settle()
     live = engine.task("a").id

@@ -9,7 +9,7 @@ from likewise.operations.figures import run_figures
 from likewise.operations.report import summarise
 from likewise.reviews import reviews
 from likewise.reviews.review import Subject
-from likewise.rollouts.line.approvals import approvals_needed, release_digest, run_digest
+from likewise.rollouts.line.approvals import approvals_needed, release_digest, review_covers, run_digest
 from likewise.rollouts.line.lineage import count_rollbacks, inputs_to_inherit
 from likewise.runs import attempts, runs, schedule, specs, tasks
 from likewise.runs.attempts import Attempt
@@ -82,12 +82,9 @@ def _risk(ctx: NodeContext, state: State, attempt: Attempt) -> Risk:
 
 
 def _earlier_approval(tx: Tx, ctx: NodeContext, attempt: Attempt, original: Attempt | None) -> str | None:
-    if not (original and original.review_id):
-        return None
-    review = reviews.get(tx, original.review_id)
-    if review.digest != release_digest(tx, ctx.run, ctx.task, attempt):
-        return None
-    return review.id
+    if original and original.review_id and review_covers(tx, ctx.run, ctx.task, attempt, original.review_id):
+        return original.review_id
+    return None
 
 
 @node(NodeTraits(next_step="A person must approve or reject the release.", place=(4.5, 0), drawn=("approved",)))

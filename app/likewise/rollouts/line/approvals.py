@@ -3,7 +3,7 @@
 from likewise.base.values import digest
 from likewise.infra.postgres.database import Tx
 from likewise.reviews import reviews
-from likewise.rollouts.line.lineage import count_rollbacks
+from likewise.rollouts.line.lineage import count_rollbacks, rolled_back_since
 from likewise.rollouts.rollout import Rollout
 from likewise.runs import added_cases, attempts, findings, runs, specs, tasks
 from likewise.runs.attempts import Attempt
@@ -42,7 +42,14 @@ def attempt_is_approved(tx: Tx, run: Run, task: Task, number: int) -> bool:
         return False
     if attempt.review_id is None:
         return approvals_needed(tx, run, task, attempt) == 0
-    review = reviews.get(tx, attempt.review_id)
+    return review_covers(tx, run, task, attempt, attempt.review_id)
+
+
+def review_covers(tx: Tx, run: Run, task: Task, attempt: Attempt, review_id: str) -> bool:
+    """An approval that a reused task has from an earlier run does not outlast a rollback."""
+    review = reviews.get(tx, review_id)
+    if review.thread_id != task.id and rolled_back_since(tx, task.id, review.created_at):
+        return False
     return review.status == "approved" and review.digest == release_digest(tx, run, task, attempt)
 
 

@@ -4,6 +4,7 @@ The tasks of one name in a project's runs are the same task.
 """
 
 from collections.abc import Iterable, Iterator
+from datetime import datetime
 
 from likewise.base.values import JsonText, digest
 from likewise.infra.postgres.database import Tx, new_id
@@ -34,6 +35,15 @@ def count_rollbacks(tx: Tx, task_id: str) -> int:
         {"task": task_id},
     )
     return int(row["count"])
+
+
+def rolled_back_since(tx: Tx, task_id: str, moment: datetime) -> bool:
+    found = tx.execute(
+        f"{_NAMESAKES} SELECT 1 FROM namesakes JOIN rollouts ON thread_id IN (namesakes.id, namesakes.run_id)"
+        " WHERE status IN ('rolling_back', 'rolled_back') AND NOT withdrawn AND changed_at > %(moment)s LIMIT 1",
+        {"task": task_id, "moment": moment},
+    )
+    return found.rowcount > 0
 
 
 def inputs_to_inherit(tx: Tx, task_id: str, turn: int) -> list[JsonText]:
