@@ -21,12 +21,6 @@ def _no_settings_of_the_developer():
         yield
 
 
-@pytest.fixture(autouse=True)
-def _time_for_the_whole_search(monkeypatch):
-    """A slow machine would try fewer inputs, and so find other cases."""
-    monkeypatch.setattr("likewise.verifier.strength.measuring.SEARCH_S_A_MUTANT", 30)
-
-
 @pytest.fixture(scope="session")
 def postgres(tmp_path_factory):
     server = Server(tmp_path_factory.mktemp("postgres"))

@@ -67,11 +67,8 @@ def compare_with_grid(folder, task, mutants):
     """The strength of two cases alone, with generated ones, and with the grid. All three have the same mutants."""
     oracle = two_case_oracle(folder, task, mutants)
     grid = [Case(id=f"grid-{number}", input=json.dumps(given)) for number, given in enumerate(GRIDS[task]())]
+    generated = measure(oracle, Spec())
     with pytest.MonkeyPatch.context() as patch:
-        # With time to spare, a busy machine gets the same figures as an idle one.
-        for limit in ("MUTANTS_S", "SEARCH_S", "SEARCH_S_A_MUTANT"):
-            patch.setattr(strength_module, limit, 3600)
-        generated = measure(oracle, Spec())
         patch.setattr(strength_module._Measuring, "derive_cases", lambda self: None)
         alone, dense = measure(oracle, Spec()), measure(replace(oracle, extra_cases=grid), Spec())
     return alone, generated, dense

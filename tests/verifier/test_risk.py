@@ -2,7 +2,7 @@ from dataclasses import replace
 
 import pytest
 
-from likewise.compare.evidence import Counts, Evidence, Mutant, Strength
+from likewise.compare.evidence import Counterexample, Counts, Evidence, Mutant, Search, Strength
 from likewise.spec.brief import Judgement
 from likewise.spec.claim_statuses import standings
 from likewise.spec.claims import Spec
@@ -28,6 +28,12 @@ medium = ["port/api/**"]
 """
 KILLED = Mutant(path="old.py", line=2, before=">", after=">=", killed_by=["c1"])
 SURVIVOR = Mutant(path="old.py", line=4, before=">", after=">=")
+PASSED = Evidence(verdict="pass", search=Search(tried=2000, complete=True))
+UNUSUAL = Counterexample(id="search-1", input="null", old="{}", new="{}", why="`grams` is null")
+
+
+def passed(**changed):
+    return {"evidence": PASSED.model_copy(update=changed)}
 
 
 @pytest.fixture(scope="module")
@@ -41,7 +47,7 @@ def risk_of(oracle, files=(), quotes=("if grams > 2000",), **changed):
     written = {"port/size.js": PORT, **dict(files)}
     facts = {
         "strength": Strength(mutants=[KILLED]),
-        "evidence": Evidence(verdict="pass"),
+        "evidence": PASSED,
         "candidate": oracle.base.with_files({path: text.encode() for path, text in written.items()}),
         "judgement": Judgement(),
         "replans": 0,
@@ -77,6 +83,11 @@ def test_a_clean_and_covered_task_is_low_risk(oracle):
         ({"quotes": ("if grams > 100",)}, "medium", "Uncovered claims"),
         ({"strength": None}, "medium", "unmeasured"),
         ({"strength": Strength()}, "medium", "unmeasured"),
+        (passed(search=None), "medium", "No made-up input was tried"),
+        (passed(search=Search(tried=9, left_out="The search ended after 9.")), "medium", "ended after 9"),
+        (passed(search=Search(tried=9, complete=True, left_out="One was slow.")), "medium", "One was slow"),
+        (passed(unusual=[UNUSUAL]), "medium", "unusual inputs: `grams` is null"),
+        (passed(unexercised=[SURVIVOR]), "medium", "No input exercises some logic of the new code"),
         ({"strength": Strength(mutants=[KILLED], timed_out=True)}, "medium", "Time ran out"),
         ({"strength": Strength(mutants=[KILLED, SURVIVOR])}, "medium", "1 of 2 mutants survived the cases: old.py:4"),
         ({"evidence": Evidence(verdict="pass", sandboxed=False)}, "medium", "no sandbox"),

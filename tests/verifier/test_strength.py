@@ -36,7 +36,7 @@ def arguments_of(strength):
 
 @pytest.fixture
 def no_search(monkeypatch):
-    monkeypatch.setattr(strength_module, "SEARCH_S", 0)
+    monkeypatch.setattr(strength_module._Measuring, "derive_cases", lambda self: None)
 
 
 @pytest.mark.parametrize("language", BANDS)

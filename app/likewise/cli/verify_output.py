@@ -2,8 +2,10 @@
 
 import re
 import sys
+import time
 from collections import Counter
-from contextlib import AbstractContextManager, nullcontext
+from collections.abc import Iterator
+from contextlib import contextmanager
 from decimal import Decimal
 
 from rich.console import Console
@@ -11,7 +13,17 @@ from rich.text import Text
 
 from likewise.base.json_text import Json, dump_json, parse_json
 from likewise.base.text import counted, shorten
-from likewise.compare.evidence import Evidence, Mismatch, MismatchGroup, Strength, Verdict
+from likewise.compare.evidence import (
+    Counterexample,
+    Evidence,
+    Mismatch,
+    MismatchGroup,
+    Mutant,
+    Search,
+    Strength,
+    Verdict,
+)
+from likewise.verifier.oracle import Progress, silent
 from likewise.verifier.working_tree import Findings
 
 _COLOURS = {"pass": "green", "fail": "red", "inconclusive": "yellow", "fault": "magenta"}
@@ -20,28 +32,35 @@ _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\u
 _MAX_GROUPS = 8
 _MAX_SURVIVORS = 20
 _MAX_LOG_LINES = 20
+_LONGEST_VALUE = 300
+_PROGRESS_EVERY_S = 30
+_WEAK_SHARE = 0.7  # of mutants killed
 
 
 class JsonOutput:
     def __init__(self) -> None:
         self._tasks: list[Json] = []
 
-    def working_on(self, name: str) -> AbstractContextManager[object]:
-        return nullcontext()
+    @contextmanager
+    def working_on(self, name: str) -> Iterator[Progress]:
+        yield silent
 
     def add(self, findings: Findings, written: int | None) -> None:
         evidence, strength = findings.evidence, findings.strength or Strength()
+        search = evidence.search or Search()
+        whole_inputs = {each.id: each.input for each in evidence.found}
+        whole_inputs |= {case.id: case.input for case in strength.generated}
         self._tasks.append(
             {
                 "name": findings.task.name,
                 "verdict": evidence.verdict,
                 "cases": {kind: Decimal(count) for kind, count in evidence.counts},
                 "mutants": {"total": Decimal(len(strength.mutants)), "killed": Decimal(strength.killed)},
-                "mismatches": [_as_json(mismatch) for mismatch in evidence.mismatches],
-                "survivors": [
-                    {"path": each.path, "line": Decimal(each.line), "before": each.before, "after": each.after}
-                    for each in strength.survivors
-                ],
+                "mismatches": [_as_json(mismatch, whole_inputs) for mismatch in evidence.mismatches],
+                "survivors": [_mutant_as_json(each) for each in strength.survivors],
+                "search": {"tried": Decimal(search.tried), "complete": search.complete},
+                "unusual": [_unusual_as_json(each) for each in evidence.unusual],
+                "unexercised": [_mutant_as_json(each) for each in evidence.unexercised],
                 "reasons": [*evidence.reasons],
                 "warnings": [*evidence.warnings],
             }
@@ -53,8 +72,19 @@ class JsonOutput:
         sys.stdout.buffer.write(dump_json({"verdict": verdict, "tasks": self._tasks}).encode() + b"\n")
 
 
-def _as_json(mismatch: Mismatch) -> Json:
+def _mutant_as_json(mutant: Mutant) -> Json:
+    place: dict[str, Json] = {"path": mutant.path, "line": Decimal(mutant.line), "column": Decimal(mutant.column)}
+    return {**place, "before": mutant.before, "after": mutant.after}
+
+
+def _unusual_as_json(unusual: Counterexample) -> Json:
+    answers = {"old": parse_json(unusual.old), "new": parse_json(unusual.new)}
+    return {"input": parse_json(unusual.input), **answers, "why": unusual.why}
+
+
+def _as_json(mismatch: Mismatch, whole_inputs: dict[str, str]) -> Json:
     found: dict[str, Json] = {"id": mismatch.id, "path": mismatch.path}
+    found["input"] = parse_json(whole_inputs.get(mismatch.id, mismatch.input))
     for side, text in (("old", mismatch.old), ("new", mismatch.new)):
         if text is None:
             found[side] = None
@@ -69,15 +99,35 @@ def _plain(text: str) -> str:
     return _CONTROL.sub(lambda found: ascii(found[0])[1:-1], text)
 
 
+def _progress_line(name: str, stage: str, done: int, total: int) -> str:
+    return f"Verifying {name}. {stage}: {done:,} of {total:,}"
+
+
+class _ProgressLog:
+    """For a log, such as CI's: a line on stderr from time to time, and none if the work is quick."""
+
+    def __init__(self, name: str) -> None:
+        self._name = name
+        self._last = time.monotonic()
+
+    def __call__(self, stage: str, done: int, total: int) -> None:
+        if time.monotonic() - self._last >= _PROGRESS_EVERY_S:
+            self._last = time.monotonic()
+            print(_progress_line(self._name, stage, done, total), file=sys.stderr, flush=True)
+
+
 class Screen:
     def __init__(self) -> None:
         self._console = Console(highlight=False)
         self._verdicts = Counter[Verdict]()
 
-    def working_on(self, name: str) -> AbstractContextManager[object]:
+    @contextmanager
+    def working_on(self, name: str) -> Iterator[Progress]:
         if not self._console.is_terminal:
-            return nullcontext()
-        return self._console.status(Text(f"Verifying {name}"))
+            yield _ProgressLog(name)
+            return
+        with self._console.status(Text(f"Verifying {name}")) as status:
+            yield lambda stage, done, total: status.update(Text(_progress_line(name, stage, done, total)))
 
     def add(self, findings: Findings, written: int | None) -> None:
         evidence = findings.evidence
@@ -89,11 +139,16 @@ class Screen:
         for reason in evidence.reasons:
             self._line(2, (reason, colour), prose=True)
         self._counts(evidence)
-        self._strength(findings, written)
+        self._strength(findings)
+        self._search(evidence)
+        self._added(findings, written)
         self._checks(evidence)
         self._groups(evidence.groups, ("old", "new"), "differ")
         self._groups(evidence.unstable, ("first", "then"), "change between runs of the old code")
-        self._survivors(findings.strength)
+        self._unusual(evidence.unusual)
+        if findings.strength:
+            self._mutants("No case notices these changes to the old code", findings.strength.survivors)
+        self._mutants("No input notices these changes to the new code", evidence.unexercised)
         self._claims(findings)
         if evidence.log:
             self._heading("Log")
@@ -146,7 +201,7 @@ class Screen:
             listed = ", ".join(f"{count:,} {_KIND_NAMES.get(kind, kind)}" for kind, count in kinds)
             self._field("Cases", f"{evidence.counts.total:,}: {listed}")
 
-    def _strength(self, findings: Findings, written: int | None) -> None:
+    def _strength(self, findings: Findings) -> None:
         strength = findings.strength
         if strength is None or not strength.mutants:
             if findings.evidence.verdict == "pass":
@@ -157,13 +212,33 @@ class Screen:
             killed += f", {strength.discarded:,} more did not run"
         if strength.timed_out:
             killed += "; the time limit ended the measuring early"
-        self._field("Mutants", killed)
+        if findings.evidence.verdict == "pass" and strength.killed < _WEAK_SHARE * len(strength.mutants):
+            self._field("Mutants", killed, (", so this pass is weak: the cases miss much of the old code", "yellow"))
+        else:
+            self._field("Mutants", killed)
+
+    def _search(self, evidence: Evidence) -> None:
+        search = evidence.search
+        if search is None or not search.tried:
+            if evidence.verdict == "pass":
+                self._field("Search", ("no made-up input was tried, so only the cases were compared", "yellow"))
+            return
+        parts = []
+        if evidence.found:
+            parts.append(f"{sum(each.count for each in evidence.found):,} different")
+        if evidence.unusual:
+            parts.append(f"{sum(each.count for each in evidence.unusual):,} unusual and different")
+        outcome = ", ".join(parts) or "no difference found"
+        if not search.complete:
+            outcome += "; not complete"
+        self._field("Search", f"{counted(search.tried, 'made-up input')}: {outcome}")
+
+    def _added(self, findings: Findings, written: int | None) -> None:
+        generated = findings.strength.generated if findings.strength else []
         if written:
             self._field("Added", f"{counted(written, 'case')} to {findings.task.cases}; commit the file to keep them")
-        elif strength.generated and written is None:
-            self._field(
-                "Added", f"{counted(len(strength.generated), 'case')} to kill survivors; --write-cases keeps them"
-            )
+        elif generated and written is None:
+            self._field("Added", f"{counted(len(generated), 'case')} to kill survivors; --write-cases keeps them")
 
     def _checks(self, evidence: Evidence) -> None:
         for check in evidence.checks:
@@ -180,21 +255,41 @@ class Screen:
             for example in group.examples[:examples_shown]:
                 place = f"  at {example.path}" if example.path != group.path else ""
                 self._line(4, (example.id, "cyan"), place)
-                self._line(6, ("input ", "dim"), shorten(example.input, 300))
+                self._input(example.input, example.change)
                 for side, value, colour in zip(sides, (example.old, example.new), ("green", "red"), strict=True):
                     shown = (shorten(value, 300), colour) if value else "(absent)"
                     self._line(6, (f"{side:<6}", "dim"), shown)
         if len(groups) > _MAX_GROUPS:
             self._line(2, (f"Further paths {verb} too.", "dim"))
 
-    def _survivors(self, strength: Strength | None) -> None:
-        if strength is None or not strength.survivors:
+    def _input(self, text: str, change: str) -> None:
+        """Cutting a long input could hide the very part that matters, which its change shows."""
+        if len(text) <= _LONGEST_VALUE or not change:
+            self._line(6, ("input ", "dim"), shorten(text, _LONGEST_VALUE))
+        if change:
+            self._line(6, ("like  ", "dim"), change)
+
+    def _unusual(self, unusual: list[Counterexample]) -> None:
+        if not unusual:
             return
-        survivors = strength.survivors
-        self._heading("No case notices these changes to the old code")
+        self._heading("The sides differ on unusual inputs, which fails nothing")
+        for each in unusual[:_MAX_GROUPS]:
+            self._line(4, (each.why, "cyan"), f"  {counted(each.count, 'input')}")
+            self._input(each.input, each.as_change)
+            self._line(6, ("old   ", "dim"), (shorten(each.old, _LONGEST_VALUE), "green"))
+            self._line(6, ("new   ", "dim"), (shorten(each.new, _LONGEST_VALUE), "yellow"))
+        if len(unusual) > _MAX_GROUPS:
+            self._line(4, (f"{len(unusual) - _MAX_GROUPS:,} more are in --json.", "dim"))
+        advice = "If one can occur, add it to the cases. If not, `verify.inputs` can rule it out."
+        self._line(4, (advice, "dim"), prose=True)
+
+    def _mutants(self, title: str, survivors: list[Mutant]) -> None:
+        if not survivors:
+            return
+        self._heading(title)
         for mutant in survivors[:_MAX_SURVIVORS]:
             change = f"  `{shorten(mutant.before, 60)}` becomes `{shorten(mutant.after, 60)}`"
-            self._line(4, (f"{mutant.path}:{mutant.line}", "cyan"), change)
+            self._line(4, (f"{mutant.path}:{mutant.line}:{mutant.column}", "cyan"), change)
             self._line(6, (mutant.code, "dim"))
         if len(survivors) > _MAX_SURVIVORS:
             self._line(4, (f"{len(survivors) - _MAX_SURVIVORS:,} more are in --json.", "dim"))

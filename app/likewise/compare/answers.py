@@ -80,6 +80,22 @@ def substance(reply: HarnessAnswer, scope: Scope) -> Substance:
     return reply.kind
 
 
+def is_labelled_nothing(reply: HarnessAnswer, code: str) -> bool:
+    """Whether an output holds only 0 and null beside texts that `code` spells out, as `["refunds", 0, null]` does."""
+    values, leaves = [reply.value], []
+    while values:
+        value = values.pop()
+        if isinstance(value, dict):
+            values += value.values()
+        elif isinstance(value, list):
+            values += value
+        else:
+            leaves.append(value)
+    labels = [leaf for leaf in leaves if isinstance(leaf, str) and (f"'{leaf}'" in code or f'"{leaf}"' in code)]
+    others = [leaf for leaf in leaves if leaf not in labels]
+    return reply.kind == "output" and bool(labels and others) and not any(others)
+
+
 def _substance_of(value: Json, scope: Scope) -> Substance:
     if scope.ignore or value is None:
         return "empty"

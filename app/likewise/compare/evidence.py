@@ -43,6 +43,7 @@ class Mismatch(Value):
     new: JsonText | None
     input: JsonText = "null"
     held_out: bool = False
+    change: str = ""  # for a made-up input, such as "case c1, but `shift` is -1, not 3"
 
 
 class MismatchGroup(Value):
@@ -112,7 +113,14 @@ class Search(Value):
 
     tried: int = 0
     complete: bool = False  # everything that the config asks for was done, or there was no further input to make
-    left_out: str = ""  # if it is not complete: what was left out and why, in whole sentences
+    left_out: str = ""  # what was left out and why, in whole sentences; a complete search may have some too
+
+
+def as_change(source: str, change: str) -> str:
+    """Such as "case c1, but `shift` is -1, not 3"."""
+    if not source:
+        return ""
+    return f"case {source}, but {change}"
 
 
 class Counterexample(Value):
@@ -127,7 +135,11 @@ class Counterexample(Value):
     change: str = ""  # from that case, such as "`shift` is -1, not 3"
     count: int = 1  # of inputs tried that differ like it
     kind: str = ""  # names the group. For an unusual one it depends on the input's oddity alone, so a ruling lasts
-    why: str = ""  # what makes it unusual, such as "`rows[*].city` is null"; "" for a plausible one
+    why: str = ""  # what makes it unusual, such as "`rows.*.city` is null"; "" for a plausible one
+
+    @property
+    def as_change(self) -> str:
+        return as_change(self.source, self.change)
 
     def case(self) -> Case:
         return Case(id=self.id, input=self.input, origin="search")

@@ -42,8 +42,9 @@ def _to_show(evidence: Evidence, revealed: Collection[str]) -> list[Mismatch]:
 
 def _describe(mismatch: Mismatch) -> str:
     place = f"at `{mismatch.path}`" if mismatch.path else "in its whole answer"
+    origin = f" It is {mismatch.change}." if mismatch.change else ""
     return (
-        f"Case {mismatch.id} differs {place}.\n  input: {mismatch.input}\n"
+        f"Case {mismatch.id} differs {place}.{origin}\n  input: {mismatch.input}\n"
         f"  old:   {mismatch.old or '(absent)'}\n  new:   {mismatch.new or '(absent)'}"
     )
 
@@ -63,6 +64,6 @@ def without_digits(output: str) -> str:
 
 def case_to_reveal(evidence: Evidence) -> str | None:
     """The smallest held-out failure, when the coder has no visible one to work on."""
-    if evidence.counts.mismatch > evidence.held_out_failures:
+    if evidence.found or evidence.counts.mismatch > evidence.held_out_failures:
         return None
     return next((each.id for each in evidence.mismatches if each.held_out), None)

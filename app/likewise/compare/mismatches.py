@@ -26,9 +26,11 @@ class _Found:
     difference: Difference = field(compare=False)
     input: JsonText = field(compare=False)
     held_out: bool = field(compare=False)
+    change: str = field(compare=False)
 
     def mismatch(self) -> Mismatch:
-        return as_mismatch(self.id, self.difference, self.input, self.held_out)
+        mismatch = as_mismatch(self.id, self.difference, self.input, self.held_out)
+        return mismatch.model_copy(update={"change": self.change})
 
 
 class _Smallest:
@@ -59,12 +61,12 @@ class Mismatches:
         self._held_counts = Counter[str]()
         self.held_out = 0
 
-    def add(self, case_id: str, given: JsonText, differences: Sequence[Difference]) -> None:
+    def add(self, case_id: str, given: JsonText, differences: Sequence[Difference], change: str = "") -> None:
         held = self._is_held_out(case_id)
         self.held_out += held
         seen = set()
         for order, difference in enumerate(differences):
-            found = _Found(len(given), case_id, order, difference, given, held)
+            found = _Found(len(given), case_id, order, difference, given, held, change)
             self._all.add(found)
             path = shorten(show_path(difference.path, general=True), 500)
             if path not in seen and (path in self._groups or len(self._groups) < _MAX_TRACKED_GROUPS):

@@ -22,8 +22,13 @@ def decide(
     failures: Sequence[str] = (),
     checks: Sequence[CheckResult] = (),
     strength: Strength | None = None,
+    min_killed: float = 0,
+    substantial: bool | None = None,
 ) -> tuple[Verdict, list[str]]:
-    """`faults` are problems of setup or of the old side. `failures` are the new side's, other than mismatches."""
+    """`faults` are problems of setup or of the old side. `failures` are the new side's, other than mismatches.
+
+    `substantial` says whether the sides agreed on real results, where more is known than the counts show.
+    """
     if faults:
         return "fault", list(faults)
     failed = [*failures, *(f"The check `{check.run}` failed." for check in checks if not check.passed)]
@@ -31,13 +36,15 @@ def decide(
         failed.append(f"The new code differs from the old on {counts.mismatch:,} of {counted(counts.total, 'case')}.")
     if failed:
         return "fail", failed
-    doubts = _doubts(counts, strength)
+    if substantial is None:
+        substantial = bool(counts.exact + counts.tolerated)
+    doubts = _doubts(counts, strength, substantial) + _too_few_killed(strength or Strength(), min_killed)
     if doubts:
         return "inconclusive", doubts
     return "pass", []
 
 
-def _doubts(counts: Counts, strength: Strength | None) -> list[str]:
+def _doubts(counts: Counts, strength: Strength | None, substantial: bool) -> list[str]:
     if not counts.total:
         return ['There is no case to compare. Add lines such as {"id": "c1", "input": ...} to the cases file.']
     doubts = []
@@ -46,7 +53,7 @@ def _doubts(counts: Counts, strength: Strength | None) -> list[str]:
             f"The old code disagrees with itself on {counts.unstable:,} of {counted(counts.total, 'case')}. "
             "Freeze its clock and randomness in the harness, or add a rule."
         )
-    elif not counts.exact + counts.tolerated:
+    elif not substantial:
         what = "is waived, empty or an error" if counts.waived else "gives an error or nothing but empty values and 0"
         doubts.append(f"Every case {what}, so agreeing on them shows nothing. Add cases that give real results.")
     if strength and len(strength.mutants) >= MIN_MUTANTS and not strength.killed:
@@ -55,6 +62,18 @@ def _doubts(counts: Counts, strength: Strength | None) -> list[str]:
             "Check that the old harness runs the task's source, and add cases that reach its logic."
         )
     return doubts
+
+
+def _too_few_killed(strength: Strength, min_killed: float) -> list[str]:
+    total = len(strength.mutants)
+    if not min_killed or (total and strength.killed / total >= min_killed):
+        return []
+    if not total:
+        return [f"`min_killed` is {min_killed:g}, but no mutant ran. Let mutants run, or set it to 0."]
+    return [
+        f"The cases kill {strength.killed} of {counted(total, 'mutant')}, a lower share than `min_killed` "
+        f"({min_killed:g}). Add cases that notice the survivors."
+    ]
 
 
 def suggest_rule(group: MismatchGroup, *, reordered: bool) -> str:

@@ -18,7 +18,8 @@ def task_inputs(project: Project, tasks: Sequence[TaskPlan], blobs: Mapping[str,
     def own_files(task: TaskPlan) -> list[str]:
         notes = [pattern.replace("{task}", escape(task.name)) for pattern in config.notes]
         spec_file = config.spec.replace("{task}", task.name)
-        paths = [*task.source, task.cases, spec_file, *files.matching(task.read), *files.matching(notes)]
+        schema = config.verify.inputs_file(task.name) or ""
+        paths = [*task.source, task.cases, schema, spec_file, *files.matching(task.read), *files.matching(notes)]
         return [path for path in paths if path in blobs]
 
     owned = {task.name: own_files(task) for task in tasks}

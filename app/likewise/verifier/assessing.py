@@ -18,6 +18,10 @@ from likewise.verifier.source.source_file import Source, read_source
 _NGRAM_TOKENS = 8  # so many tokens in a row, the same in both files, count as copied
 _COPIED_SHARE = 0.7
 _FEWEST_NGRAMS = 20
+_NO_CONCERN = (
+    "Every case agrees, a complete search found no difference, every claim is covered, every mutant is killed, "
+    "and no sensitive code was found."
+)
 
 
 def assess_spec(oracle: Oracle, spec: Spec) -> Risk:
@@ -61,6 +65,7 @@ def assess(
         *_unread(written),
         *_copies(oracle, [source for path, source in written.items() if path not in oracle.task.source]),
         *risk.from_evidence(evidence),
+        *risk.from_search(evidence),
         *risk.from_spec(spec),
         *risk.from_claim_statuses(spec, standings),
         *risk.from_strength(strength),
@@ -68,9 +73,7 @@ def assess(
     ]
     if removed := [path for path, entry in changes.items() if not entry and path not in oracle.task.source]:
         concerns.append(Concern("medium", f"The patch deletes {risk.some(removed)}."))
-    return risk.weigh(
-        concerns, "Every case agrees, every claim is covered, every mutant is killed, and no sensitive code was found."
-    )
+    return risk.weigh(concerns, _NO_CONCERN)
 
 
 def _added_code(source: Source, parent: Tree) -> dict[int, str]:

@@ -29,6 +29,7 @@ from likewise.verifier.harness.collector import Collector, attachment_path
 from likewise.verifier.harness.disk import recall, store
 from likewise.verifier.harness.setup import SetupFailed, prepared
 from likewise.verifier.harness.views import files_matching, harness_files
+from likewise.verifier.search.input_schema import InputSchema, read_input_schema
 from likewise.verifier.source.source_file import Source, read_source
 
 MAX_LOG = 8000
@@ -76,6 +77,16 @@ class Oracle:
         return held_out(filed, added, self.cases.origins, self.project.config.verify.holdout)
 
     @cached_property
+    def input_schema(self) -> InputSchema | None:
+        """Raises BadInput if it cannot be used, or does not allow a case of the file."""
+        name = self.project.config.verify.inputs_file(self.task.name)
+        if name is None:
+            return None
+        schema = read_input_schema(self.base, name)
+        schema.check_cases(self.filed_cases.inputs, self.task.cases)
+        return schema
+
+    @cached_property
     def env(self) -> dict[str, str]:
         return self.settings.passed_env(self.project.config.verify.env) | {"LIKEWISE_TASK": self.task.name}
 
@@ -84,7 +95,8 @@ class Oracle:
         """A digest of this task's old code, harnesses, cases and rules. Other tasks' files are no part of it."""
         config, files = self.project.config, self.base.files()
         installed = files_matching(self.base, tuple(pattern for step in config.setup for pattern in step.cache_on))
-        paths = (*self.task.source, self.task.cases, *harness_files(self.project, self.base), *installed)
+        schema = filter(None, [config.verify.inputs_file(self.task.name)])
+        paths = (*self.task.source, self.task.cases, *schema, *harness_files(self.project, self.base), *installed)
         return digest(
             {path: files[path].blob for path in paths if path in files},
             [config.verify.old, config.verify.new, config.verify.network, config.verify.env],
@@ -118,6 +130,7 @@ class Oracle:
 
     def examine(self) -> Evidence:
         """The old code alone. A pass means that it can serve as an oracle."""
+        _ = self.input_schema
         baseline, inputs = self.baseline, self.cases.inputs
         counts = Counts(total=len(inputs))
         if not baseline.faults:

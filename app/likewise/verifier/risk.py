@@ -61,7 +61,9 @@ def from_strength(strength: Strength | None) -> Iterator[Concern]:
         places = some([f"{mutant.path}:{mutant.line}" for mutant in survivors])
         yield Concern("medium", f"{len(survivors)} of {len(strength.mutants)} mutants survived the cases: {places}.")
     if strength.timed_out:
-        yield Concern("medium", f"Time ran out after {len(strength.mutants)} mutants, so the rest are unmeasured.")
+        yield Concern(
+            "medium", f"Time ran out after {len(strength.mutants)} mutants, so the measuring is not complete."
+        )
 
 
 def from_evidence(evidence: Evidence) -> Iterator[Concern]:
@@ -76,6 +78,20 @@ def from_evidence(evidence: Evidence) -> Iterator[Concern]:
         yield Concern("medium", f"A person waived differences in {counts.waived} of {counts.total} cases.")
     if counts.unstable:
         yield Concern("medium", f"The old code is unstable in {counts.unstable} of {counts.total} cases.")
+
+
+def from_search(evidence: Evidence) -> Iterator[Concern]:
+    search = evidence.search
+    if search is None and evidence.verdict == "pass":
+        yield Concern("medium", "No made-up input was tried, so nothing has looked for a difference.")
+    elif search and (search.left_out or not search.complete):
+        yield Concern("medium", search.left_out or "The search for a difference was not complete.")
+    if evidence.unusual:
+        whys = some([each.why for each in evidence.unusual], 3)
+        yield Concern("medium", f"The new code differs from the old on unusual inputs: {whys}.")
+    if evidence.unexercised:
+        places = some([f"{mutant.path}:{mutant.line}" for mutant in evidence.unexercised])
+        yield Concern("medium", f"No input exercises some logic of the new code: {places}.")
 
 
 def from_history(judgement: Judgement | None, replans: int, rollbacks: int) -> Iterator[Concern]:

@@ -1,18 +1,19 @@
 """Judge a candidate against the old code."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from itertools import chain, islice
 
 from likewise.base.globs import matching
 from likewise.base.json_text import excerpt, surely_same
-from likewise.base.text import shorten
+from likewise.base.text import counted, shorten
 from likewise.base.values import JsonText
-from likewise.compare.answers import abridged, presentable, read_reply
+from likewise.compare.answers import abridged, is_labelled_nothing, presentable, read_reply
 from likewise.compare.comparison import Kind, compare_answers, compare_replies
-from likewise.compare.evidence import Counts, Evidence, Example, Strength, Waiver
+from likewise.compare.evidence import Counterexample, Counts, Evidence, Example, Search, Strength, Waiver, as_change
 from likewise.compare.mismatches import Mismatches
-from likewise.compare.rules import scope_of
+from likewise.compare.rules import scope_of, show_path
 from likewise.compare.verdict import decide
 from likewise.infra.git.tree import Tree
 from likewise.project.source_encoding import guess_warnings
@@ -22,10 +23,24 @@ from likewise.verifier.harness.setup import SetupFailed
 from likewise.verifier.harness.views import new_side
 from likewise.verifier.oracle import MAX_LOG, Oracle, Progress, silent, spread
 from likewise.verifier.patch import patch_problems
+from likewise.verifier.search.changes import in_words, nearest
+from likewise.verifier.search.differential import SearchRequest, SearchResult, search_for_differences
+from likewise.verifier.search.documents import load
+from likewise.verifier.source.source_file import Source, read_source
 from likewise.verifier.strength.measuring import Propose
 
 MAX_EXAMPLES = 60
 _MAX_EXAMPLE_TEXT = 8000
+_MOST_NEW_FILES = 50
+_MOST_CASES_FOR_MUTANTS = 500
+_MOST_CHANGES_SHOWN = 50
+_MADE_UP = ("generated", "search")
+_NOT_CODE = (".md", ".rst", ".txt", ".lock", "-lock.json", ".css", ".svg")
+_NOT_DISPOSABLE = (
+    "No mutant and no made-up input ran: with `network = true` they could destroy data on a shared server. "
+    "If the harnesses reach only servers whose data may be lost, set `disposable = true` under [verify]."
+)
+_DECLARE = "If such an input cannot occur, rule it out with a JSON Schema in `verify.inputs`."
 
 
 def verify(
@@ -67,7 +82,11 @@ def verify(
         return examined.model_copy(update={**unjudged, "reasons": problems})
     tree = new_side(oracle.project, oracle.task, oracle.base, changes)
     try:
-        return _Verification(oracle, waivers, set(revealed), visible_only).run(tree, examined, strength)
+        verification = _Verification(oracle, waivers, set(revealed), visible_only)
+        ask = partial(
+            verification.search, tree, partial(_new_code, oracle, tree, changed), ruled_out, propose, progress
+        )
+        return verification.run(tree, examined, strength, ask if search else None)
     except SetupFailed as failure:
         # The same setup worked on the base, so the patch is to blame if it changed what the step can see.
         step = failure.step
@@ -75,6 +94,16 @@ def verify(
         verdict = "fail" if blamed else "fault"
         found = {"verdict": verdict, "reasons": [failure.summary]}
         return examined.model_copy(update={**unjudged, **found, "log": failure.output, "visible_log": failure.output})
+
+
+def _new_code(oracle: Oracle, tree: Tree, changed: Collection[str]) -> list[Source]:
+    """The files of the port: those of the patch, or all that the task may write."""
+    project, task = oracle.project, oracle.task
+    paths = sorted(path for path in tree.match(task.write) if project.may_write(task, path))
+    differing = oracle.base.changes(tree)
+    paths = [path for path in paths if path in changed] or [path for path in paths if path in differing] or paths
+    code = [path for path in paths if not path.lower().endswith(_NOT_CODE)]
+    return [read_source(tree, path, project.config.encoding) for path in code[:_MOST_NEW_FILES]]
 
 
 class _Verification:
@@ -88,6 +117,7 @@ class _Verification:
             for case_id in waiver.cases:
                 self._waived.setdefault(case_id, []).extend(waiver.paths)
         self._revealed = revealed
+        self._visible_only = visible_only
         self._inputs: Mapping[str, JsonText] = oracle.cases.inputs
         if visible_only:
             self._inputs = {case_id: text for case_id, text in self._inputs.items() if not self._is_held_out(case_id)}
@@ -97,7 +127,13 @@ class _Verification:
     def _is_held_out(self, case_id: str) -> bool:
         return case_id in self._oracle.held_out and case_id not in self._revealed
 
-    def run(self, tree: Tree, examined: Evidence, strength: Strength | None) -> Evidence:
+    def run(
+        self,
+        tree: Tree,
+        examined: Evidence,
+        strength: Strength | None,
+        search: Callable[[], SearchResult | None] | None,
+    ) -> Evidence:
         oracle = self._oracle
         with oracle.harness("new", tree, collect=True) as harness:
             batch = harness.run(self._inputs, self._take)
@@ -106,11 +142,28 @@ class _Verification:
         # Tests of code that hangs would most likely hang too, and for far longer.
         checks = [] if batch.hung else run_checks(oracle, tree)
         counts = oracle.count(self._kinds)
-        verdict, reasons = decide(counts, failures=batch.problems, checks=checks, strength=strength)
+        result = None
+        agrees = decide(counts, failures=batch.problems, checks=checks)[0] != "fail"
+        if search and agrees and counts.total and not counts.unstable:
+            result = search()
+        searched = result or SearchResult(Search())
+        differing = [*searched.found, *searched.held_out]
+        verdict, reasons = decide(
+            counts,
+            failures=[*batch.problems, *_search_failures(differing)],
+            checks=checks,
+            strength=strength,
+            min_killed=oracle.project.config.verify.min_killed,
+            substantial=self._substantial(counts, searched),
+        )
         if verdict == "inconclusive" and counts.unstable:
             reasons += [reason for reason in examined.reasons if reason not in reasons]
-        mismatches = self._mismatches(batch)
-        warnings = [*examined.warnings, *batch.warnings]
+        mismatches = self._mismatches(batch, searched)
+        warnings = [*examined.warnings, *batch.warnings, *searched.warnings]
+        if not oracle.project.config.verify.may_experiment and not result and oracle.project.config.verify.mutants:
+            warnings.append(_NOT_DISPOSABLE)
+        if searched.search.left_out:
+            warnings.append(searched.search.left_out)
         attachments = list(examined.attachments)
         if harness.collector:
             warnings += sorted(harness.collector.warnings)
@@ -135,7 +188,58 @@ class _Verification:
             unstable=examined.unstable,
             sandboxed=examined.sandboxed,
             basis=examined.basis,
+            search=result.search if result else None,
+            found=searched.found,
+            unusual=[] if self._visible_only else searched.unusual,
+            unexercised=searched.unexercised,
         )
+
+    def search(
+        self,
+        tree: Tree,
+        new_code: Callable[[], list[Source]],
+        ruled_out: Collection[str],
+        propose: Propose | None,
+        progress: Progress,
+    ) -> SearchResult | None:
+        oracle, verify = self._oracle, self._oracle.project.config.verify
+        if not verify.search_size:
+            return None
+        if not verify.may_experiment:
+            return SearchResult(Search(left_out=_NOT_DISPOSABLE))
+        answers = self._baseline.answers
+        agreed = {
+            self._inputs[case_id]: self._answers.get(case_id, answers[case_id])
+            for case_id in spread(list(self._inputs), _MOST_CASES_FOR_MUTANTS)
+        }
+        waived = [
+            difference
+            for case_id, kind in self._kinds.items()
+            if kind == "waived"
+            for difference in compare_replies(answers[case_id], self._answers[case_id], self._scope)[1]
+        ]
+        request = SearchRequest(
+            tree=tree,
+            new_code=new_code(),
+            hidden=oracle.held_out - self._revealed,
+            visible_only=self._visible_only,
+            ruled_out=ruled_out,
+            waived_paths={show_path(each.path, general=True) for each in waived},
+            agreed=agreed,
+            propose=propose,
+            progress=progress,
+        )
+        return search_for_differences(oracle, request)
+
+    def _substantial(self, counts: Counts, searched: SearchResult) -> bool:
+        if searched.substantial:
+            return True
+        answers = set(islice((self._baseline.answers[case_id] for case_id in self._inputs), 1000))
+        if len(answers) == 1:
+            code = "\n".join(self._oracle.read_source(path).code for path in self._oracle.task.source)
+            if is_labelled_nothing(read_reply(answers.pop()), code):
+                return False
+        return bool(counts.exact + counts.tolerated)
 
     def _take(self, case_id: str, text: JsonText) -> None:
         old = self._baseline.answers[case_id]
@@ -148,8 +252,14 @@ class _Verification:
         else:
             self._kinds[case_id] = compare_replies(old, text, self._scope, self._waived.get(case_id, ()))[0]
 
-    def _mismatches(self, batch: BatchFailures) -> Mismatches:
-        found = Mismatches(self._is_held_out)
+    def _mismatches(self, batch: BatchFailures, searched: SearchResult) -> Mismatches:
+        hidden = {each.id for each in searched.held_out} - self._revealed
+        found = Mismatches(lambda case_id: case_id in hidden or self._is_held_out(case_id))
+        for each in [*searched.found, *searched.held_out]:
+            differences = compare_replies(each.old, each.new, self._scope)[1]
+            found.add(each.id, each.input, differences, each.as_change)
+        made_up = [case_id for case_id, origin in self._oracle.cases.origins.items() if origin in _MADE_UP]
+        explained = set(islice((each for each in made_up if self._kinds.get(each) == "mismatch"), _MOST_CHANGES_SHOWN))
         # Cases that never ran are counted, but the ones that stopped them make the better examples.
         unrun = set(batch.unrun) if batch.failed else set()
         for case_id, kind in self._kinds.items():
@@ -157,8 +267,18 @@ class _Verification:
                 old, new = self._baseline.answers[case_id], self._answers[case_id]
                 waived = self._waived.get(case_id, ())
                 differences = () if case_id in unrun else compare_replies(old, new, self._scope, waived)[1]
-                found.add(case_id, self._inputs[case_id], differences)
+                change = self._change(case_id) if case_id in explained else ""
+                found.add(case_id, self._inputs[case_id], differences, change)
         return found
+
+    def _change(self, case_id: str) -> str:
+        """A made-up case as a change from the nearest real one that a coder may see."""
+        origins = self._oracle.cases.origins
+        ids = [each for each in self._inputs if origins.get(each) not in _MADE_UP and not self._is_held_out(each)]
+        real = {each: load(self._inputs[each]) for each in spread(ids, _MOST_CHANGES_SHOWN)}
+        document = load(self._inputs[case_id])
+        source = nearest(document, real)
+        return as_change(source, in_words(real.get(source), document))
 
     def _visible_log(self, tree: Tree, batch: BatchFailures) -> str:
         """The log for a coder. stderr may quote held-out cases, so it comes from a new run of one visible case."""
@@ -197,3 +317,10 @@ class _Verification:
             new=abridged(new, _MAX_EXAMPLE_TEXT),
             differences=differences,
         )
+
+
+def _search_failures(differing: Sequence[Counterexample]) -> list[str]:
+    if not differing:
+        return []
+    count = sum(each.count for each in differing)
+    return [f"The cases agree, but the new code differs from the old on {counted(count, 'made-up input')}. {_DECLARE}"]

@@ -1,1 +1,1 @@
-"""New inputs, derived from real ones and from the old code's constants. Expected values never come from here."""
+"""Made-up inputs, derived from real ones and from the code's constants. Expected values never come from here."""

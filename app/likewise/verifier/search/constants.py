@@ -1,14 +1,16 @@
-"""The numbers, dates, words and field names that the old code and its harness hold."""
+"""The numbers, dates, words and field names that the code and the old harness hold."""
 
 import re
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
+from dataclasses import replace
 from datetime import date
 from decimal import Decimal
+from functools import lru_cache
 from typing import Any, Literal, NamedTuple
 
 from likewise.verifier.search.documents import as_date, as_number
-from likewise.verifier.source.source_file import Source
+from likewise.verifier.source.source_file import Source, SourceToken
 from likewise.verifier.strength.mutations import quoted_text
 
 Role = Literal["key", "compared", "part", "other"]
@@ -18,7 +20,10 @@ _EQUALITY = ("eq", "ne", "==", "===", "!=", "!==", "<>", "case", "when")
 _MEMBERSHIP = re.compile(r"(?i)\bin\s*[(\[{]|\bqw\b|\]\.includes|new Set")
 _PARTIAL = re.compile(r"(?i)substr|starts_?with|ends_?with|\blike\b|index|includes|slice|\[\d*:|\bin\b|\bleft\(")
 _FIELD = re.compile(r"""([$\w]+)(?:(?:->)?\{['"]?(\w+)['"]?\}|(?:\[|\.get\()['"](\w+)['"]|\??\.(\w+)\b(?!\())""")
-_BELOW_ZERO = re.compile(r"(?:<|>=)\s*0(?![.\d])|\babs\s*\(")
+_SORTS = re.compile(r"(?i)\b(?:to)?sort(?:ed|_?by)?\s*[({@]|\bsort\s+(?:keys|map|grep|values)\b|\border\s+by\b")
+_BISECTS = re.compile(r"(?i)bisect|binary_?search|\bmid(?:dle)?\b|searchsorted")
+_DROPS_REPEATS = re.compile(r"(?i)\b(?:\w*set|fromkeys|distinct|uniq\w*)\s*[(<]|\b(?:seen|uniq)\b")
+_MOST_NUMBERS = 400
 
 
 class Word(NamedTuple):
@@ -28,10 +33,19 @@ class Word(NamedTuple):
     line: int
 
 
+class Mention(NamedTuple):
+    """A constant, and the names that stand before it on its line, the nearest first."""
+
+    value: Decimal | str
+    names: tuple[str, ...]
+
+
 class Constants:
     """A harness often translates names, so its words count too. Its numbers do not."""
 
-    def __init__(self, sources: Sequence[Source], harness: Sequence[Source]) -> None:
+    def __init__(self, old: Sequence[Source], harness: Sequence[Source], new: Sequence[Source] = ()) -> None:
+        # In place, the two sides have the same paths.
+        sources = [*old, *(replace(source, path=f"new/{source.path}") for source in new)]
         self._sources = {source.path: source for source in [*harness, *sources]}
         self._numbers: dict[tuple[str, int], list[Decimal]] = defaultdict(list)
         self._lines_of: dict[str, list[tuple[str, int]]] = defaultdict(list)
@@ -43,15 +57,23 @@ class Constants:
                 if token.kind == "word":
                     self._lines_of[token.text.lstrip("$@%")].append((source.path, token.line))
                 elif source.path not in self._harness and token.kind in ("number", "string"):
-                    number = as_number((quoted_text(token) or token.text).replace("_", ""))
+                    number = _number_in(token)
                     self._numbers[source.path, token.line] += [] if number is None else [number]
         for word in self._words:
             self._lines_of[word.text].append((word.path, word.line))
         self.numbers = sorted({number for numbers in self._numbers.values() for number in numbers} | {Decimal(1)})
         written = [*(word.text for word in self._words), *map(str, self.numbers)]
         self.dates: list[date] = sorted(set(filter(None, map(as_date, written))))
-        self.expects_negatives = any(_BELOW_ZERO.search(source.code) for source in sources)
-        self.has_empty_text = any(re.search(r"""(?:==|eq|!=|ne|<>) *(?:''|"")""", each.code) for each in sources)
+        self.clauses = [clause for source in sources for clause in _clauses(source)]
+        old_paths = {source.path for source in old}
+        in_old = {number for (path, _), found in self._numbers.items() if path in old_paths for number in found}
+        # What only the port holds is the likeliest place for it to differ, so it comes first.
+        self.notable = sorted(self.numbers, key=in_old.__contains__)[:_MOST_NUMBERS]
+        self.texts = _distinct(word.text for word in reversed(self._words) if word.path not in self._harness)
+        self.sorts = any(_SORTS.search(source.code) for source in sources)
+        self.bisects = any(_BISECTS.search(source.code) for source in sources)
+        self.drops_repeats = any(_DROPS_REPEATS.search(each.code) for each in sources if each.language != "sql")
+        self._names = {name for source in self._sources.values() for name in re.findall(r"\w+", source.code)}
         self.changes_case = any(re.search(r"(?i)\b(?:lc|uc)\b|lower|upper", source.code) for source in sources)
 
     def numbers_near(self, path: str, line: int) -> list[Decimal]:
@@ -80,6 +102,10 @@ class Constants:
             or (word.role == "compared" and (word.path, word.line) in mentions)
             or (word.role in ("compared", "key") and word.path not in self._harness and (anchors or _coded(seen)))
         )
+
+    def names(self, key: str) -> bool:
+        """Whether the code or the harness holds this word anywhere."""
+        return key in self._names
 
     def is_a_choice(self, value: object) -> bool:
         """Whether the code or the harness names this value as a whole."""
@@ -115,6 +141,48 @@ class Constants:
 
     def _line(self, path: str, line: int) -> str:
         return self._sources[path].code_lines[line - 1] if path in self._sources else ""
+
+
+def _number_in(token: SourceToken) -> Decimal | None:
+    """Also `1_000`, `5000L`, `1e6`, `0xFF` and "12.50"."""
+    if token.kind == "string":
+        return as_number(quoted_text(token))
+    text = token.text.replace("_", "")
+    try:
+        if text[:2].lower() == "0x":
+            return as_number(int(text.rstrip("lLn"), 16))
+        number = as_number(Decimal(text.rstrip("lLnfFdDmM")))
+    except (ValueError, ArithmeticError):
+        return None
+    if number is None:
+        return None
+    return Decimal(f"{number:f}")
+
+
+def _clauses(source: Source) -> Iterator[list[Mention]]:
+    """Constants that stand together, on one line or on three in a row, as the parts of one condition do."""
+    by_line: dict[int, list[Mention]] = defaultdict(list)
+    names: dict[int, list[str]] = defaultdict(list)
+    for token in source.tokens:
+        text, before = quoted_text(token), names[token.line]
+        value: Decimal | str | None = text
+        if token.kind == "number":
+            value = _number_in(token)
+        if value is not None and len(token.text) <= 80:
+            by_line[token.line].append(Mention(value, tuple(before[:-5:-1])))
+        if token.kind == "word" or text:
+            before.append(plain_name(text or token.text))
+    for line, mentions in by_line.items():
+        yield mentions[:12]
+        following = [*by_line.get(line + 1, []), *by_line.get(line + 2, [])]
+        if following:
+            yield [*mentions, *following][:12]
+
+
+@lru_cache(maxsize=4096)
+def plain_name(name: str) -> str:
+    """The same for `unit_price`, `unitPrice` and `$unit_price`."""
+    return re.sub(r"[\W_]", "", name).lower()
 
 
 def _words(source: Source) -> Iterator[Word]:

@@ -10,14 +10,33 @@ from typing import Any
 from likewise.base.values import JsonText
 
 Path = tuple[str | int, ...]
-Slot = tuple[str | None, ...]  # a path with None for every list position
+
+SAFE_INTEGER = 2**53  # past it, a double no longer holds every whole number
 
 _CONTAINERS = (dict, list)
+_TYPE_NAMES = {
+    type(None): "null",
+    bool: "boolean",
+    int: "integer",
+    Decimal: "number",
+    str: "string",
+    list: "array",
+    dict: "object",
+}
+_DECODER = json.JSONDecoder(parse_float=Decimal)
 
 
 def load(text: JsonText) -> Any:
     """Whole numbers are `int` and others `Decimal`, so that a derived value can keep a field's type."""
-    return json.loads(text, parse_float=Decimal, parse_int=lambda n: int(n) if len(n) < 100 else Decimal(n))
+    try:
+        return _DECODER.decode(text)
+    except ValueError:  # `int` refuses thousands of digits
+        return json.loads(text, parse_float=Decimal, parse_int=Decimal)
+
+
+def type_name(value: Any) -> str:
+    """As JSON Schema names it."""
+    return _TYPE_NAMES[type(value)]
 
 
 def walk(value: Any, path: Path = ()) -> Iterator[tuple[Path, Any]]:
@@ -29,11 +48,6 @@ def walk(value: Any, path: Path = ()) -> Iterator[tuple[Path, Any]]:
                 yield from walk(item, (*path, key))
             else:
                 yield (*path, key), item
-
-
-@lru_cache(maxsize=4096)
-def slot_of(path: Path) -> Slot:
-    return tuple(None if isinstance(step, int) else step for step in path)
 
 
 def value_at(document: Any, path: Path) -> Any:
@@ -48,6 +62,13 @@ def with_value(document: Any, path: Path, value: Any) -> Any:
         return value
     copy = document.copy()
     copy[path[0]] = with_value(document[path[0]], path[1:], value) if path[1:] else value
+    return copy
+
+
+def without(container: Any, step: str | int) -> Any:
+    """A copy of a list or an object that lacks one member."""
+    copy = container.copy()
+    del copy[step]
     return copy
 
 
@@ -67,18 +88,13 @@ def _date(text: str) -> date | None:
     return day if 1900 <= day.year <= 2200 else None
 
 
-def like_date(model: str | int, day: date) -> str | int:
-    """`day`, written the way `model` is."""
-    if isinstance(model, str) and "-" in model:
-        return day.isoformat() + model[10:]
-    return type(model)(f"{day:%Y%m%d}")
-
-
 def as_number(value: Any) -> Decimal | None:
     """The value of a number of ordinary size, also of one kept as text, such as "12.50"."""
     if type(value) is int:
         return Decimal(value) if abs(value) < 10**15 else None
     if isinstance(value, str):
+        if len(value) > 30:
+            return None
         digits = value.removeprefix("-").replace(".", "", 1)
         padded = len(value) > 1 and value[0] == "0" and value[1] != "."
         if not (digits.isascii() and digits.isdigit()) or padded:

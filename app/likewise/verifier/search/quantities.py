@@ -1,144 +1,192 @@
-"""Move a number or a date so that it, or something calculated from it, lands on a constant or beside it."""
+"""Move a number to an edge, or so that it or something calculated from it lands on a constant or a tie."""
 
-from calendar import monthrange
 from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import date, timedelta
 from decimal import Decimal
 from random import Random
 from typing import Any
 
-from likewise.verifier.search.constants import Constants
-from likewise.verifier.search.documents import (
-    Path,
-    as_date,
-    as_number,
-    like_date,
-    places,
-    slot_of,
-    value_at,
-    walk,
-    with_value,
-)
-from likewise.verifier.search.shape import Shape
+from likewise.verifier.search.documents import Path, as_number, value_at, with_value
+from likewise.verifier.search.shape import Field, Place
 
-_FARTHEST_DAYS = 1500
+_EDGES = (0, 1, -1, 2, -2, 3, 5, 7, -7, 9, 10, 11, 12, 13, 21, 50, 60, 99, 100, 101, 111, 128, 256, 1000, 1001, 32768)
+_FRACTIONS = ("0.5", "1.5", "2.5", "-0.5", "-1.5", "-2.5", "0.1", "0.25", "0.29", "0.07", "1.15", "4.35", "19.99")
+_FINE_FRACTIONS = ("0.125", "1.005", "2.675", "0.0005", "0.00001")
+# Each is past what some common type holds: a float's 24 bits, then 31 and 32 bits.
+VAST = (1_000_000, 1_234_567, 2**24 + 1, 10**9, 2**31 - 1, 2**31, 3_000_000_001, 2**32 + 5, -(2**31) - 1)
+_ROUND = (5, 5, 10, 25, 50, 100, 500, 1000, 60, 3600)
+_LIMIT = 10**15
+_ONE = Decimal(1)
 
 
 @dataclass(frozen=True)
 class Aim:
-    constants: Sequence[Decimal]  # those that a survivor's line depends on
+    constants: Sequence[Decimal]  # of the code, or of the line that is to be reached
     results: Sequence[Decimal] = ()  # the numbers in the old code's answer to the input being changed
+    others: Sequence[Place] = ()  # the numbers in that input
 
-    def target(self, random: Random, step: Decimal = Decimal(1)) -> Decimal:
+    def target(self, random: Random, step: Decimal = _ONE) -> Decimal:
         """A constant, or one step to either side of it."""
         return random.choice(self.constants) + random.choice((-1, 0, 0, 1)) * step
 
 
-class Quantities:
-    def __init__(self, shape: Shape, constants: Constants, random: Random) -> None:
-        self._shape = shape
-        self._constants = constants
-        self._random = random
+def written(field: Field, model: Any, number: Decimal | int) -> Any:
+    """`number` in the type and form of `model`, or `model` itself if the field cannot hold it."""
+    if not -_LIMIT < number < _LIMIT:
+        return model
+    if field.bounds:
+        least, most = field.bounds
+        number = least + (int(number) - least) % (most - least + 1)
+    if not field.places and not isinstance(model, str):
+        return int(number)
+    exact = Decimal(number).quantize(_ONE.scaleb(-field.places)) + 0  # no negative zero
+    if isinstance(model, str):
+        return f"{exact:f}"
+    if exact == exact.to_integral_value():
+        if "integer" in field.types:
+            return int(exact)
+        return exact.quantize(Decimal("0.1"))
+    return exact.normalize()
 
-    def other_number(self, document: Any, path: Path, aim: Aim) -> Any:
-        slot, old = slot_of(path), value_at(document, path)
-        real = [number for number in map(as_number, [old, *self._shape.seen(slot)]) if number is not None]
-        step = Decimal(1).scaleb(-max(map(places, real)))
-        target = aim.target(self._random, self._random.choice((step, step, Decimal(1))))
-        if self._random.random() < 0.15:
-            document, path, number = self._as_product(document, path, target, step)
-        else:
-            number = self._random.choice(self._numbers(document, path, aim, target, step, max(map(abs, real))))
-        largest = 100 * max(self._constants.numbers[-1], *map(abs, real))
-        may_be_negative = self._shape.has_negatives(slot) or (self._constants.expects_negatives and number >= -1)
-        if abs(number) > min(largest, Decimal(10**15)) or (number < 0 and not may_be_negative):
-            return document
-        number = number.quantize(step) + 0  # no negative zero
-        return with_value(
-            document, path, f"{number:f}" if isinstance(old, str) else int(number) if step == 1 else number
+
+def edge_numbers(field: Field) -> list[Decimal | int]:
+    edges: list[Decimal | int] = [*_EDGES]
+    if field.places:
+        edges += [*map(Decimal, _FRACTIONS), _ONE.scaleb(-field.places)]
+    if field.places > 2:
+        edges += map(Decimal, _FINE_FRACTIONS)
+    return [*edges, *(-number for number in field.numbers[-2:])]
+
+
+class Quantities:
+    def __init__(self, random: Random) -> None:
+        self._random = random
+        self.may_be_vast = False
+        self._moves = (
+            *[self._constant] * 4,
+            *[self._any_size] * 3,
+            *[self._usual, self._round, self._related, self._small] * 2,
+            *(self._edge, self._nudged, self._negative, self._multiple, self._scaled, self._from_result),
+            *(self._tie, self._rare),
         )
 
-    def _numbers(
-        self, document: Any, path: Path, aim: Aim, target: Decimal, step: Decimal, usual: Decimal
-    ) -> list[Decimal]:
-        random, now = self._random, Decimal(value_at(document, path))
-        others = [
-            (at, number) for at, value in walk(document) if at != path and (number := as_number(value)) is not None
-        ]
-        options = [target, target, target, now + random.choice((-1, 1)) * step, random.randint(0, 12) * step]
-        # Any size up to ten times the usual, small ones as likely as large: these find faults of rounding.
-        options += [
-            Decimal(float(10 * usual / step + 10) ** random.random()) * step,
-            usual * random.randint(0, 2000) / 1000,
-        ]
-        options.append(target / 100 if step < 1 else aim.target(random, Decimal("0.01")) * 100)  # cents against dollars
-        options.append(aim.target(random, Decimal(0)) * random.randint(2, 8) + random.randint(-1, 1))
-        if others:
-            at, other = random.choice(others)
-            column = sum(number for place, number in others if slot_of(place) == slot_of(at))
-            options += [
-                other + random.randint(-1, 1) * step,
-                column + target,
-                random.choice((1, -1)) * (target - column),
-            ]
-        if aim.results:
-            options.append(now + random.choice((1, 1, -1)) * (target - random.choice(aim.results)))
-        return options
+    def other(self, document: Any, path: Path, field: Field, aim: Aim) -> Any:
+        """`document` with another number at `path`."""
+        old = value_at(document, path)
+        now = as_number(old)
+        if now is None:
+            now = _ONE
+        if self._random.random() < 0.06 and len(path) > 0:
+            return self._as_product(document, path, field, aim)
+        number = self._random.choice(self._moves)(now, field, aim)
+        return with_value(document, path, written(field, old, number))
 
-    def _as_product(self, document: Any, path: Path, target: Decimal, step: Decimal) -> tuple[Any, Path, Decimal]:
-        """Make this field times its neighbour come to `target`, as in price times quantity, in a list of one row."""
-        if len(path) > 1 and isinstance(path[-2], int):
-            document = with_value(document, path[:-2], [value_at(document, path[:-1])])
-            path = (*path[:-2], 0, path[-1])
-        row = value_at(document, path[:-1])
-        fields = row.items() if isinstance(row, dict) else ()
-        counts = [key for key, value in fields if key != path[-1] and type(value) is int and not as_date(value)]
-        if not counts:
-            return document, path, target
-        key = self._random.choice(counts)
-        if row[key] <= 0 or target % (row[key] * step):
-            return with_value(document, (*path[:-1], key), 1), path, target
-        return document, path, target / row[key]
+    def _step(self, field: Field) -> Decimal:
+        if not field.places:
+            return _ONE
+        return _ONE.scaleb(-self._random.choice((field.places, field.places, 1, 0)))
 
-    def other_date(self, document: Any, path: Path, aim: Aim) -> Any:
-        days = {at: day for at, value in walk(document) if (day := as_date(value))}
-        day = self._random.choice(self._dates(days[path], list(days.values()), aim))
-        real = [*filter(None, map(as_date, self._shape.seen(slot_of(path)))), *self._constants.dates] or [day]
-        if min(abs(day - each).days for each in real) > _FARTHEST_DAYS:
-            return document
-        # Moving every date together keeps the gaps between them.
-        for at in days if self._random.random() < 0.25 else [path]:
-            document = with_value(document, at, like_date(value_at(document, at), days[at] + (day - days[path])))
-        return document
+    def _usual_size(self, field: Field) -> float:
+        if not field.numbers:
+            return 10
+        return float(max(-field.numbers[0], field.numbers[-1]))
 
-    def _dates(self, now: date, others: list[date], aim: Aim) -> list[date]:
+    def _constant(self, now: Decimal, field: Field, aim: Aim) -> Decimal:
+        return aim.target(self._random, self._step(field))
+
+    def _edge(self, now: Decimal, field: Field, aim: Aim) -> Decimal | int:
+        return self._random.choice(edge_numbers(field))
+
+    def _small(self, now: Decimal, field: Field, aim: Aim) -> Decimal:
+        return self._random.choice((0, self._random.randint(-3, 13))) * self._step(field)
+
+    def _nudged(self, now: Decimal, field: Field, aim: Aim) -> Decimal:
+        return now + self._random.choice((-1, 1)) * self._step(field)
+
+    def _any_size(self, now: Decimal, field: Field, aim: Aim) -> Decimal:
+        """Up to twenty times the usual, small ones as likely as large."""
+        step = self._step(field)
+        steps = (20 * self._usual_size(field) / float(step) + 100) ** self._random.random()
+        return int(steps) * step
+
+    def _usual(self, now: Decimal, field: Field, aim: Aim) -> Decimal:
+        return Decimal(2 * self._usual_size(field) * self._random.random())
+
+    def _negative(self, now: Decimal, field: Field, aim: Aim) -> Decimal | int:
+        move = self._random.choice((self._any_size, self._round, self._tie, self._constant))
+        return -self._random.choice((now, move(now, field, aim)))
+
+    def _round(self, now: Decimal, field: Field, aim: Aim) -> Decimal:
+        """Products and quotients of round numbers are where ties in rounding lie."""
+        unit = self._random.choice(_ROUND) * self._step(field)
+        most = max(int(2 * self._usual_size(field) / float(unit)), 3)
+        return self._random.randint(1, most) * unit
+
+    def _tie(self, now: Decimal, field: Field, aim: Aim) -> Decimal:
+        """Halfway between two multiples of ten, of a constant, or of another number of the input."""
         random = self._random
-        target = int(aim.target(random))
-        year, month = now.year + random.choice((0, 0, 0, -2, -1, 1, 2)), random.randint(1, 12)
-        nudge = random.randint(-1, 1)
-        moves = [
-            (now, random.randint(-7, 7)),
-            (now, random.randint(-45, 45)),
-            (now, random.randint(-400, 400)),
-            (random.choice(others), random.choice((1, 1, -1)) * target),
-            (_day(year, month, 31), random.choice((-1, 0, 0, 1))),
-            (_day(now.year + -now.year % 4, 2, 29), random.choice((nudge, random.randint(-45, 0)))),
-        ]
-        if 1 <= target <= 31:
-            moves += [(_day(year, month, target), 0), (_day(year, min(target, 12), random.randint(1, 31)), 0)]
-        if 1 <= target // 100 <= 12 and 1 <= target % 100 <= 31:  # 1224 may be 24 December
-            moves += [(_day(year, target // 100, target % 100), offset) for offset in (0, -random.randint(0, 31))]
-        if 1900 <= target <= 2200:
-            moves.append((date(target, 1, 1), random.choice((0, -1))))
-        if self._constants.dates:
-            moves += [(random.choice(self._constants.dates), nudge)] * 3
-        if aim.results:
-            multiple = int(aim.target(random, Decimal(0))) * random.randint(1, 7) + nudge
-            result = int(random.choice(aim.results))
-            moves += [(now, target - result), (now, result - target), (now, multiple - result)]
-        return [start + timedelta(days) for start, days in moves if abs(days) <= _FARTHEST_DAYS]
+        units = [10 * self._step(field), random.choice(aim.constants), self._other_number(aim, now)]
+        return random.choice(units) * (2 * random.randint(0, 12) + 1) / 2
 
+    def _multiple(self, now: Decimal, field: Field, aim: Aim) -> Decimal:
+        random = self._random
+        unit = random.choice((random.choice(aim.constants), self._other_number(aim, now)))
+        times = random.randint(2, 12)
+        if unit and random.random() < 0.4:
+            times = int(now / unit) + random.randint(0, 1)
+        return unit * times + random.choice((-1, 0, 0, 1))
 
-def _day(year: int, month: int, day: int) -> date:
-    return date(year, month, min(day, monthrange(year, month)[1]))
+    def _scaled(self, now: Decimal, field: Field, aim: Aim) -> Decimal:
+        """A constant in another unit, such as cents for dollars, or times another constant."""
+        random = self._random
+        factor = random.choice((Decimal(100), Decimal("0.01"), Decimal(1000), random.choice(aim.constants)))
+        return random.choice(aim.constants) * factor + random.choice((-1, 0, 0, 1)) * self._step(field)
+
+    def _other_number(self, aim: Aim, otherwise: Decimal) -> Decimal:
+        if not aim.others:
+            return otherwise
+        return Decimal(self._random.choice(aim.others).value)
+
+    def _related(self, now: Decimal, field: Field, aim: Aim) -> Decimal:
+        """Equal to another number of the input, or such that a sum or a difference is a constant."""
+        random = self._random
+        if not aim.others:
+            return self._constant(now, field, aim)
+        other = random.choice(aim.others)
+        value = Decimal(other.value)
+        if random.random() < 0.5:
+            return random.choice((value, value, value, -value, value + self._step(field), value - self._step(field)))
+        total = sum(Decimal(each.value) for each in aim.others if each.field is other.field)
+        target = random.choice((self._constant(now, field, aim), self._constant(now, field, aim), Decimal(0)))
+        return random.choice((total + target, target - total, total - target, now + target - total))
+
+    def _from_result(self, now: Decimal, field: Field, aim: Aim) -> Decimal:
+        if not aim.results:
+            return self._any_size(now, field, aim)
+        result, target = self._random.choice(aim.results), self._constant(now, field, aim)
+        return self._random.choice((now + target - result, now + target - result, now - target + result, result))
+
+    def _rare(self, now: Decimal, field: Field, aim: Aim) -> Decimal | int:
+        if self.may_be_vast and self._random.random() < 0.5:
+            return self._random.choice(VAST) + self._random.choice((0, self._random.randint(0, 9999)))
+        return self._random.choice((10, 100, 1000, 10_000, 100_000)) - self._random.choice((0, 1, self._step(field)))
+
+    def _as_product(self, document: Any, path: Path, field: Field, aim: Aim) -> Any:
+        """Make this field times its neighbour come to a constant, as in price times quantity."""
+        target, step = self._constant(_ONE, field, aim), _ONE.scaleb(-field.places)
+        if self._random.random() < 0.3:
+            target = aim.target(self._random, Decimal("0.01")) * 100
+        row, old = value_at(document, path[:-1]), value_at(document, path)
+        counts = []
+        if isinstance(row, dict):
+            neighbours = (each for each in aim.others if each.path[:-1] == path[:-1] and each.path != path)
+            counts = [
+                each.path[-1] for each in neighbours if type(row.get(each.path[-1])) is int and not each.field.bounds
+            ]
+        if not counts:
+            return with_value(document, path, written(field, old, target))
+        key = self._random.choice(counts)
+        count = row[key]
+        if count <= 0 or target % (count * step):
+            count = 1
+        return with_value(document, path[:-1], {**row, key: count, path[-1]: written(field, old, target / count)})

@@ -7,7 +7,8 @@ from collections.abc import Sequence
 from likewise.compare.evidence import Case
 from likewise.spec.claims import Claim, Spec
 from likewise.verifier.oracle import Oracle
-from likewise.verifier.strength.mutant_runs import MutantBatch, Refusals
+from likewise.verifier.search.refusals import Refusals
+from likewise.verifier.strength.mutant_runs import MutantBatch
 from likewise.verifier.strength.sampling import sample
 
 _TRIES_A_CLAIM = 4
@@ -16,7 +17,7 @@ _LONGEST_S = 60.0
 
 def claims_bearing_on(oracle: Oracle, spec: Spec, cases: Sequence[Case]) -> list[Claim]:
     """The claims in whose cited lines a deliberate fault changes the old code's answer to one of `cases`."""
-    if not cases or not spec.claims:
+    if not cases or not spec.claims or not oracle.project.config.verify.may_experiment:
         return []
     batch, deadline = MutantBatch(oracle, Refusals(oracle), cases), time.monotonic() + _LONGEST_S
     tries, bearing = Counter[str](), set[str]()

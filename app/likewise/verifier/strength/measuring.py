@@ -7,20 +7,20 @@ from functools import cached_property
 from itertools import islice
 from zlib import crc32
 
-from likewise.base.text import clean, shorten
 from likewise.base.values import JsonText
 from likewise.compare.evidence import Case, Mutant, Strength
 from likewise.spec.claims import Spec
 from likewise.verifier.harness.cases import CaseSet
 from likewise.verifier.oracle import Oracle, Progress, silent
+from likewise.verifier.search.refusals import Refusals
 from likewise.verifier.strength.gaps import GapSearch
-from likewise.verifier.strength.mutant_runs import SEARCH, MutantBatch, MutantMemory, Outcome, Refusals
+from likewise.verifier.strength.mutant_runs import SEARCH, MutantBatch, MutantMemory, Outcome, describe
 from likewise.verifier.strength.mutations import Mutation
 from likewise.verifier.strength.sampling import sample
 
+# Guards against a slow harness. The work is sized by counts, and says so if a guard ends it.
 MUTANTS_S = 600.0
-SEARCH_S = 300.0
-SEARCH_S_A_MUTANT = 1.0
+SEARCH_S = 180.0
 
 # Most mutants die in the first batch, so a large cases file is run whole for survivors only.
 _BATCH_ENDS = (200, 2000, 20_000)
@@ -32,12 +32,11 @@ Propose = Callable[[list[Mutant]], list[JsonText]]
 
 def measure(oracle: Oracle, spec: Spec, propose: Propose | None = None, progress: Progress = silent) -> Strength:
     """`spec` is grounded, or empty. `propose` is called at most once, with the survivors that derived inputs leave."""
-    if not oracle.project.config.verify.mutants:
+    verify = oracle.project.config.verify
+    if not verify.mutants or not verify.may_experiment or oracle.baseline.faults:
         return Strength()
-    if oracle.baseline.faults:
-        return Strength()
-    measuring = _Measuring(oracle)
-    measuring.run_mutants(sample(oracle.project, oracle.task, spec, oracle.base), progress)
+    measuring = _Measuring(oracle, progress)
+    measuring.run_mutants(sample(oracle.project, oracle.task, spec, oracle.base))
     measuring.derive_cases()
     if propose and (survivors := measuring.survivors()):
         measuring.try_inputs(propose([measuring.describe(mutation) for mutation in survivors]))
@@ -45,7 +44,8 @@ def measure(oracle: Oracle, spec: Spec, propose: Propose | None = None, progress
 
 
 class _Measuring:
-    def __init__(self, oracle: Oracle) -> None:
+    def __init__(self, oracle: Oracle, progress: Progress) -> None:
+        self._progress = progress
         self._oracle = oracle
         self._refusals = Refusals(oracle)
         self._memory = MutantMemory(oracle)
@@ -57,7 +57,7 @@ class _Measuring:
         self._discarded = 0
         self._timed_out = False
 
-    def run_mutants(self, order: Iterable[Mutation], progress: Progress) -> None:
+    def run_mutants(self, order: Iterable[Mutation]) -> None:
         limit, deadline = self._oracle.project.config.verify.mutants, time.monotonic() + MUTANTS_S
         for mutation in islice(order, limit * _TRIES_A_MUTANT):
             if len(self._killers) == limit:
@@ -65,7 +65,7 @@ class _Measuring:
             if time.monotonic() > deadline:
                 self._timed_out = True
                 break
-            progress("Mutants", len(self._killers), limit)
+            self._progress("Mutants", len(self._killers), limit)
             outcome = self._outcome(mutation)
             if outcome.ran:
                 self._killers[mutation] = outcome.killed_by
@@ -91,7 +91,7 @@ class _Measuring:
 
     @cached_property
     def _search(self) -> GapSearch:
-        return GapSearch(self._oracle, self._refusals, self._batches[0])
+        return GapSearch(self._oracle, self._refusals, self._progress)
 
     def derive_cases(self) -> None:
         unsearched = []
@@ -102,34 +102,27 @@ class _Measuring:
                 self._keep({mutation: known.generated[0]})
         if not unsearched or not self._batches[0].expected:
             return
-        # The search takes about as long as the user allowed for mutants: a few are quick, and many are thorough.
-        limit = self._oracle.project.config.verify.mutants
-        seconds = min(SEARCH_S, limit * max(SEARCH_S_A_MUTANT, 1.5 * self._batches[0].seconds))
-        found = self._search.derive(unsearched, self._killers, seconds)
+        found = self._search.derive(unsearched, self._killers, SEARCH_S)
+        self._timed_out |= self._search.timed_out
         self._keep(found)
-        for mutation in set(unsearched).difference(found):
-            self._memory.put(SEARCH, mutation, Outcome())
+        if not self._timed_out:
+            for mutation in unsearched:
+                self._memory.put(SEARCH, mutation, Outcome(generated=[found[mutation]] if mutation in found else []))
 
     def try_inputs(self, inputs: list[JsonText]) -> None:
         if inputs and self._batches:
-            self._keep(self._search.try_inputs(self.survivors(), inputs, MUTANTS_S))
+            found = self._search.try_inputs(self.survivors(), inputs, MUTANTS_S)
+            self._keep(found)
+            for mutation, case in found.items():
+                self._memory.put(SEARCH, mutation, Outcome(generated=[case]))
 
     def _keep(self, found: dict[Mutation, Case]) -> None:
         for mutation, case in found.items():
             self._killers[mutation] = [case.id]
             self._generated[case.id] = case
-            self._memory.put(SEARCH, mutation, Outcome(generated=[case]))
 
     def describe(self, mutation: Mutation) -> Mutant:
-        line = self._oracle.read_source(mutation.path).lines[mutation.line - 1]
-        return Mutant(
-            path=clean(mutation.path),
-            line=mutation.line,
-            before=clean(mutation.before),
-            after=clean(mutation.after),
-            code=clean(shorten(line.strip(), 300)),
-            killed_by=self._killers[mutation],
-        )
+        return describe(self._oracle.read_source(mutation.path), mutation, self._killers[mutation])
 
     def result(self) -> Strength:
         return Strength(

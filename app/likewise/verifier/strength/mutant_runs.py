@@ -1,62 +1,35 @@
 """Run one mutant on a batch of cases, say which of them notice, and cache the outcome."""
 
 import json
-import re
 import time
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 
+from likewise.base.text import clean, shorten
 from likewise.base.values import JsonText, Value, digest
 from likewise.compare.comparison import compare_answers
-from likewise.compare.evidence import Case
+from likewise.compare.evidence import Case, Mutant
 from likewise.verifier.harness.disk import recall, store
 from likewise.verifier.oracle import Oracle
-from likewise.verifier.strength.mutations import Mutation, quoted_text
+from likewise.verifier.search.refusals import DOES_NOT_LOAD, Refusals
+from likewise.verifier.source.source_file import Source
+from likewise.verifier.strength.mutations import Mutation
 
 _LEAST_TIMEOUT_S = 2.0
-_DOES_NOT_LOAD = re.compile(
-    r"(?i)syntax ?error|(?:parser?|indentation|import|binder|catalog) ?(?:error|exception)|ModuleNotFound"
-    r"|compil(?:e|ation) ?(?:error|failed|aborted)|no such (?:column|table|function)|unrecognized token"
-    r"|unexpected token|can't locate|cannot find module|did not return a true value"
-)
-
-
-class Refusals:
-    """Tells an error that the old code raises on purpose from a crash, by the text that its source holds."""
-
-    def __init__(self, oracle: Oracle) -> None:
-        self._oracle = oracle
-
-    @cached_property
-    def _openings(self) -> tuple[str, ...]:
-        sources = [self._oracle.read_source(path) for path in self._oracle.task.source]
-        texts = (
-            quoted_text(token) or re.sub(r"""^\w{0,2}['"`]+""", "", token.text)
-            for source in sources
-            for token in source.tokens
-            if token.kind == "string"
-        )
-        openings = {re.split(r"[\\${%]", text)[0].strip() for text in texts}
-        return tuple(opening for opening in openings if len(opening) >= 4)
-
-    def deliberate(self, answer: JsonText) -> bool:
-        error = json.loads(answer, parse_int=str).get("error")
-        if not isinstance(error, dict) or _DOES_NOT_LOAD.search(answer):
-            return False
-        return error.get("kind") in self._openings or str(error.get("message")).startswith(self._openings)
 
 
 class MutantBatch:
     """Cases with the old code's answers. A case that it answers in two ways, or not at all, kills nothing."""
 
     def __init__(
-        self, oracle: Oracle, refusals: Refusals, cases: Sequence[Case], *, in_any_order: bool = False
+        self, oracle: Oracle, refusals: Refusals, cases: Sequence[Case], *, first: dict[str, JsonText] | None = None
     ) -> None:
+        """Made-up cases come with their `first` answers, and must get the same in the reverse order."""
         self._oracle = oracle
         self._refusals = refusals
-        self._in_any_order = in_any_order
+        self._first = first
         self.cases = cases
         self.seconds = 0.0  # that one run takes
 
@@ -66,12 +39,14 @@ class MutantBatch:
 
     @cached_property
     def expected(self) -> dict[str, JsonText]:
-        started = time.monotonic()
-        first = self._oracle.answers(self.cases)
-        self.seconds = time.monotonic() - started
+        first, order = self._first, self.cases[::-1]
+        if first is None:
+            first, order = self._oracle.answers(self.cases), self.cases
         unstable = self._oracle.baseline.unstable
         answered = [case for case in self.cases if kind_of(first.get(case.id)) != "fault" and case.id not in unstable]
-        second = self._oracle.answers(answered[::-1] if self._in_any_order else self.cases)
+        started = time.monotonic()
+        second = self._oracle.answers(order)
+        self.seconds = time.monotonic() - started
         return {
             case.id: first[case.id] for case in answered if self.agree(case.id, first[case.id], second.get(case.id))
         }
@@ -118,12 +93,24 @@ class MutantBatch:
         unloaded = [
             id
             for id, new in changed.items()
-            if _DOES_NOT_LOAD.search(new or "") and not _DOES_NOT_LOAD.search(self.expected[id])
+            if DOES_NOT_LOAD.search(new or "") and not DOES_NOT_LOAD.search(self.expected[id])
         ]
         if not given or len(unloaded) == len(changed):
             return True
         all_fail_alike = len(set(given)) == 1 and kind_of(given[0]) == "error"
         return all_fail_alike and not self._refusals.deliberate(given[0])
+
+
+def describe(source: Source, mutation: Mutation, killed_by: list[str]) -> Mutant:
+    return Mutant(
+        path=clean(mutation.path),
+        line=mutation.line,
+        column=mutation.column,
+        before=clean(mutation.before),
+        after=clean(mutation.after),
+        code=clean(shorten(source.lines[mutation.line - 1].strip(), 300)),
+        killed_by=killed_by,
+    )
 
 
 def kind_of(answer: JsonText | None) -> str:
@@ -137,7 +124,7 @@ def kind_of(answer: JsonText | None) -> str:
 
 
 SEARCH = "search"
-_FORMAT = 1  # raise it when mutants are judged or searched differently
+_FORMAT = 2  # raise it when mutants are judged or searched differently
 
 
 class Outcome(Value):
@@ -150,7 +137,9 @@ class MutantMemory:
     def __init__(self, oracle: Oracle) -> None:
         # Cases added since the last measuring are a batch of their own, so what the file's cases gave still holds.
         basis = replace(oracle, extra_cases=()).basis
-        self._folder = oracle.settings.cache / "mutants" / digest(_FORMAT, basis, oracle.surroundings)
+        verify = oracle.project.config.verify
+        searching = [verify.search, verify.holdout]
+        self._folder = oracle.settings.cache / "mutants" / digest(_FORMAT, basis, oracle.surroundings, searching)
 
     def get(self, cases: str, mutation: Mutation) -> Outcome | None:
         """`cases` is a batch's key, or SEARCH."""
