@@ -53,6 +53,17 @@ def covers(pattern: Pattern, path: Path) -> bool:
     )
 
 
+def is_empty_along(pattern: Pattern, value: Json) -> bool:
+    """Whether the path runs into nothing but nulls and empty lists, so that `value` cannot show it to be wrong."""
+    if value is None or value == [] or value == {}:
+        return True
+    if not pattern or not isinstance(value, list | dict):
+        return False
+    members = value.items() if isinstance(value, dict) else enumerate(value)
+    below = [item for step, item in members if pattern[0] in (None, str(step))]
+    return bool(below) and all(is_empty_along(pattern[1:], item) for item in below)
+
+
 def spelled_number(text: str) -> Decimal | None:
     return Decimal(text) if _DECIMAL.fullmatch(text) else None
 

@@ -8,13 +8,15 @@ from functools import cached_property
 from itertools import islice
 from typing import Literal
 
+from likewise.base.json_text import dump_string
 from likewise.base.settings import Settings
 from likewise.base.text import shorten
 from likewise.base.values import JsonText, digest
-from likewise.compare.answers import presentable
+from likewise.compare.answers import presentable, read_reply
 from likewise.compare.comparison import Kind
 from likewise.compare.evidence import Case, Counts, Evidence
 from likewise.compare.holdout import held_out
+from likewise.compare.rules import is_empty_along, parse_path
 from likewise.compare.verdict import decide
 from likewise.infra.git.tree import Tree
 from likewise.infra.sandbox.interface import Launch, Sandbox, Workspace
@@ -135,7 +137,7 @@ class Oracle:
         counts = Counts(total=len(inputs))
         if not baseline.faults:
             counts = self.count(dict.fromkeys(inputs))
-        warnings = list(baseline.warnings)
+        warnings = [warning for warning in baseline.warnings if not self._blames_rule_unfairly(warning)]
         if not self.sandbox.isolated:
             warnings.append(_UNCONFINED)
         verdict, reasons = decide(counts, faults=baseline.faults)
@@ -151,6 +153,15 @@ class Oracle:
             sandboxed=self.sandbox.isolated,
             basis=self.basis,
         )
+
+    def _blames_rule_unfairly(self, warning: str) -> bool:
+        """A rule for rows matches nothing while every result is empty, and may be right all the same."""
+        for rule in self.rules:
+            if warning.startswith(f"The rule for {dump_string(rule.path)} "):
+                replies = map(read_reply, self.baseline.answers.values())
+                pattern = parse_path(rule.path)
+                return all(is_empty_along(pattern, reply.value) for reply in replies if reply.kind == "output")
+        return False
 
     def count(self, kinds: Mapping[str, Kind | None]) -> Counts:
         """Count cases by kind. None means that the new answer is the old one exactly."""

@@ -37,8 +37,8 @@ def verify(
     try:
         working = WorkingTree(path, base, load_settings())
         for plan in working.choose(task):
-            with output.working_on(plan.name):
-                findings = working.verify(plan)
+            with output.working_on(plan.name) as progress:
+                findings = working.verify(plan, progress)
             written = working.write_cases(findings) if write_cases else None
             output.add(findings, written)
             verdicts.append(findings.evidence.verdict)

@@ -1,7 +1,6 @@
 """A made-up input as a change from a real case."""
 
 from collections.abc import Iterator, Mapping
-from os.path import commonprefix
 from typing import Any, NamedTuple
 
 from likewise.base.json_text import dump_json
@@ -71,8 +70,13 @@ def _one_in_words(change: Change) -> str:
 
 
 def _edit_in_words(before: str, after: str) -> str:
-    start = len(commonprefix([before, after]))
-    end = len(commonprefix([before[start:][::-1], after[start:][::-1]]))
+    start = _shared_start(before, after)
+    end = _shared_start(before[start:][::-1], after[start:][::-1])
     old, new = before[start : len(before) - end], after[start : len(after) - end]
     shown = [shorten(dump_json(text), _LONGEST_VALUE) for text in (new, old)]
     return f"has {shown[0]} for {shown[1]} at character {start + 1:,}"
+
+
+def _shared_start(one: str, other: str) -> int:
+    differing = (at for at, (a, b) in enumerate(zip(one, other, strict=False)) if a != b)
+    return next(differing, min(len(one), len(other)))
