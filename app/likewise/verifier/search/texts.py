@@ -147,8 +147,8 @@ class Texts:
         return self._random.choice((text[:at], text[at:], text[:at] + text[at + 1 :]))
 
     def _repeated(self, text: str, aim: Aim) -> str:
-        separator = self._random.choice([*_SEPARATOR.findall(text), " ", ""])
-        piece = self._random.choice([text, *_SEPARATOR.split(text)])
+        separator: str = self._random.choice([*_SEPARATOR.findall(text), " ", ""])
+        piece: str = self._random.choice([text, *_SEPARATOR.split(text)])
         return text + separator + piece
 
     def _mixed(self, text: str, aim: Aim) -> str:
@@ -160,7 +160,7 @@ class Texts:
 
     def _separated(self, text: str, aim: Aim) -> str:
         """An empty piece at the start, at the end or between two others."""
-        separator = self._random.choice(_SEPARATOR.findall(text) or [" "])
+        separator: str = self._random.choice(_SEPARATOR.findall(text) or [" "])
         pieces = text.split(separator)
         at = self._random.choice((0, len(pieces) - 1, self._random.randrange(len(pieces))))
         pieces[at] = self._random.choice(("", "", pieces[at] + separator, separator + pieces[at]))

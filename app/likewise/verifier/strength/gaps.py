@@ -74,7 +74,7 @@ class GapSearch:
     def try_inputs(
         self, survivors: Sequence[Mutation], inputs: Sequence[JsonText], guard_s: float
     ) -> dict[Mutation, Case]:
-        """Inputs from elsewhere, such as a model, may be of a form that no case has, unless a schema rules it out."""
+        """Inputs from elsewhere, such as a model, meet the same conditions as derived ones."""
         self._deadline = time.monotonic() + guard_s
         proposed = []
         for proposal in inputs[:MAX_PROPOSALS]:
@@ -84,7 +84,7 @@ class GapSearch:
                 continue
             if self._domain.allows(load(text)):
                 proposed.append(MadeUp(text, load(text), source=""))
-        return self._close(proposed, survivors)
+        return self._close(list(filter(self._is_modest, proposed)), survivors)
 
     def _is_late(self) -> bool:
         is_late = time.monotonic() >= self._deadline
