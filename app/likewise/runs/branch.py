@@ -155,4 +155,4 @@ class Branch:
         return bool(commits)
 
     def _moved(self) -> Fault:
-        return Fault("git_fault", f"Someone else pushed to {self.run.branch} at the same moment.", passing=True)
+        return Fault("git_fault", f"{self.run.branch} moved while Likewise was pushing to it.", passing=True)

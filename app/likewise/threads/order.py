@@ -50,7 +50,7 @@ def refusal(order: QueuedOrder, leader: QueuedOrder) -> str | None:
         return None
     if order.action in _RESTARTS and leader.action in _RESTARTS:
         return None
-    return f"The {_named(order)} was not carried out: the {_named(leader)} came before a worker could act on it."
+    return f"The {_named(order)} was not carried out: the {_named(leader)} overruled it while it waited for a worker."
 
 
 def _named(order: Order) -> str:
