@@ -24,7 +24,7 @@ from tests.support.canaries import built_in
 from tests.support.engine import RIGHT, USES_SHARED, project, shared_rule, wait_for, wrong
 from tests.support.operating import likewise
 from tests.support.production import Production, violations
-from tests.support.repos import commit, git
+from tests.support.repos import commit, git, write_files
 
 pytestmark = pytest.mark.slow
 
@@ -54,18 +54,14 @@ def assert_sound(engine, prod, **options):
     assert violations(prod.log(), engine.repo, **options) == []
 
 
-def push(engine, files):
-    """A person's commit on the run's branch. None removes a file."""
+def push(engine, files, message="By hand"):
+    """A person's commit on the run's branch."""
     clone = engine.repo.with_name("clone")
     shutil.rmtree(clone, ignore_errors=True)
     git(engine.repo, "clone", "-q", "-b", engine.run.branch, ".", str(clone))
-    for path, text in files.items():
-        if text is None:
-            (clone / path).unlink()
-        else:
-            (clone / path).write_text(text)
+    write_files(clone, files)
     git(clone, "add", "-A")
-    git(clone, "-c", "user.name=Pat", "-c", "user.email=pat@example.com", "commit", "-qm", "By hand")
+    git(clone, "-c", "user.name=Pat", "-c", "user.email=pat@example.com", "commit", "-qm", message)
     git(clone, "push", "-q")
     return git(clone, "rev-parse", "HEAD")
 
@@ -157,7 +153,7 @@ def test_pushed_file_that_breaks_a_live_task_is_not_deployed(engine, prod):
 
 def test_pushed_change_is_deployed_only_once_a_person_has_approved_it(engine, prod):
     engine.start(prod.project("ab", config=REVIEWED, steps=[100])).settle().approve("a").settle()
-    push(engine, {"port/a.py": WRONG_AT_77})
+    push(engine, {"port/a.py": WRONG_AT_77}, f"Revert\n\nLikewise-Revert: {engine.task('a').id}")
     engine.approve("b").settle()
     assert "0 if count == 77" in "".join(engine.review("b").subject.reasons)
 
@@ -280,6 +276,17 @@ def test_cancel_takes_traffic_back_while_every_slot_is_busy(engine, prod):
         wait_for(lambda: prod.percent() == 0, 30)
         assert engine.thread().node == "rollout"
     assert engine.settle().task().status == "cancelled"
+    assert_sound(engine, prod)
+
+
+def test_deploy_after_a_cancel_carries_the_revert_and_needs_no_review_of_it(engine, prod):
+    prod.report("a", samples=0)
+    engine.start(prod.project("ab", config=REVIEWED, steps=[100])).settle().approve("a").settle()
+    steering.cancel_task(engine.ctx, engine.task("a").id, "oncall", "Not needed.")
+    engine.settle().approve("b").settle()
+
+    assert (prod.percent("a"), prod.percent("b")) == (0, 100)
+    assert git(engine.repo, "ls-tree", "--name-only", f"{prod.deployed()[-1]}:port") == "b.py"
     assert_sound(engine, prod)
 
 

@@ -39,7 +39,7 @@ def deploy(ctx: NodeContext, state: State, traffic: Traffic, rollout: Rollout) -
     assert lease
     await_answer(ctx, state)
     gate.check(ctx.db, rollout)
-    ctx.tree(rollout.commit)  # fetched before the turn is taken
+    ctx.tree(rollout.commit)  # rebuilds the branch's commits, if the repository has lost them
     with ctx.db.transaction() as tx:
         my_turn = release_lines.claim_turn(tx, ctx.run, lease)
         if not my_turn and not rollout.refused_at:
@@ -61,7 +61,7 @@ def deploy(ctx: NodeContext, state: State, traffic: Traffic, rollout: Rollout) -
 def _deploy_in_turn(ctx: NodeContext, state: State, traffic: Traffic, admission: Admission) -> None:
     rollout = admission.rollout
     refusals = {}
-    for commit in admission.candidates():
+    for commit in admission.candidates(ctx.branch.head()):
         refusal = _refusal(ctx, admission, commit)
         if refusal is None:
             traffic.deploy(rollout, commit)

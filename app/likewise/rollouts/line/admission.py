@@ -63,12 +63,11 @@ class Admission:
         draining = [each for each in rest if each.percent and not each.serves]
         return cls(db, mirror, run, rollout, line, approved_up_to, own, others, draining)
 
-    def candidates(self) -> list[str]:
+    def candidates(self, head: str) -> list[str]:
         """The branch's head, and then the oldest commit that holds the rollout's code and does not go back."""
         landed = self.rollout.commit
         if self.rollout.attempt is None:  # a run-wide approval names its commit
             return [landed]
-        head = self.mirror.branch_head(self.run.branch) or landed
         oldest = landed
         if history.contains(self.mirror, self.approved_up_to, landed):
             oldest = self.approved_up_to
