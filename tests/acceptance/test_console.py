@@ -5,8 +5,10 @@ from playwright.sync_api import expect
 
 from likewise.access.tokens import create_token
 from likewise.cli.commands.console_command import sign_in_link
+from likewise.compare.evidence import Mutant, Search
 from likewise.runs import findings
 from likewise.threads import audit
+from tests.support.api import NULL_INPUT, Scene
 from tests.support.browser import needs_chromium, open_page, press, serving
 from tests.support.engine import (
     CLAIM,
@@ -224,3 +226,22 @@ def test_markup_in_code_claims_logs_and_reasons_shows_as_text_and_fits_a_phone(e
         assert [place for place in places if marked(place) not in shown] == [], path
         assert page.locator("#injected, main img").count() == 0, path
         assert page.evaluate("() => document.documentElement.scrollWidth") <= 375, path
+
+
+def test_approver_rules_on_an_unusual_input(engine, page, tmp_path):
+    scene = Scene(engine.ctx, tmp_path)
+    odd = NULL_INPUT.model_copy(update={"why": MARKUP})
+    unexercised = Mutant(path="port/main.py", line=1, column=42, before="10", after="11", code=RIGHT)
+    scene.attempt(search=Search(tried=1200, left_out="Time ran out."), unusual=[odd], unexercised=[unexercised])
+    review = scene.review()
+
+    open_from_inbox(page, "Release main")
+    for shown in ("Search tried 1,200 made-up inputs", "Time ran out.", MARKUP, "TypeError", "port/main.py:1:42"):
+        expect(page.locator("#search")).to_contain_text(shown)
+    page.get_by_role("radiogroup", name=f"Ruling on {odd.id}").get_by_label("It cannot occur").check()
+    press(page, "Approve")
+    expect(page.get_by_role("alert")).to_contain_text("Send it first")
+    press(page, "Send rulings")
+
+    [ruling] = scene.read(findings.input_rulings, scene.tasks["main"])
+    assert (scene.status(review), ruling.kind, ruling.can_occur, ruling.by) == ("answered", "null", False, "approver")
