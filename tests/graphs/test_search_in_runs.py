@@ -137,6 +137,17 @@ def test_reused_approval_holds_only_if_it_saw_the_unusual_difference(engine, was
     assert (bool(engine.task().reused_from), engine.status()) == (True, status)
 
 
+def test_cases_that_are_all_empty_are_varied_before_anyone_is_asked(engine):
+    files = {
+        "legacy/main.py": "def run(xs):\n    return [x * 2 for x in xs if x > 3]\n",
+        "cases/main.jsonl": '{"id": "small", "input": [1, 2]}\n',
+        "ports/main.1.py": "run = lambda numbers: []\n",
+        "ports/right.py": "run = lambda numbers: [2 * number for number in numbers if 3 < number]\n",
+    }
+    engine.start(project(**NO_MODEL, **NO_REVIEW, verify={**SEARCH, "mutants": 4}, files=files)).settle()
+    assert (engine.status(), evidence(engine, 1).verdict, engine.task().attempts) == ("done", "fail", 2)
+
+
 def checks_then_finishes(port):
     def coder(asked):
         if asked.step == 1:

@@ -21,12 +21,15 @@ from likewise.runs.input_rulings import in_force
 from likewise.runs.search_words import search_summary
 from likewise.spec.brief import Judgement, Setback
 from likewise.spec.claim_statuses import standings
+from likewise.spec.claims import Spec
 from likewise.threads import events
 from likewise.verifier.harness.collector import read_attachment
+from likewise.verifier.strength.measuring import measure
 from likewise_graphs.node import Result, node
 from likewise_graphs.node_context import NodeContext
 from likewise_graphs.state import State
 from likewise_graphs.steps.examining import examine, raise_if_fault
+from likewise_graphs.steps.progress import progress_events
 from likewise_graphs.steps.reuse import reuse_earlier
 from likewise_graphs.steps.sending_back import Back, back_to_spec, go_back, trouble
 
@@ -37,12 +40,22 @@ def take_baseline(ctx: NodeContext, state: State) -> Result[Literal["usable", "r
     if state["turn"] == 0 and reuse_earlier(ctx):
         return Result("reused", {"spec_version": 1, "attempt": 1})
     evidence = raise_if_fault(ctx.oracle().examine())
+    if evidence.verdict == "inconclusive" and not evidence.counts.unstable:
+        _derive_cases(ctx)
+        evidence = raise_if_fault(ctx.oracle().examine())
     if evidence.verdict != "pass":
         ctx.record("baseline", "The old code's answers are inconclusive.", verdict=evidence.verdict)
         return trouble("inconclusive", " ".join(evidence.reasons))
     ctx.record("baseline", f"The old code answered {evidence.counts.total} cases, the same way twice.", verdict="pass")
     _add_what_can_occur(ctx)
     return Result("usable")
+
+
+def _derive_cases(ctx: NodeContext) -> None:
+    """Where every case gives an empty answer, inputs derived from them may give real ones."""
+    strength = measure(ctx.oracle(), Spec(), progress=progress_events(ctx))
+    with ctx.db.transaction() as tx:
+        added_cases.add(tx, ctx.task.id, strength.generated)
 
 
 def _add_what_can_occur(ctx: NodeContext) -> None:
