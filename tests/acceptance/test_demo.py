@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 from playwright.sync_api import expect
 
-from likewise.cli.story.approver import SPLIT_ORDER
+from likewise.cli.story.approver import VOUCHER_ORDER
 from tests.support.browser import needs_chromium, open_page, press
 from tests.support.engine import wait_for
 from tests.support.processes import Processes
@@ -69,7 +69,7 @@ def said(demo):
 
 
 def answers(folder, *command):
-    case = json.dumps({"id": "split", "task": "pricing", "input": SPLIT_ORDER})
+    case = json.dumps({"id": "voucher", "task": "pricing", "input": VOUCHER_ORDER})
     done = subprocess.run(command, cwd=folder, input=case + "\n", capture_output=True, text=True, check=True)
     return json.loads(done.stdout)["output"]
 
@@ -161,12 +161,12 @@ def do_job(page, you, job, *, again):
     elif job != "Release pricing":
         decide(page, "Approve", "It reads right.")
     elif again:
-        expect(page.locator("#changes")).to_contain_text("units[sku]")
+        expect(page.locator("#changes")).to_contain_text("str.isdigit")
         expect(run_trial(page, you.reads(ORDER))).to_have_text("exact")
-        decide(page, "Approve", "The two lines now agree.")
+        decide(page, "Approve", "The voucher agrees.")
     else:
         expect(run_trial(page, you.reads(ORDER))).to_have_text("mismatch")
-        decide(page, "Reject spec", "One article on two lines gets no volume discount.")
+        decide(page, "Reject spec", "A voucher with dashes is not honoured.")
 
 
 @needs_chromium

@@ -24,6 +24,7 @@ def story():
             event("promoted"),
         ],
         "pricing": [
+            event("case_added", origin="search"),
             event("review_opened", kind="release", tier="high"),
             event("review_applied", **APPROVED),
             event("rolled_back", by="likewise"),
@@ -47,7 +48,7 @@ def test_any_event_left_out_is_noticed():
 
 
 def test_events_out_of_order_are_not_the_story():
-    assert missing_beats(story() | {"pricing": story()["pricing"][::-1]}) == ["approval (pricing)"]
+    assert missing_beats(story() | {"pricing": story()["pricing"][::-1]}) == ["a high-risk pause (pricing)"]
 
 
 @pytest.mark.parametrize(

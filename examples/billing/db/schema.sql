@@ -16,7 +16,8 @@ CREATE TABLE terms (
 
 CREATE TABLE orders (
     id          INTEGER PRIMARY KEY,
-    customer_id INTEGER NOT NULL REFERENCES customers
+    customer_id INTEGER NOT NULL REFERENCES customers,
+    voucher     TEXT    NOT NULL
 );
 
 CREATE TABLE order_lines (

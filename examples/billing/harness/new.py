@@ -33,7 +33,7 @@ def late_fees(db, case):
 
 
 def pricing(db, case):
-    db.execute("INSERT INTO orders VALUES (?, ?)", (ORDER, CUSTOMER))
+    db.execute("INSERT INTO orders VALUES (?, ?, ?)", (ORDER, CUSTOMER, case.get("voucher") or ""))
     for position, line in enumerate(case.get("lines") or []):
         row = (ORDER, position, line["sku"], line["quantity"], line["unit_cents"])
         db.execute("INSERT INTO order_lines VALUES (?, ?, ?, ?, ?)", row)

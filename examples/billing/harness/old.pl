@@ -70,8 +70,9 @@ my %PREPARE = (
             QTY   => field($_->{quantity}, '[1-9][0-9]{0,4}', 'quantity'),
             PRICE => old_money($_->{unit_cents}, 'unit_cents'),
         }, @{ $in->{lines} // [] };
+        my $voucher = field($in->{voucher} // '', '[ -~]{0,20}', 'voucher');
         return sub {
-            my $out = Acme::Pricing::price_order($cust, \@lines);
+            my $out = Acme::Pricing::price_order($cust, \@lines, $voucher);
             return {
                 line_cents    => [ map { new_money($_) } @{ $out->{LINEAMT} } ],
                 freight_cents => new_money($out->{FREIGHT}),

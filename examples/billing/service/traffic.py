@@ -34,15 +34,21 @@ def order(rng):
         return {"sku": sku, "quantity": quantity, "unit_cents": CATALOGUE[sku]}
 
     lines = [line(sku, rng.choice([1, 2, 5, 20, 60])) for sku in rng.sample(list(CATALOGUE), rng.randint(1, 2))]
-    if rng.random() < 0.3:
-        # The shop adds a line each time that someone presses "Add to basket". No case has an article twice.
-        lines = [line("HINGE-40", rng.randint(6, 10)), line("HINGE-40", rng.randint(5, 10))]
-    return {
+    placed = {
         "segment": rng.choices(["retail", "trade", "government"], [8, 1, 1])[0],
         "state": rng.choice(["CA", "NY", "TX", "OR", "HI"]),
         "tax_exempt": rng.random() < 0.05,
         "lines": lines,
     }
+    if rng.random() < 0.4:
+        # Customers copy a voucher from its card, dashes and all. No case has a voucher.
+        placed |= {"lines": [line("HINGE-40", rng.randint(1, 5))], "voucher": voucher(rng)}
+    return placed
+
+
+def voucher(rng):
+    number = rng.randrange(10**7, 10**8)
+    return f"{number // 10**4}-{number % 10**4:04}-{(1 - number * 100) % 97:02}"
 
 
 REQUESTS = {"due-dates": due_date, "late-fees": overdue_invoice, "pricing": order}

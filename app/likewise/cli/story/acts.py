@@ -95,7 +95,7 @@ def _unattended(stage: Stage, watch: Watch) -> None:
     approver.approve(watch, release)
     _start_worker(stage)
 
-    output.heading("4. Live traffic tests what the cases did not")
+    output.heading("4. Live traffic tests what no case or search could")
     _finish(watch, approver.decide)
     if missing := missing_beats(watch.events):
         raise OffScript(f"The run ended without {', '.join(missing)}.")

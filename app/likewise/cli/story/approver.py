@@ -11,7 +11,12 @@ from likewise.spec.claims import Question
 
 NAME = "demo-script"
 PLAIN_ORDER = {"segment": "trade", "state": "TX", "lines": [{"sku": "DOOR-90", "quantity": 55, "unit_cents": 24999}]}
-SPLIT_ORDER = {"segment": "retail", "state": "NY", "lines": [{"sku": "NUT-M8", "quantity": 6, "unit_cents": 38}] * 2}
+VOUCHER_ORDER = {
+    "segment": "retail",
+    "state": "NY",
+    "voucher": "4821-7730-01",
+    "lines": [{"sku": "NUT-M8", "quantity": 6, "unit_cents": 38}],
+}
 
 
 def decide(watch: Watch, review: ReviewSummary) -> None:
@@ -36,7 +41,7 @@ def run_trial(watch: Watch, review: ReviewSummary) -> None:
     """Try a plain order or, after a rollback, the kind of order that caused it."""
     what, order = "a large trade order", PLAIN_ORDER
     if watch.has(review.task_name or "run", "rolled_back"):
-        what, order = "one article on two lines", SPLIT_ORDER
+        what, order = "an order with a voucher", VOUCHER_ORDER
     started = watch.client.submit(Trial, f"/v1/reviews/{review.id}/trials", {"input": order})
 
     def finished() -> Trial | None:

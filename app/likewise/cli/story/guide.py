@@ -3,7 +3,7 @@
 import json
 import sys
 
-from likewise.cli.story.approver import PLAIN_ORDER, SPLIT_ORDER
+from likewise.cli.story.approver import PLAIN_ORDER, VOUCHER_ORDER
 from likewise.cli.story.narration import line, to_copy
 from likewise.cli.story.stage import Stage
 from likewise.cli.story.watch import Watch
@@ -67,12 +67,12 @@ def _instruct(page: ReviewPage) -> None:
         line("", "Read each claim beside the old code that it cites. Then give a reason, and approve.")
     elif page.tier != "high":
         line("", "See why it needs a person, and read the evidence and the diff. Then approve.")
-    elif page.attempt and page.attempt > 1:
-        line("", "See what has changed. Run a trial of one article on two lines, then give a reason and approve:")
-        to_copy(json.dumps(SPLIT_ORDER))
+    elif page.changes and page.changes.attempt:
+        line("", "See what has changed. Run a trial of an order with a voucher, then give a reason and approve:")
+        to_copy(json.dumps(VOUCHER_ORDER))
     else:
-        line("", "Every case passes, but high risk needs a trial of your own. Run one article on two lines:")
-        to_copy(json.dumps(SPLIT_ORDER))
+        line("", "Cases and search pass, but high risk needs a trial of your own. Run an order with a voucher:")
+        to_copy(json.dumps(VOUCHER_ORDER))
         line("", "Old and new will differ. Give that as the reason, and reject the spec. It comes back fixed.")
         line("", "Or, to see live traffic find the defect and roll it back, run only this one and approve:", "dim")
         to_copy(json.dumps(PLAIN_ORDER))

@@ -15,7 +15,7 @@ _STYLES = {
     "review_opened": "yellow",
     "run_finished": "green",
 }
-_TOLD_AS_THEY_ARE = ("verdict", "retry", "replan", "risk", "regression", "fault", *_STYLES)
+_TOLD_AS_THEY_ARE = ("verdict", "case_added", "retry", "replan", "risk", "regression", "fault", *_STYLES)
 _LIVE_CASE = re.compile(r"^New case \S+: input (.+?)\. The old code answers", re.MULTILINE)
 
 

@@ -21,6 +21,7 @@ _PLOT: dict[str, list[Beat]] = {
         ("promotion", "promoted", {}),
     ],
     "pricing": [
+        ("a difference that search finds", "case_added", {"origin": "search"}),
         ("a high-risk pause", "review_opened", {"kind": "release", "tier": "high"}),
         ("approval", "review_applied", _RELEASE_APPROVED),
         ("a rollback", "rolled_back", {"by": "likewise"}),

@@ -29,15 +29,23 @@ sub discount_rate {
     return $rate;
 }
 
+# The last two digits of a voucher check the other eight.
+sub is_voucher {
+    my ($code) = @_;
+    $code =~ tr/0-9//cd;
+    return length($code) == 10 && $code % 97 == 1;
+}
+
 sub freight {
-    my ($cust, $gross) = @_;
+    my ($cust, $gross, $code) = @_;
     return $FREIGHT * 3 if $cust->{STATE} eq 'AK' || $cust->{STATE} eq 'HI';
     return 0 if $gross >= $FREE_FREIGHT;
+    return 0 if is_voucher($code);
     return $FREIGHT;
 }
 
 sub price_order {
-    my ($cust, $lines) = @_;
+    my ($cust, $lines, $code) = @_;
     die "EMPTY_ORDER\n" unless @$lines;
 
     my %qty;
@@ -55,7 +63,7 @@ sub price_order {
         push @priced, dollars($amount - $off);
     }
 
-    my $freight = freight($cust, $gross);
+    my $freight = freight($cust, $gross, $code);
     $tax += Acme::Tax::on_freight($cust, $freight);
 
     return {
