@@ -37,7 +37,7 @@ def rule(tx: Tx, review: Review, inputs: MadeUpInputs, reply: ReviewAnswer, by: 
     rulings = []
     for name in dict.fromkeys([*reply.cannot_occur, *reply.can_occur]):
         about = known[name].model_dump(include={"id", "input", "kind", "why"})
-        ruling = InputRuling(**about, can_occur=name in reply.can_occur, by=by, reason=reason)
+        ruling = InputRuling(**about, can_occur=name in reply.can_occur, task=review.thread_id, by=by, reason=reason)
         findings.add(tx, review.run_id, review.task_id, ruling)
         if not ruling.can_occur:
             added_cases.remove(tx, review.thread_id, name)

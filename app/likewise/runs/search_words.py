@@ -13,6 +13,8 @@ def search_summary(evidence: Evidence) -> str:
     finds = []
     if evidence.found:
         finds.append(counted(len(evidence.found), "plausible difference"))
+    elif evidence.held_out_failures:
+        finds.append("a plausible difference near a held-out case")
     if evidence.unusual:
         finds.append(f"{counted(len(evidence.unusual), 'difference')} on unusual input")
     tried = f"Search tried {counted(search.tried, 'made-up input')}"
@@ -23,5 +25,5 @@ def search_summary(evidence: Evidence) -> str:
     else:
         summary = f"{tried}, and found no plausible difference."
     if not search.complete:
-        summary += f" It is not complete. {search.left_out}"
-    return summary.strip()
+        summary += " It is not complete."
+    return f"{summary} {search.left_out}".strip()

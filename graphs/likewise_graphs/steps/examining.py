@@ -10,7 +10,7 @@ from likewise.compare.evidence import Evidence
 from likewise.compare.feedback import describe_failure
 from likewise.infra.git.tree import Tree
 from likewise.runs import attempts, findings, specs
-from likewise.runs.input_rulings import ruled_out, split_found
+from likewise.runs.input_rulings import silenced_kinds, split_found
 from likewise.runs.search_words import search_summary
 from likewise.runs.tasks import Task
 from likewise.verifier.oracle import Oracle
@@ -48,15 +48,16 @@ def examine(
     oracle = ctx.oracle(task)
     if not search:
         return raise_if_fault(judge(oracle, search=False))
-    kinds = [ruling.kind for ruling in ruled_out(rulings)]
+    kinds = silenced_kinds(rulings)
     searched = raise_if_fault(judge(oracle, ruled_out=kinds, propose=propose, progress=progress_events(ctx)))
     if not searched.found:
         return _with_way_out(searched, oracle)
     # Run as cases, the finds fail this attempt exactly as they will after a crash, or in a later attempt.
-    failing, doubted = split_found(searched.found, rulings)
+    failing, doubted = split_found(searched.found, rulings, [task.id, task.reused_from])
     oracle = replace(oracle, extra_cases=[*oracle.extra_cases, *(each.case() for each in failing)])
     as_cases = raise_if_fault(judge(oracle, search=False))
-    if failing and as_cases.verdict != "fail":  # the difference needs what ran before it, and is no less real
+    # A find may differ only after other inputs, or come from a held-out case. It is no less real.
+    if as_cases.verdict != "fail" and (failing or searched.held_out_failures):
         as_cases = searched
     of_search = {"search": searched.search, "found": failing, "unusual": [*searched.unusual, *doubted]}
     return _with_way_out(as_cases.model_copy(update=of_search), oracle)

@@ -11,7 +11,7 @@ my @LENGTH = (31, 28, 31, 30, 31, 30, 31, 31, 30, 31, 30, 31);
 
 sub parts {
     my ($date) = @_;
-    return (int($date / 10000), int($date / 100) % 100, $date % 100);
+    return unpack 'A4 A2 A*', $date;
 }
 
 sub month_length {
