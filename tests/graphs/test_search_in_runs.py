@@ -11,6 +11,8 @@ from tests.support.engine import NO_MODEL, NO_REVIEW, PYTHON, RIGHT, capable, li
 from tests.support.model_server import call, calls, finish
 from tests.support.repos import commit
 
+pytestmark = pytest.mark.slow
+
 SEARCH = {"search": 200, "holdout": 0.0}
 WRONG_BELOW_ZERO = "run = lambda count: 3 * abs(count) if count < 10 else 1 + count + count\n"
 # No case or constant leads to the number whose digits these are.
