@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager
 
-from likewise.base.json_text import Json, dump_string, surely_same
+from likewise.base.json_text import dump_string, surely_same
 from likewise.base.text import counted
 from likewise.base.values import JsonText, Value
 from likewise.compare.answers import Substance, presentable, read_reply, substance
@@ -11,7 +11,7 @@ from likewise.compare.comparison import compare_replies
 from likewise.compare.differences import Difference
 from likewise.compare.evidence import Attachment, MismatchGroup
 from likewise.compare.mismatches import Mismatches
-from likewise.compare.rules import Pattern, Scope, parse_path, scope_of, show_path
+from likewise.compare.rules import Scope, scope_of, show_path
 from likewise.compare.verdict import suggest_rule
 from likewise.project.verify_config import Rule
 from likewise.verifier.harness.batches import NOT_RUN, BatchFailures, Harness
@@ -79,7 +79,6 @@ class _Recorder:
     def __init__(self, rules: Sequence[Rule]) -> None:
         self._scope = scope_of(rules)
         self._unused = dict.fromkeys(rules)
-        self._doubted: set[Rule] = set()  # some answer has data, and not where the rule points
         self._faults: dict[str, JsonText] = {}
         self.answers: dict[str, JsonText] = {}
         self.hollow: dict[str, Substance] = {}
@@ -96,7 +95,6 @@ class _Recorder:
         elif self._unused and reply.kind == "output":
             for rule in self._scope.rules_met(reply.value):
                 self._unused.pop(rule, None)
-            self._doubted |= {rule for rule in self._unused if not _ends_in_nothing(reply.value, parse_path(rule.path))}
 
     def second(self, case_id: str, text: JsonText) -> None:
         first = self.answers[case_id]
@@ -129,26 +127,10 @@ class _Recorder:
         found = [
             f"The rule for {dump_string(rule.path)} matches nothing that it applies to. Correct its path, or remove it."
             for rule in self._unused
-            if rule in self._doubted
         ]
         if len(self.answers) > 1 and not self.hollow and len(set(self.answers.values())) == 1:
             found.append("The old code gives every case the same answer, which a constant would match. Vary the cases.")
         return found
-
-
-def _ends_in_nothing(value: Json, path: Pattern) -> bool:
-    """Whether the path leads to an empty list or a null, which cannot show that a rule is wrong."""
-    if value is None or value == []:
-        return True
-    if not path:
-        return False
-    children: Iterable[tuple[object, Json]] = ()
-    if isinstance(value, dict):
-        children = value.items()
-    elif isinstance(value, list):
-        children = enumerate(value)
-    reached = [child for step, child in children if path[0] in (None, str(step))]
-    return bool(reached) and all(_ends_in_nothing(child, path[1:]) for child in reached)
 
 
 def instability(
