@@ -56,13 +56,13 @@ class Cost(NamedTuple):
     megabytes: float
 
 
-def make_project(folder: Path, count: int, style: str) -> None:
+def make_project(folder: Path, count: int, style: str, code: str = PRICING, settings: str = "") -> None:
     draw = random.Random(1).randrange
     for side in ("legacy", "port"):
         (folder / side).mkdir(parents=True)
-        (folder / side / "pricing.py").write_text(PRICING)
+        (folder / side / "pricing.py").write_text(code)
     (folder / "harness.py").write_text(HARNESS)
-    (folder / "likewise.toml").write_text(CONFIG.format(python=sys.executable, style=style))
+    (folder / "likewise.toml").write_text(CONFIG.format(python=sys.executable, style=style) + settings)
     with (folder / "cases.jsonl").open("w") as cases:
         for number in range(count):
             lines = [{"sku": f"S{draw(9999)}", "qty": draw(1, 50), "unit": draw(1, 99999)} for _ in range(draw(1, 4))]
