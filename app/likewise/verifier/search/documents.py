@@ -7,6 +7,7 @@ from decimal import Decimal
 from functools import lru_cache
 from typing import Any
 
+from likewise.base.json_text import dump_json
 from likewise.base.values import JsonText
 
 Path = tuple[str | int, ...]
@@ -23,6 +24,7 @@ _TYPE_NAMES = {
     list: "array",
     dict: "object",
 }
+_ENCODER = json.JSONEncoder(separators=(",", ":"), ensure_ascii=False, check_circular=False)
 _DECODER = json.JSONDecoder(parse_float=Decimal)
 
 
@@ -32,6 +34,17 @@ def load(text: JsonText) -> Any:
         return _DECODER.decode(text)
     except ValueError:  # `int` refuses thousands of digits
         return json.loads(text, parse_float=Decimal, parse_int=Decimal)
+
+
+def dump(document: Any) -> JsonText:
+    """The same text as `dump_json` gives, several times as fast where there is no decimal and nothing to escape."""
+    try:
+        text = _ENCODER.encode(document)
+    except TypeError:
+        return dump_json(document)
+    if text.isascii() and text.isprintable():
+        return text
+    return dump_json(document)
 
 
 def type_name(value: Any) -> str:

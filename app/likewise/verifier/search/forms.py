@@ -102,6 +102,7 @@ def _shared_length(texts: Sequence[str]) -> int | None:
     return len(texts[0])
 
 
+@lru_cache(maxsize=4096)
 def template(text: str) -> str:
     """`A-9` for `BOLT-128`."""
     return re.sub(r"[0-9]+", "9", re.sub(r"[a-z]+", "a", re.sub(r"[A-Z]+", "A", text)))

@@ -21,7 +21,7 @@ _WORDS = {
     "extra": "is there, and no case has it",
     "huge": "is past 2^53",
     "places": "has more decimal places than in any case",
-    "calendar": "is not on the calendar or the clock",
+    "calendar": "is outside the range of such a field",
     "control": "holds a control character",
     "rare": "holds a rare character, on which languages disagree",
     "reserved": "holds a word that JavaScript treats specially",

@@ -8,10 +8,9 @@ from itertools import islice
 from random import Random
 from typing import Any, NamedTuple
 
-from likewise.base.json_text import dump_json
 from likewise.base.values import JsonText
 from likewise.verifier.search.constants import Constants
-from likewise.verifier.search.documents import as_number, load, walk, with_value
+from likewise.verifier.search.documents import as_number, dump, load, walk, with_value
 from likewise.verifier.search.quantities import Aim
 from likewise.verifier.search.shape import Field, Place
 from likewise.verifier.search.variations import Layout, Variations
@@ -70,7 +69,7 @@ class Population:
         self.too_large = 0  # of the real cases
 
     def exclude(self, documents: Iterable[Any]) -> None:
-        self._made.update(hash(dump_json(document)) for document in documents)
+        self._made.update(hash(dump(document)) for document in documents)
 
     def add_seed(self, made: MadeUp, answer: JsonText, *, hollow: bool) -> None:
         if len(made.text) > MAX_INPUT_CHARS:
@@ -179,7 +178,7 @@ class Population:
         taken: list[MadeUp] = []
         room = _ROUND_CHARS
         for seed, document in candidates if count > 0 else ():
-            text = dump_json(document)
+            text = dump(document)
             if hash(text) in self._made or len(text) > MAX_INPUT_CHARS:
                 continue
             self._made.add(hash(text))

@@ -53,6 +53,8 @@ def edge_numbers(field: Field) -> list[Decimal | int]:
     edges: list[Decimal | int] = [*_EDGES]
     if field.places:
         edges += [*map(Decimal, _FRACTIONS), _ONE.scaleb(-field.places)]
+    if field.bounds:
+        edges += [*field.bounds, 1900, 2000, 2100]
     if field.places > 2:
         edges += map(Decimal, _FINE_FRACTIONS)
     return [*edges, *(-number for number in field.numbers[-2:])]

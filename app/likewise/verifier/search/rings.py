@@ -101,9 +101,9 @@ class Rings:
     def _too_large(self, document: Any, differences: Sequence[Difference]) -> list[Ring]:
         """Past 2^53 most languages lose digits, also where only a step on the way gets there."""
         pairs = [(_number(each.old), _number(each.new)) for each in differences]
-        past = [old is not None and old.copy_abs() >= SAFE_INTEGER for old, _ in pairs]
+        past = [any(number and number.copy_abs() >= SAFE_INTEGER for number in pair) for pair in pairs]
         if all(past) and not _PAST_SAFE.search(self._real_answers):
-            return [Ring("huge-answer", "the old code's answer is past 2^53")]
+            return [Ring("huge-answer", "an answer is past 2^53")]
         sorts = [sort for _, sort in extremes(self._domain.shape, document)]
         if "vast" not in sorts and sorts.count("large") < 2:
             return []

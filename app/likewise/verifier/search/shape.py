@@ -45,7 +45,7 @@ class Field:
     form: Form = FREE
     numbers: list[Decimal] = field(default_factory=list)  # sorted
     places: int = 0
-    bounds: tuple[int, int] | None = None  # of a part of a date
+    bounds: tuple[int, int] | None = None  # of a part of a date, or of a flag that is 0 or 1
     characters: set[str] = field(default_factory=set)
     any_case: bool = False  # the code changes the case of text, so it expects either
 
@@ -246,6 +246,8 @@ def _learn_scalars(made: Field, values: Sequence[Any]) -> None:
     bounds = _CALENDAR.get(made.key.lower())
     if bounds and made.numbers and not made.places and bounds[0] <= made.numbers[0] <= made.numbers[-1] <= bounds[1]:
         made.bounds = bounds
+    if made.numbers == [0, 1] and not made.places and not made.label.endswith("*"):
+        made.bounds = (0, 1)
 
 
 def _kind(value: Any) -> str:

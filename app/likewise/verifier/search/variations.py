@@ -55,7 +55,8 @@ class Variations:
         self._has_invariants = has_invariants(shape)
         self.quantities = Quantities(random)
         self._moments = Moments(random, constants.dates)
-        self._texts = Texts(constants, {field.key for field in shape.below()}, random)
+        self._keys = {field.key for field in shape.below()}
+        self._texts = Texts(constants, self._keys, random)
 
     def vary(self, layout: Layout, aim: Aim) -> Any:
         """One change, or a few at once."""
@@ -92,6 +93,8 @@ class Variations:
             step = Decimal(1).scaleb(-field.places)
             near = [number + by for number in self._constants.notable[:40] for by in (0, step, -step)]
             yield from (written(field, value, number) for number in [*edge_numbers(field), *near])
+            if isinstance(value, str) and not field.places:
+                yield from ("08", "010")
         elif isinstance(value, str):
             yield from self._texts.edges(field, value)
         elif isinstance(value, bool):
@@ -188,7 +191,9 @@ class Variations:
         """Put constants that stand together into the fields that are named before them, or else into any that fit."""
         random, document = self._random, layout.document
         taken: set[Path] = set()
-        named = [(mention, _named_by(mention, layout)) for mention in clause]
+        # Of two constants for one field, either may be the one that matters.
+        mentions = [mention for mention in random.sample(clause, len(clause)) if mention.value not in self._keys]
+        named = [(mention, _named_by(mention, layout)) for mention in mentions]
         for mention, places in sorted(named, key=lambda pair: not pair[1]):
             if not places and random.random() < 0.6:
                 places = _able_to_hold(mention, layout)
@@ -200,7 +205,10 @@ class Variations:
             value = mention.value
             if isinstance(value, Decimal):
                 step = Decimal(1).scaleb(-place.field.places)
-                value = written(place.field, place.value, value + random.choice((0, 0, 0, 1, -1)) * step)
+                value = written(place.field, place.value, value + random.choice((0, 0, 0, 0, 0, 1, -1)) * step)
+            else:
+                whole = [value] * 3 * place.field.form.fits(value)
+                value = random.choice(whole + _holding(place, value))
             document = with_value(document, place.path, value)
         for place in layout.places:
             if isinstance(place.value, bool) and random.random() < 0.4:
@@ -261,7 +269,14 @@ class Variations:
 def _able_to_hold(mention: Mention, layout: Layout) -> list[Place]:
     if isinstance(mention.value, Decimal):
         return layout.numbers
-    return [place for place in layout.texts if place.field.form.fits(mention.value)]
+    return [each for each in layout.texts if each.field.form.fits(mention.value) or _holding(each, mention.value)]
+
+
+def _holding(place: Place, part: str) -> list[str]:
+    """The text at a place with `part` at its start or its end, where its form allows that."""
+    text = place.value
+    spliced = (part + text[len(part) :], text[: max(len(text) - len(part), 0)] + part)
+    return [each for each in spliced if place.field.form.fits(each)]
 
 
 def _named_by(mention: Mention, layout: Layout) -> list[Place]:
