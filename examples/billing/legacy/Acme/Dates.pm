@@ -42,9 +42,10 @@ sub month_end {
 
 # Zeller's rule, without the centuries. 0 is Saturday.
 sub weekday {
+    use integer;
     my ($y, $m, $d) = parts(@_);
     ($y, $m) = ($y - 1, $m + 12) if $m < 3;
-    return ($d + int(13 * ($m + 1) / 5) + $y + int($y / 4) + 6) % 7;
+    return ($d + 13 * ($m + 1) / 5 + $y + $y / 4 + 6) % 7;
 }
 
 sub working_day {
