@@ -89,6 +89,7 @@ def test_demo_plays_the_whole_story_and_leaves_only_its_folder(user, start_demo)
         "has exited",
         "a contract, or a leftover?",
         "replan 1 of 2",
+        "Search found an input",
         "Ran a trial",
         "Stopped `likewise worker`",
         "Approved the release of pricing over HTTP",
