@@ -15,6 +15,7 @@ from tests.support.engine import (
     NO_MODEL,
     NO_REVIEW,
     OLD,
+    PYTHON,
     RIGHT,
     USES_SHARED,
     canary,
@@ -348,3 +349,11 @@ def test_later_run_reuses_unchanged_work_with_its_approval_at_no_model_cost(engi
     assert engine.statuses() == {"main": "done", "other": "paused"}
     assert {asked.task for asked in model.requests} == {"other"}
     assert engine.landed("port/main.py") == RIGHT
+
+
+@pytest.mark.parametrize("script", ["", "open('legacy/main.py', 'a').write('# Migrated.')"])
+def test_in_place_an_attempt_that_changes_no_code_fails(engine, script):
+    in_place = {"write": ["legacy/**"], "verify": {"new": f"{PYTHON} harness/run.py legacy"}}
+    engine.start(project(**NO_MODEL, **in_place, **limits(0, 0), files={"harness/coder.py": script})).settle()
+    assert engine.review().kind == "escalation"
+    assert "Nothing was migrated" in engine.read(attempts.get, engine.task().id, 1).problem

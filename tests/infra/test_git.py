@@ -2,13 +2,11 @@ import os
 import shutil
 import time
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import replace
 from datetime import UTC, datetime
 
 import pytest
 
 from likewise.base.errors import BadInput, Fault
-from likewise.infra.git.conversions import ancestry
 from likewise.infra.git.mirror import Mirror
 from likewise.infra.git.tree import PatchConflict
 from tests.support.repos import commit, git, make_repo, write_files
@@ -173,9 +171,8 @@ def test_a_cache_deleted_right_after_a_fetch_is_a_passing_fault_and_not_a_missin
 def test_a_checkout_has_the_bytes_of_gits_own_and_is_captured_as_git_would_add_it(mirror, repo, folder):
     rules = "* text=auto\n*.csv eol=crlf\n*.sql working-tree-encoding=UTF-16LE\n"
     files = {"sub/r.csv": b"a\r\nb\r\n", "sub/q.sql": "é\n".encode("utf-16-le"), "sub/same.csv": b"c\r\n"}
-    head = commit(repo, {".gitattributes": rules, **files})
+    commit(repo, {".gitattributes": rules, **files})
     base = mirror.tree(mirror.resolve("HEAD"), folder)
-    base = replace(base, above=ancestry(mirror.store, head, folder))
     with base.checkout("test") as work:
         sub = work if folder else work / "sub"
         assert {name: (sub / name.removeprefix("sub/")).read_bytes() for name in files} == files

@@ -10,7 +10,7 @@ from likewise.runs.attempts import NewAttempt
 from likewise.runs.specs import SpecVersion
 from likewise.spec.claims import Spec
 from likewise.threads import events
-from likewise.verifier.patch import size_problem
+from likewise.verifier.patch import nothing_migrated, size_problem
 from likewise.verifier.source.citations import ground, uncited
 from likewise.verifier.strength.measuring import measure
 from likewise_graphs.node_context import NodeContext
@@ -21,7 +21,10 @@ def store_attempt(ctx: NodeContext, attempt: NewAttempt, tree: Tree) -> None:
     """Store `attempt` with the patch that leads from its parent to `tree`."""
     parent = ctx.tree(attempt.parent)
     files = sorted(parent.changes(tree))
-    if problem := size_problem(files, parent, tree):
+    problem = size_problem(files, parent, tree)
+    if problem is None:
+        problem = nothing_migrated(ctx.run.project, ctx.task.plan, ctx.base, tree, files)
+    if problem:
         attempt = attempt.model_copy(update={"problem": problem})
     else:
         attempt = attempt.model_copy(update={"patch": parent.diff(tree), "files": files})

@@ -10,6 +10,7 @@ from pathlib import Path
 from likewise.base.errors import BadInput, Fault
 from likewise.base.values import digest
 from likewise.infra.git.command import GitFailed, git
+from likewise.infra.git.conversions import ancestry
 from likewise.infra.git.memory import remembered
 from likewise.infra.git.tree import Tree
 
@@ -177,4 +178,4 @@ def _tree_at(store: Path, commit: str, folder: str) -> Tree:
     found = git("rev-parse", "--verify", "--quiet", f"{commit}:{folder}", cwd=store, allow=(0, 1))
     if found.returncode:
         raise LookupError(commit)
-    return Tree(store, found.stdout.decode().strip())
+    return Tree(store, found.stdout.decode().strip(), ancestry(store, commit, folder))
