@@ -6,8 +6,10 @@ import pytest
 
 from likewise.base.errors import BadInput
 from likewise.base.settings import Settings
+from likewise.infra.git.mirror import Mirror
+from likewise.project.loading import load_project
 from likewise.verifier.working_tree import WorkingTree
-from tests.support.ports import HARNESS, OLD, make_oracle, project_files
+from tests.support.ports import HARNESS, OLD, project_files
 from tests.support.repos import commit, make_repo, write_files
 
 USES_HELPER = "from helper import RATE\n" + OLD.replace("// 20", "// RATE")
@@ -111,6 +113,36 @@ def test_the_old_side_gets_the_bases_content_of_a_file_in_lfs_and_never_its_poin
     assert verified(repo).verdict == "pass"
 
 
-def test_a_run_refuses_a_project_with_a_file_in_lfs_by_name(tmp_path):
-    with pytest.raises(BadInput, match=r"Git LFS.*rates\.csv"):
-        make_oracle(tmp_path, project_files(files=IN_LFS))
+LFS_OBJECT = f".git/lfs/objects/{SHA256[:2]}/{SHA256[2:4]}/{SHA256}"
+
+
+def project_of_run(repo):
+    mirror = Mirror(repo.parent / "cache", str(repo))
+    base = mirror.tree(mirror.resolve("HEAD"))
+    load_project(base, "likewise.toml")
+    return base
+
+
+def test_a_run_gets_the_content_of_a_file_in_lfs_and_lands_no_copy_of_it(repo):
+    commit(repo, project_files(files=IN_LFS))
+    write_files(repo, {LFS_OBJECT: "real"})
+    base = project_of_run(repo)
+    with base.checkout("coder") as folder:
+        assert (folder / "rates.csv").read_text() == "real"
+        (folder / "port/new.py").write_text("x = 1")
+        assert list(base.changes(base.capture(folder))) == ["port/new.py"]
+
+
+@pytest.mark.parametrize("stored", [{}, {LFS_OBJECT: "damaged"}])
+def test_a_run_refuses_an_lfs_file_whose_content_is_out_of_reach_by_name(repo, stored):
+    commit(repo, project_files(files=IN_LFS))
+    write_files(repo, stored)
+    with pytest.raises(BadInput, match=r"rates\.csv is in Git LFS.*git lfs fetch"):
+        project_of_run(repo)
+
+
+def test_a_run_refuses_a_source_in_lfs(repo):
+    commit(repo, project_files(files=IN_LFS | {"legacy/pricing.py": IN_LFS["rates.csv"]}))
+    write_files(repo, {LFS_OBJECT: "real"})
+    with pytest.raises(BadInput, match=r"Git LFS: legacy/pricing\.py"):
+        project_of_run(repo)

@@ -4,7 +4,6 @@ from likewise.base.errors import BadInput
 from likewise.base.globs import escape
 from likewise.base.text import check_size, clean, decode_source, first_few
 from likewise.base.toml_files import MAX_TOML_BYTES, parse_toml
-from likewise.infra.git.lfs import lfs_pointers
 from likewise.infra.git.tree import Tree
 from likewise.project.config import Config
 from likewise.project.plan import Project, TaskPlan, describe_project, plan_tasks
@@ -14,12 +13,13 @@ from likewise.project.task_table import MAX_TABLE_BYTES
 
 def load_project(tree: Tree, config_name: str) -> tuple[Project, list[TaskPlan]]:
     """The project of a commit, for a run."""
-    if pointers := lfs_pointers(tree, tree.files()):
-        raise BadInput(
-            f"A run cannot read files in Git LFS, and would test on their pointers: {first_few(sorted(pointers))}. "
-            f"Keep them in git itself, or outside the folder of {config_name}. `likewise verify` does read them."
-        )
-    return read_project(tree, config_name)
+    project, tasks = read_project(tree, config_name)
+    # Commands get the content of an LFS file. Likewise's own reading of sources and cases would get its pointer.
+    ours = {path for task in tasks for path in (*task.source, task.cases)}
+    in_lfs = sorted(ours.intersection(tree.lfs_contents()))
+    if in_lfs:
+        raise BadInput(f"A run cannot read sources or cases in Git LFS: {first_few(in_lfs)}. Keep them in git itself.")
+    return project, tasks
 
 
 def read_project(tree: Tree, config_name: str) -> tuple[Project, list[TaskPlan]]:

@@ -1,13 +1,12 @@
 """The old side of `likewise verify`: the base commit's code, judged by the working tree's config, harness and cases."""
 
-import hashlib
 from dataclasses import dataclass
 from pathlib import Path
 
 from likewise.base.errors import BadInput
 from likewise.base.globs import matching
 from likewise.infra.git.command import git, names
-from likewise.infra.git.lfs import lfs_object, lfs_pointers
+from likewise.infra.git.lfs import has_content, lfs_object, lfs_pointers
 from likewise.infra.git.tree import Tree
 from likewise.project.config import Coder, Config
 from likewise.project.loading import read_config, read_project
@@ -29,7 +28,7 @@ def old_side(working: Tree, committed: Tree, name: str, folder: Path) -> OldSide
         raise BadInput(f"There is no {name} here. Run `likewise init` to write one, or name the folder that has it.")
     config = read_config(working, name)
     pointers = lfs_pointers(committed, committed.changes(working))
-    untouched = {path for path, sha256 in pointers.items() if _has_content(folder / path, sha256)}
+    untouched = {path for path, sha256 in pointers.items() if has_content(folder / path, sha256)}
     changed = committed.changes(working).keys() - untouched
     sources = set(matching(old_patterns(config), changed))
     code = sources.union(matching(written_patterns(config), changed))
@@ -63,16 +62,9 @@ def _filtered(folder: Path, paths: set[str]) -> set[str]:
     return {path for path, value in settings if value not in ("unspecified", "unset", "lfs")}
 
 
-def _has_content(file: Path, sha256: str) -> bool:
-    if not file.is_file():
-        return False
-    with file.open("rb") as content:
-        return hashlib.file_digest(content, "sha256").hexdigest() == sha256
-
-
 def _lfs_content(folder: Path, path: str, sha256: str) -> bytes:
     stored = lfs_object(folder, sha256)
-    if not _has_content(stored, sha256):
+    if not has_content(stored, sha256):
         raise BadInput(
             f"{path} is in Git LFS, and this clone lacks the base commit's version of it. "
             "Run `git lfs fetch origin BASE`, with the base in place of BASE."

@@ -10,6 +10,7 @@ from likewise.base.text import clean, counted, first_few
 from likewise.compare.evidence import Evidence, Strength
 from likewise.infra.git.command import git, names
 from likewise.infra.git.mirror import Mirror, locate
+from likewise.infra.git.tree import Tree
 from likewise.infra.sandbox import open_sandbox
 from likewise.project.config import CONFIG_NAME
 from likewise.project.loading import read_project
@@ -52,8 +53,8 @@ class WorkingTree:
         top, place = locate(self._folder)
         with disk_faults():
             mirror = Mirror(settings.cache, str(top))
-            committed = mirror.tree(mirror.resolve(base), place)
-            head = committed if base == "HEAD" else mirror.tree(mirror.resolve("HEAD"), place)
+            committed = _committed(mirror, base, place)
+            head = committed if base == "HEAD" else _committed(mirror, "HEAD", place)
             self._new = head.capture(self._folder.resolve(), self._ignored())
             self._side = old_side(self._new, committed, name, self._folder)
             self._old = self._side.tree
@@ -156,6 +157,11 @@ class WorkingTree:
         if self._side.restored and evidence.verdict in ("fail", "fault"):
             warnings.append(_RESTORED.format(base=self._base, files=clean(first_few(self._side.restored, 20))))
         return warnings
+
+
+def _committed(mirror: Mirror, ref: str, place: str) -> Tree:
+    """LFS pointers stay as they are: the working tree has the content that both sides get."""
+    return replace(mirror.tree(mirror.resolve(ref), place), lfs_origin=None)
 
 
 def _nothing_held_out(project: Project) -> Project:

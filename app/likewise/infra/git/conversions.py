@@ -70,14 +70,20 @@ def as_committed(store: Path, tree: str, above: Ancestry, changed: Sequence[str]
 
 
 def _may_convert(store: Path, tree: str, above: Ancestry) -> bool:
-    found = git("diff-tree", "-r", "-z", _EMPTY_TREE, tree, "--", f"*{_ATTRIBUTES}", cwd=store).stdout
-    blobs = [summary.split()[3] for summary in names(found)[::2]] + [blob for _, blob in above.attributes]
-    return any(_names_conversion(store, blob) for blob in blobs)
+    return bool(_CONVERTS.search(attribute_lines(store, tree, above)))
 
 
 @remembered
-def _names_conversion(store: Path, blob: str) -> bool:
-    return bool(_CONVERTS.search(git("cat-file", "blob", blob, cwd=store).stdout))
+def attribute_lines(store: Path, tree: str, above: Ancestry) -> bytes:
+    """The text of every .gitattributes that may apply to a file of `tree`."""
+    found = git("diff-tree", "-r", "-z", _EMPTY_TREE, tree, "--", f"*{_ATTRIBUTES}", cwd=store).stdout
+    blobs = [summary.split()[3] for summary in names(found)[::2]] + [blob for _, blob in above.attributes]
+    return b"\n".join(_content(store, blob) for blob in blobs)
+
+
+@remembered
+def _content(store: Path, blob: str) -> bytes:
+    return git("cat-file", "blob", blob, cwd=store).stdout
 
 
 def _joined(entries: Sequence[str]) -> bytes:

@@ -60,10 +60,10 @@ class Mirror:
     def tree(self, commit: str, folder: str = "") -> Tree:
         """The files of `folder` at `commit`."""
         with suppress(LookupError):
-            return _tree_at(self.store, commit, folder)
+            return _tree_at(self.store, commit, folder, self.repo)
         self._ensure(commit)
         with suppress(LookupError):
-            return _tree_at(self.store, commit, folder)
+            return _tree_at(self.store, commit, folder, self.repo)
         # Unlike the look-up, this fails where the commit itself is missing.
         if folder and not git("ls-tree", commit, "--", folder, cwd=self.store).stdout:
             raise BadInput(f"Commit {commit[:10]} of {self.repo} has no folder {folder}. Commit it first.")
@@ -174,8 +174,8 @@ class Mirror:
 
 
 @remembered
-def _tree_at(store: Path, commit: str, folder: str) -> Tree:
+def _tree_at(store: Path, commit: str, folder: str, repo: str) -> Tree:
     found = git("rev-parse", "--verify", "--quiet", f"{commit}:{folder}", cwd=store, allow=(0, 1))
     if found.returncode:
         raise LookupError(commit)
-    return Tree(store, found.stdout.decode().strip(), ancestry(store, commit, folder))
+    return Tree(store, found.stdout.decode().strip(), ancestry(store, commit, folder), repo)

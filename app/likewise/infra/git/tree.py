@@ -9,11 +9,12 @@ from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
-from likewise.base.errors import LikewiseError
+from likewise.base.errors import BadInput, LikewiseError
 from likewise.base.globs import matching
 from likewise.infra.git.checkouts import borrow_checkout, index_of_checkout
 from likewise.infra.git.command import git, names
-from likewise.infra.git.conversions import Ancestry, as_checked_out, as_committed
+from likewise.infra.git.conversions import Ancestry, as_checked_out, as_committed, attribute_lines
+from likewise.infra.git.lfs import lfs_blob, lfs_pointers
 from likewise.infra.git.memory import remembered
 
 LINK_MODE = "120000"
@@ -34,6 +35,7 @@ class Tree:
     store: Path  # the bare repository that holds it
     id: str
     above: Ancestry = field(default=Ancestry(), compare=False)
+    lfs_origin: str | None = field(default=None, compare=False)  # the repository that has the content of LFS files
 
     def files(self) -> Mapping[str, Entry]:
         return _listing(self)
@@ -119,7 +121,20 @@ class Tree:
 
     def checked_out(self) -> "Tree":
         """These files with the bytes that they have in a checkout."""
-        return self._here(as_checked_out(self.store, self.id, self.above))
+        converted = self._here(as_checked_out(self.store, self.id, self.above))
+        return converted.with_entries(self.lfs_contents())
+
+    def lfs_contents(self) -> dict[str, Entry]:
+        """What a checkout has in place of each LFS pointer. Content that is out of reach is refused by name."""
+        if self.lfs_origin is None or b"filter=lfs" not in attribute_lines(self.store, self.id, self.above):
+            return {}
+        contents = {}
+        for path, sha256 in lfs_pointers(self, self.files()).items():
+            try:
+                contents[path] = Entry(self.files()[path].mode, lfs_blob(self.store, self.lfs_origin, sha256))
+            except BadInput as error:
+                raise BadInput(f"{path} is in Git LFS. {error}") from None
+        return contents
 
     @contextmanager
     def checkout(self, purpose: str) -> Iterator[Path]:
