@@ -13,6 +13,7 @@ from likewise.infra.postgres.database import Tx
 from likewise.reviews import orders
 from likewise.rollouts import rollouts
 from likewise.rollouts.controlling import roll_back
+from likewise.rollouts.line import lineage
 from likewise.runs import runs, schedule, tasks
 from likewise.runs.runs import Run
 from likewise.runs.tasks import Task
@@ -82,9 +83,10 @@ def cancel_run(ctx: AppContext, run_id: str, actor: str, reason: str, *, take_ba
 
 
 def still_live(tx: Tx, run_id: str) -> list[Task]:
-    """The run's finished tasks that have traffic of their own."""
+    """The run's finished tasks that have traffic, their own or that of the earlier run which they reuse."""
     promoted = {each.thread_id for each in rollouts.select(tx, "run_id = %(run)s AND status = 'promoted'", run=run_id)}
-    return [task for task in tasks.of_run(tx, run_id, status="done") if task.id in promoted]
+    done = tasks.of_run(tx, run_id, status="done")
+    return [task for task in done if task.id in promoted or lineage.promoted_original(tx, task)]
 
 
 def _say_what_stays_live(tx: Tx, run: Run) -> None:

@@ -7,7 +7,8 @@ from likewise.base.text import clean, shorten
 from likewise.compare.feedback import describe_failure
 from likewise.infra.app_context import NodeTraits
 from likewise.infra.git.tree import PatchConflict, Tree
-from likewise.runs import attempts, findings, runs, specs, tasks
+from likewise.rollouts.line import lineage
+from likewise.runs import attempts, findings, specs, tasks
 from likewise.runs.attempts import Attempt
 from likewise.runs.branch import SPEC_SUFFIX
 from likewise.spec.brief import Setback
@@ -113,9 +114,8 @@ def _after_landing(ctx: NodeContext, attempt: Attempt) -> Result[Literal["roll_o
     rollout = ctx.config.rollout
     if rollout is None or rollout.scope == "run":
         return Result("landed")
-    if ctx.task.reused_from and attempt.number == 1:
-        with ctx.db.read() as tx:
-            earlier = tasks.get(tx, ctx.task.reused_from)
-            if earlier.status == "done" and runs.get(tx, earlier.run_id).project.config.rollout == rollout:
-                return Result("landed")  # this very code is live already
+    with ctx.db.read() as tx:
+        serving = lineage.promoted_original(tx, tasks.get(tx, ctx.task.id))
+    if serving and serving.policy == rollout:
+        return Result("landed")  # this very code is live already
     return Result("roll_out")

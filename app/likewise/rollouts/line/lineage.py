@@ -87,6 +87,15 @@ def originals(tx: Tx, task: Task) -> Iterator[Task]:
         yield task
 
 
+def promoted_original(tx: Tx, task: Task) -> Rollout | None:
+    """The earlier run's rollout that serves this reused task's very code at 100%, if one does."""
+    for original in originals(tx, task):
+        earlier = rollouts.latest(tx, original.id)
+        if earlier and earlier.status == "promoted":
+            return earlier
+    return None
+
+
 def rollout_of(tx: Tx, thread_id: str) -> Rollout | None:
     """The thread's latest rollout. A reused task that has none takes over the one that serves its code."""
     own = rollouts.latest(tx, thread_id)
