@@ -349,6 +349,17 @@ def test_approval_from_before_a_rollback_is_not_reused(engine, prod):
     assert (bool(engine.task().reused_from), engine.review().kind, prod.percent()) == (True, "release", 0)
 
 
+def test_reused_task_goes_live_again_if_its_original_was_rolled_back(engine, prod):
+    first = engine.start(prod.project(config=REVIEWED, steps=[100])).settle().approve().settle().task()
+    second = engine.start(builds_on=first.run_id).settle().run
+    roll_back(engine.ctx, first.id, "oncall", "Looks wrong.")
+    engine.settle()
+    steering.cancel_task(engine.ctx, first.id, "oncall", "A later run takes over.")
+
+    engine.settle().start(builds_on=second.id).settle().approve().settle()
+    assert (engine.task().status, prod.percent()) == ("done", 100)
+
+
 def test_run_that_lacks_another_runs_live_code_is_not_deployed(engine, prod):
     engine.start(prod.project("ab", config=REVIEWED, steps=[100])).settle().approve("a").settle()
     live = engine.task("a").id

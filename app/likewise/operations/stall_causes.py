@@ -119,7 +119,7 @@ REMEDIES: dict[Cause, Remedy] = {
     ),
     "provider_refused": _retry(
         "The model provider refuses us: key, quota or model name",
-        "Correct OPENAI_API_KEY, LIKEWISE_MODEL or the quota, and restart the workers if a setting changed.",
+        "Correct the key that the message names, the model or the quota. Restart the workers if a setting changed.",
         "provider settings corrected",
     ),
     "provider_outage": _retry(

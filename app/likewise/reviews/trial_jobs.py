@@ -14,6 +14,7 @@ from likewise.infra.sandbox import open_sandbox
 from likewise.reviews import trials
 from likewise.reviews.trial import Trial, TrialOutcome
 from likewise.runs import added_cases, attempts, findings, runs, tasks
+from likewise.runs.branch import Branch
 from likewise.threads import jobs
 from likewise.verifier.oracle import Oracle
 from likewise.verifier.running_trials import run_trial
@@ -62,7 +63,7 @@ def _run(db: Database, settings: Settings, trial: Trial, case: Case, starts: int
         hidden.append(Path(run.repo))
     sandbox = open_sandbox(settings, hide=hidden)
     oracle = Oracle(run.project, task.plan, mirror.tree(run.base_commit, run.folder), sandbox, settings)
-    example = run_trial(oracle, mirror.tree(attempt.parent, run.folder).apply(attempt.patch), case, waivers)
+    example = run_trial(oracle, Branch(db, mirror, run).tree(attempt.parent).apply(attempt.patch), case, waivers)
     answers = TrialOutcome(old=example.old, new=example.new)
     if read_reply(example.old).kind == "fault":
         # As a permanent case, this input would make every later verdict a fault.

@@ -126,7 +126,3 @@ def set_pushing(tx: Tx, task_id: str, number: int) -> None:
 
 def set_commit(tx: Tx, task_id: str, number: int, commit: str) -> None:
     tx.execute("UPDATE attempts SET commit = %s WHERE task_id = %s AND number = %s", (commit, task_id, number))
-
-
-def has_landed(tx: Tx, task_id: str) -> bool:
-    return tx.execute("SELECT 1 FROM attempts WHERE task_id = %s AND commit IS NOT NULL", (task_id,)).rowcount > 0

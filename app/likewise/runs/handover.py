@@ -10,17 +10,15 @@ from likewise.runs.runs import Run
 from likewise.runs.tasks import Task
 from likewise.spec.brief import Brief, Conclusion
 
+_MOST_INDIRECT = 50  # no prompt has room for more, and a long chain must not cost each task its whole length
+
 
 def load_brief(tx: Tx, run: Run, task: Task, notes: dict[str, str], outline: GraphOutline) -> Brief:
     brief = Brief(
         goal=run.project.config.goal,
         notes=notes,
         answers=findings.answers(tx, run.id),
-        conclusions=[
-            Conclusion(task=done.name, spec=specs.get(tx, done.id).spec, files=attempts.landed_files(tx, done.id))
-            for done in tasks.named(tx, run.id, task.plan.after)
-            if done.id not in task.waits_for and done.status != "cancelled"
-        ],
+        conclusions=_conclusions(tx, run, task),
         task=task.plan,
         rulings=findings.rulings(tx, task.id),
         waivers=findings.waivers(tx, task.id),
@@ -34,6 +32,25 @@ def load_brief(tx: Tx, run: Run, task: Task, notes: dict[str, str], outline: Gra
     if attempt:
         brief = _with_attempt(brief, attempt)
     return brief
+
+
+def _conclusions(tx: Tx, run: Run, task: Task) -> list[Conclusion]:
+    """Of the finished tasks that this one depends on, directly or not. The nearest come first."""
+    found: dict[str, Conclusion] = {}
+    level = tasks.named(tx, run.id, task.plan.after)
+    room = len(level) + _MOST_INDIRECT
+    while level:
+        farther = []
+        for done in level[: room - len(found)]:
+            if done.id in task.waits_for or done.status == "cancelled":
+                continue
+            spec, files = specs.get(tx, done.id).spec, attempts.landed_files(tx, done.id)
+            found[done.name] = Conclusion(task=done.name, spec=spec, files=files, direct=done.name in task.plan.after)
+            farther += done.plan.after
+        level = []
+        if farther:
+            level = tasks.named(tx, run.id, [name for name in farther if name not in found])
+    return list(found.values())
 
 
 def _with_attempt(brief: Brief, attempt: Attempt) -> Brief:

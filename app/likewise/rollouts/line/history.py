@@ -77,18 +77,19 @@ class _Authors:
     def own_commits(self, walk: Sequence[_Commit]) -> set[str]:
         with self.db.read() as tx:
             rows = tx.execute(
-                "SELECT commit, task_id, status FROM attempts JOIN tasks ON tasks.id = task_id"
+                "SELECT commit, task_id, status, revert_commit FROM attempts JOIN tasks ON tasks.id = task_id"
                 " WHERE run_id = %s AND commit IS NOT NULL ORDER BY number",
                 (self.run.id,),
             ).fetchall()
         landed = {row["commit"]: row["task_id"] for row in rows}
         cancelled = {row["task_id"] for row in rows if row["status"] == "cancelled"}
+        reverts = {row["revert_commit"] for row in rows}
         own = set()
         for each in walk:
             if each.id in landed:
                 continue
             reverted = _REVERT.search(each.message)
-            if reverted and self._reverts(each, reverted[1], landed):
+            if reverted and (each.id in reverts or self._reverts(each, reverted[1], landed)):
                 cancelled.discard(reverted[1])
                 own.add(each.id)
             elif self._lands(each):
