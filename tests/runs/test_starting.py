@@ -70,3 +70,16 @@ def test_harness_changed_on_the_branch_stops_the_landing(engine):
 
     thread = engine.settle().thread()
     assert (thread.parked, "harness/run.py" in thread.fault_message) == (True, True)
+
+
+@pytest.mark.parametrize(
+    ("files", "said"),
+    [
+        ({}, "inputs.json, which is not there"),
+        ({"inputs.json": "{"}, "inputs.json cannot be read"),
+        ({"inputs.json": '{"maximum": 20}'}, "does not allow case 'c50'"),
+    ],
+)
+def test_an_unusable_input_schema_is_refused_before_the_run_starts(engine, files, said):
+    with pytest.raises(BadInput, match=said):
+        engine.start(project(files=files, verify={"inputs": "inputs.json"}, **NO_MODEL))

@@ -15,10 +15,10 @@ from likewise.coder.agent_context import AgentContext
 from likewise.coder.files import Files
 from likewise.coder.meter import buy_reply
 from likewise.coder.model_calls import Turn
-from likewise.coder.progress import Progress
 from likewise.coder.prompting import PromptSection
 from likewise.coder.reading import reading_tools
 from likewise.coder.secrets import Vault
+from likewise.coder.stuck_loops import Progress
 from likewise.coder.tool import Tool, by_name, run_call, tool
 from likewise.coder.transcript import Recall, Transcript
 from likewise.infra.git.tree import Tree

@@ -46,7 +46,7 @@ class List(Arguments):
     pattern: str = Field(default="", description="A folder or a glob, as in .gitignore")
 
 
-class Search(Arguments):
+class SearchArguments(Arguments):
     """Find the lines that match a regular expression, with their paths and line numbers."""
 
     pattern: str = Field(min_length=1, max_length=2000)
@@ -85,7 +85,7 @@ def numbered(lines: list[str], first: int) -> str:
 def reading_tools(files: Files, old: Files, page_tokens: Callable[[], int]) -> list[Tool]:
     return [
         tool("list", List, lambda asked: _list(files, asked)),
-        tool("search", Search, lambda asked: _search(files, asked)),
+        tool("search", SearchArguments, lambda asked: _search(files, asked)),
         tool("read", Read, lambda asked: _read(old if asked.old else files, asked, page_tokens())),
     ]
 
@@ -149,7 +149,7 @@ def _list(files: Files, asked: List) -> str:
     return "\n".join(lines)
 
 
-def _search(files: Files, asked: Search) -> str:
+def _search(files: Files, asked: SearchArguments) -> str:
     try:
         pattern = regex.compile(asked.pattern, regex.MULTILINE)
         hits = list(islice(_hits(files, pattern, _under(files, asked.path)), MAX_HITS + 1))

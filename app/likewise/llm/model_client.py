@@ -23,8 +23,8 @@ from likewise.llm.chat import Api, ModelReply, ModelRequest, ReplyLost, Usage
 from likewise.llm.dialect import Dialect, adapted, first_dialect
 from likewise.llm.endpoint import Endpoint
 from likewise.llm.model_errors import IN_A_REPLY, ProviderError, provider_error, read_error
+from likewise.llm.model_replies import BrokenOff, read_completion, read_response
 from likewise.llm.provider_chat import ProviderChat, conversation, streamed_completion
-from likewise.llm.replies import BrokenOff, read_completion, read_response
 
 if TYPE_CHECKING:
     from httpx2 import Request, Response
@@ -38,20 +38,20 @@ _CODE_IN_TEXT = re.compile(r"(?:^|code=')(\w+)[:']")  # a failed response reache
 
 
 @dataclass
-class _Received:
+class _Incoming:
     """What has come so far in answer to one request."""
 
     chunks: list[AIMessage] = field(default_factory=list)
     whole: Any = None  # a body that was no stream, whether or not one was asked for
 
 
-class _Refusal(Exception):
+class _EndpointRefusal(Exception):
     def __init__(self, error: ProviderError, *, begun: bool = False) -> None:
         self.error = error
         self.begun = begun
 
 
-_received: ContextVar[_Received] = ContextVar("received")
+_received: ContextVar[_Incoming] = ContextVar("received")
 
 
 def complete(
@@ -61,11 +61,11 @@ def complete(
     endpoint.check()
     tools = wire.functions(request.tools) if output == "tools" else []
     dialect = learnt.get(endpoint) or first_dialect(endpoint, _chat(endpoint, None).preferred_api(tools))
-    refusals: dict[Dialect, _Refusal] = {}
+    refusals: dict[Dialect, _EndpointRefusal] = {}
     while dialect not in refusals:
         try:
             reply = _ask(endpoint, dialect, request, output, learnt)
-        except _Refusal as refusal:
+        except _EndpointRefusal as refusal:
             refusals[dialect] = refusal
             if not refusal.begun:
                 dialect = adapted(dialect, refusal.error, endpoint)
@@ -81,22 +81,22 @@ def complete(
 def _ask(
     endpoint: Endpoint, dialect: Dialect, request: ModelRequest, output: wire.Output, learnt: dict[Endpoint, Dialect]
 ) -> ModelReply:
-    received = _Received()
+    received = _Incoming()
     failure: Exception | None = None
     try:
         _send(endpoint, dialect, request, output, received)
     except openai.APIStatusError as error:
         body = error.body or error.message
-        raise _Refusal(provider_error(error.status_code, body, error.response.headers)) from None
+        raise _EndpointRefusal(provider_error(error.status_code, body, error.response.headers)) from None
     except openai.APIConnectionError as error:
         raise _connection_fault(endpoint, error) from None
     except openai.APIError as error:
-        raise _Refusal(provider_error(IN_A_REPLY, error.body, {}), begun=bool(received.chunks)) from None
+        raise _EndpointRefusal(provider_error(IN_A_REPLY, error.body, {}), begun=bool(received.chunks)) from None
     except _UNREADABLE as error:
         failure = error
     whole = received.whole
     if isinstance(whole, dict) and whole.get("error"):
-        raise _Refusal(provider_error(IN_A_REPLY, whole, {}))
+        raise _EndpointRefusal(provider_error(IN_A_REPLY, whole, {}))
     if whole is not None and not (isinstance(whole, dict) and whole.keys() & {"choices", "output"}):
         said = shorten(endpoint.without_key(str(whole)), 200)
         raise _outage(f"{endpoint.host} sent no model's reply (check {endpoint.url_setting}): {said}", Fault)
@@ -110,7 +110,7 @@ def _ask(
 
 
 def _send(
-    endpoint: Endpoint, dialect: Dialect, request: ModelRequest, output: wire.Output, received: _Received
+    endpoint: Endpoint, dialect: Dialect, request: ModelRequest, output: wire.Output, received: _Incoming
 ) -> None:
     options: dict[str, Any] = {"extra_headers": {_STEP_HEADER: urlencode(request.step._asdict())}}
     if dialect.api == "responses":
@@ -178,7 +178,7 @@ def _own_credentials_only(endpoint: Endpoint, request: "Request") -> None:
         request.headers["Authorization"] = f"Bearer {endpoint.key or 'none'}"
 
 
-def _streamed(endpoint: Endpoint, received: _Received, failure: Exception | None) -> object:
+def _streamed(endpoint: Endpoint, received: _Incoming, failure: Exception | None) -> object:
     if failure is None:
         try:
             completion = streamed_completion(received.chunks)
@@ -200,14 +200,14 @@ def _reply(body: object, request: ModelRequest, output: wire.Output, model: str)
 
 
 def _response(
-    endpoint: Endpoint, received: _Received, failure: Exception | None, request: ModelRequest, output: wire.Output
+    endpoint: Endpoint, received: _Incoming, failure: Exception | None, request: ModelRequest, output: wire.Output
 ) -> ModelReply:
     if isinstance(failure, ValidationError):  # the library takes only an object as a call's arguments
         return ModelReply(ended="malformed", usage=Usage(estimated=True))
     code = _CODE_IN_TEXT.search(str(failure))
     if isinstance(failure, ValueError) and code:
         error = provider_error(IN_A_REPLY, {"message": str(failure), "code": code[1]}, {})
-        raise _Refusal(error, begun=any(chunk.content for chunk in received.chunks))
+        raise _EndpointRefusal(error, begun=any(chunk.content for chunk in received.chunks))
     if failure or not received.chunks:
         raise _cut_short(endpoint, failure)
     message = received.chunks[-1]

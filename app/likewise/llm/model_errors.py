@@ -36,7 +36,7 @@ class ProviderError:
 
 
 @dataclass(frozen=True)
-class _Sign:
+class _ErrorSign:
     """An error has this cause if it shows all that is given here."""
 
     cause: Cause
@@ -58,45 +58,45 @@ _SERVER = range(500, 600)
 _UNPARSED = r"tool_use_failed|(failed to parse|error parsing) (input|tool call)"
 # The first that fits decides.
 _SIGNS = (
-    _Sign("key", [401]),
-    _Sign("overflow", [413]),
-    _Sign("cut_off", [408, 504, 524]),
-    _Sign("wait", [402, 429, *_SERVER], names_a_wait=True),
+    _ErrorSign("key", [401]),
+    _ErrorSign("overflow", [413]),
+    _ErrorSign("cut_off", [408, 504, 524]),
+    _ErrorSign("wait", [402, 429, *_SERVER], names_a_wait=True),
     # DashScope's limit for one minute has the code of OpenAI's empty account. Only its link tells them apart.
-    _Sign("wait", [429], words=r"error-code#token-limit"),
-    _Sign("quota", [402]),
-    _Sign("quota", codes=["insufficient_quota", "billing_hard_limit_reached", "budget_exceeded", "Arrearage"]),
-    _Sign("quota", [429], codes=["exceeded_current_quota_error", "1113"]),  # Moonshot, Z.ai
-    _Sign("overflow", codes=["context_length_exceeded", "exceed_context_size_error"]),
-    _Sign("filtered", codes=["content_filter", "content_policy_violation", "data_inspection_failed"]),
-    _Sign("unparsed", codes=["tool_use_failed"]),
-    _Sign("key", codes=["invalid_api_key"]),
-    _Sign("access", [403]),
-    _Sign("address", [404, 405]),
+    _ErrorSign("wait", [429], words=r"error-code#token-limit"),
+    _ErrorSign("quota", [402]),
+    _ErrorSign("quota", codes=["insufficient_quota", "billing_hard_limit_reached", "budget_exceeded", "Arrearage"]),
+    _ErrorSign("quota", [429], codes=["exceeded_current_quota_error", "1113"]),  # Moonshot, Z.ai
+    _ErrorSign("overflow", codes=["context_length_exceeded", "exceed_context_size_error"]),
+    _ErrorSign("filtered", codes=["content_filter", "content_policy_violation", "data_inspection_failed"]),
+    _ErrorSign("unparsed", codes=["tool_use_failed"]),
+    _ErrorSign("key", codes=["invalid_api_key"]),
+    _ErrorSign("access", [403]),
+    _ErrorSign("address", [404, 405]),
     # One request that is larger than a whole minute's allowance can never be waited out.
-    _Sign("overflow", [429], words=r"request too large"),
+    _ErrorSign("overflow", [429], words=r"request too large"),
     # llama.cpp and Ollama answer 500 to faults of the request.
-    _Sign("tools", [500], words=r"--jinja"),
-    _Sign("unparsed", [500], words=_UNPARSED),
-    _Sign("overflow", [500], words=r"exceeds the available context size|context size has been exceeded"),
-    _Sign("wait", [409, 425, 429, *_SERVER]),
-    _Sign("wait", codes=["rate_limit_exceeded", "server_error", "overloaded_error"]),
-    _Sign("quota", words=r"insufficient[_ ](quota|balance|credit)|credit balance is too low|billing_hard_limit"),
-    _Sign("key", words=r"API_KEY_INVALID|API key not valid|pass a valid API key"),
-    _Sign(
+    _ErrorSign("tools", [500], words=r"--jinja"),
+    _ErrorSign("unparsed", [500], words=_UNPARSED),
+    _ErrorSign("overflow", [500], words=r"exceeds the available context size|context size has been exceeded"),
+    _ErrorSign("wait", [409, 425, 429, *_SERVER]),
+    _ErrorSign("wait", codes=["rate_limit_exceeded", "server_error", "overloaded_error"]),
+    _ErrorSign("quota", words=r"insufficient[_ ](quota|balance|credit)|credit balance is too low|billing_hard_limit"),
+    _ErrorSign("key", words=r"API_KEY_INVALID|API key not valid|pass a valid API key"),
+    _ErrorSign(
         "overflow",
         words=r"context_length_exceeded|exceed_context_size|context (window|size|length|limit)|ContextWindowExceeded|"
         r"(prompt|input) is too long|input tokens exceed|maximum model length|request too large|"
         r"exceeds the maximum number of tokens allowed|range of input length|exceeded model token limit",
     ),
-    _Sign("filtered", words=r"content_filter|content_policy|invalid_prompt|Content Exists Risk"),
-    _Sign("unparsed", words=_UNPARSED),
-    _Sign("short_limit", words=r"higher max_(completion_|output_)?tokens"),
-    _Sign("wait", [IN_A_REPLY]),
-    _Sign("api", words=r"v1/responses|Responses API"),
-    _Sign("long_limit", words=r"max_(completion_|output_)?tokens"),
-    _Sign("effort", words=r"reasoning[._ ]effort"),
-    _Sign("tools", words=r"tool"),
+    _ErrorSign("filtered", words=r"content_filter|content_policy|invalid_prompt|Content Exists Risk"),
+    _ErrorSign("unparsed", words=_UNPARSED),
+    _ErrorSign("short_limit", words=r"higher max_(completion_|output_)?tokens"),
+    _ErrorSign("wait", [IN_A_REPLY]),
+    _ErrorSign("api", words=r"v1/responses|Responses API"),
+    _ErrorSign("long_limit", words=r"max_(completion_|output_)?tokens"),
+    _ErrorSign("effort", words=r"reasoning[._ ]effort"),
+    _ErrorSign("tools", words=r"tool"),
 )
 _CURES: dict[Cause, str] = {
     "key": "Check {key}",

@@ -15,7 +15,7 @@ from likewise.llm import wire
 from likewise.llm.chat import Api, ModelReply, ModelRequest
 from likewise.llm.deltas import Fields, join_deltas, reasoning_fields
 from likewise.llm.dialect import Dialect
-from likewise.llm.replies import opaque_parts
+from likewise.llm.model_replies import opaque_parts
 
 _KEPT = "provider_fields"
 _NO_SIGNATURE = {"extra_content": {"google": {"thought_signature": "skip_thought_signature_validator"}}}

@@ -11,7 +11,7 @@ from likewise.infra.postgres.database import Database, Tx
 from likewise.reviews import orders
 from likewise.rollouts import observations, rollbacks, rollout_steps, rollouts
 from likewise.rollouts.health import HookError
-from likewise.rollouts.line.gate import GateClosed
+from likewise.rollouts.line.release_gate import GateClosed
 from likewise.rollouts.rollout import Rollout, pace
 from likewise.rollouts.traffic import Traffic
 from likewise.runs import runs

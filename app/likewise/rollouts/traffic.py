@@ -15,7 +15,7 @@ from likewise.rollouts.canary import CanaryDecision
 from likewise.rollouts.health import Failure, HookError, Tally
 from likewise.rollouts.health_sources import health_source_for
 from likewise.rollouts.hooks import Hooks
-from likewise.rollouts.line import gate, release_lines
+from likewise.rollouts.line import release_gate, release_lines
 from likewise.rollouts.rollout import Rollout, manual_rollback
 from likewise.runs import runs
 from likewise.threads import audit
@@ -45,7 +45,7 @@ class Traffic:
         """The caller has the line's turn, and the line admits `commit`. Raises GateClosed and HookError."""
 
         def begin() -> None:
-            with gate.passing(self.db, rollout) as tx:
+            with release_gate.passing(self.db, rollout) as tx:
                 rollouts.set_admitted(tx, rollout)
                 release_lines.begin_deploy(tx, rollout.run_id, commit)
 
@@ -127,7 +127,7 @@ class Traffic:
     def _set_and_get(self, rollout: Rollout) -> tuple[int | None, str | None]:
         def gate_if_rising() -> None:
             if rollout.rising:
-                gate.check(self.db, rollout)
+                release_gate.check(self.db, rollout)
 
         back_end, problem = back_end_for(rollout.policy, self.hooks), None
         try:

@@ -20,7 +20,8 @@ from likewise.runs import findings, runs, tasks
 from likewise.runs.runs import NewRun, Run
 from likewise.spec.task_inputs import task_inputs
 from likewise.threads import audit, events, threads
-from likewise.verifier.harness.cases import check_cases
+from likewise.verifier.harness.cases import check_cases, load_cases
+from likewise.verifier.search.input_schema import read_input_schema
 from likewise.verifier.spec_file import read_spec_file
 
 
@@ -97,6 +98,10 @@ def prepare(settings: Settings, request: StartRequest) -> Prepared:
         ) from None
     project, plans = load_project(tree, config.name)
     check_cases(tree, plans)
+    for plan in plans:
+        schema_file = project.config.verify.inputs_file(plan.name)
+        if schema_file and not project.config.plan.by_model:
+            read_input_schema(tree, schema_file).check_cases(load_cases(tree, plan).inputs, plan.cases)
     if project.config.spec not in ("model", "none") and not project.config.plan.by_model:
         for plan in plans:
             read_spec_file(project, plan, tree)

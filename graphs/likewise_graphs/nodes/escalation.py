@@ -75,8 +75,8 @@ def escalate(
     note_guidance(ctx, state, resolution.words)
     if state["stopped_at"] == "baseline":
         return Result("start_over")
-    only_waived = reply.waivers and not reply.changes_spec and state["stopped_at"] == "verify"
-    if only_waived:
+    excuses_differences = reply.waivers or reply.cannot_occur
+    if excuses_differences and not reply.changes_spec and state["stopped_at"] == "verify":
         return Result("verify_again", fresh_caps(state))
     return Result("amend", fresh_caps(state))
 

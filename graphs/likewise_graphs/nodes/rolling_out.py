@@ -10,7 +10,7 @@ from likewise.reviews import reviews
 from likewise.rollouts import observations, rollbacks, rollout_steps, rollouts
 from likewise.rollouts.canary import CanaryDecision
 from likewise.rollouts.health import HookError
-from likewise.rollouts.line import gate
+from likewise.rollouts.line import release_gate
 from likewise.rollouts.rollout import Rollout, pace
 from likewise.rollouts.traffic import Traffic, retry_s
 from likewise.runs import attempts, runs, schedule, tasks
@@ -114,7 +114,7 @@ class _Canary:
         while rollout.status in ("waiting", "live"):
             try:
                 escalation = self._move(rollout)
-            except gate.GateClosed:
+            except release_gate.GateClosed:
                 escalation = None
                 self._stand_still(rollout)
             if escalation:
@@ -157,7 +157,7 @@ class _Canary:
 
     def _advance(self, rollout: Rollout, reason: str) -> None:
         following = 0 if rollout.step is None else rollout.step + 1
-        with gate.passing(self.ctx.db, rollout) as tx:
+        with release_gate.passing(self.ctx.db, rollout) as tx:
             if following == len(rollout.policy.steps):
                 rollouts.promote(tx, rollout, reason)
             else:

@@ -9,7 +9,7 @@ from likewise.base.values import digest
 from likewise.compare.feedback import describe_failure
 from likewise.rollouts import observations, rollbacks, rollouts
 from likewise.rollouts.health import Failure, HookError
-from likewise.rollouts.line import deploy_checks, gate, release_lines
+from likewise.rollouts.line import deploy_checks, release_gate, release_lines
 from likewise.rollouts.line.admission import Admission, Served
 from likewise.rollouts.line.deploy_checks import DeployCheck
 from likewise.rollouts.rollout import Rollout, pace
@@ -38,7 +38,7 @@ def deploy(ctx: NodeContext, state: State, traffic: Traffic, rollout: Rollout) -
     lease = ctx.db.lease
     assert lease
     await_answer(ctx, state)
-    gate.check(ctx.db, rollout)
+    release_gate.check(ctx.db, rollout)
     ctx.tree(rollout.commit)  # rebuilds the branch's commits, if the repository has lost them
     with ctx.db.transaction() as tx:
         my_turn = release_lines.claim_turn(tx, ctx.run, lease)

@@ -8,7 +8,7 @@ from likewise.base.json_text import canonical_json
 from likewise.base.values import digest, highest
 from likewise.infra.postgres.database import Tx, new_id
 from likewise.rollouts import observations, rollbacks, rollouts
-from likewise.rollouts.line import gate, withdrawals
+from likewise.rollouts.line import release_gate, withdrawals
 from likewise.rollouts.rollout import RUN_WIDE, NewRollout, Rollout, pace
 from likewise.rollouts.traffic import retry_s
 from likewise.runs import added_cases, findings, runs, tasks
@@ -56,7 +56,7 @@ def begin(ctx: NodeContext, commit: str, attempt: int | None) -> Rollout:
 
 def take_flag(ctx: NodeContext, rollout: Rollout) -> None:
     """Raises GateClosed, and Suspend while another rollout is moving the same traffic."""
-    with gate.passing(ctx.db, rollout) as tx:
+    with release_gate.passing(ctx.db, rollout) as tx:
         holder = rollouts.lock_slot(tx, rollout.slot)
         why = holder and _in_the_way(tx, ctx.run, holder)
         if why:

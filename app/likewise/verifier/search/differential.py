@@ -13,12 +13,12 @@ from likewise.compare.evidence import Counterexample, Mutant, Search
 from likewise.compare.rules import scope_of
 from likewise.infra.git.tree import Tree
 from likewise.verifier.oracle import Oracle, Progress, spread
+from likewise.verifier.search.counterexamples import Group, Groups
 from likewise.verifier.search.documents import load
 from likewise.verifier.search.domain import Domain
-from likewise.verifier.search.findings import Group, Groups
 from likewise.verifier.search.population import MAX_INPUT_CHARS, MadeUp, Population
 from likewise.verifier.search.rings import Rings
-from likewise.verifier.search.rounds import Rounds, Trial
+from likewise.verifier.search.rounds import Rounds, TriedInput
 from likewise.verifier.search.sides import PACE_CASES, Sides, opened
 from likewise.verifier.source.source_file import Source
 from likewise.verifier.strength.gaps import MAX_PROPOSALS
@@ -140,7 +140,7 @@ class _Search:
             inputs += population.varied(wanted - len(inputs))
         return inputs
 
-    def _take(self, trials: Sequence[Trial]) -> None:
+    def _take(self, trials: Sequence[TriedInput]) -> None:
         self._tried += len(trials)
         for trial in trials:
             made, old, new, _ = trial

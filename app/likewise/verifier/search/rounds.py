@@ -20,7 +20,7 @@ _MORE_PATIENCE = 5
 _SUSPECTS = ("vast", "large", "negative", "zero", "empty", "greater")
 
 
-class Trial(NamedTuple):
+class TriedInput(NamedTuple):
     made: MadeUp
     old: JsonText
     new: JsonText
@@ -72,7 +72,7 @@ class Rounds:
     def out_of_time(self) -> bool:
         return time.monotonic() > self.deadline
 
-    def run(self, inputs: Sequence[MadeUp]) -> list[Trial]:
+    def run(self, inputs: Sequence[MadeUp]) -> list[TriedInput]:
         """Those that were put to both sides, in order. The new side need not answer where the old one did not."""
         made = {each.text: each for each in inputs if not self._avoidance.avoids(each.document)}
         sides = self._sides
@@ -82,7 +82,7 @@ class Rounds:
         hung: dict[JsonText, bool] = {}
         new = self._finish(sides.new, answered, first[1], hung)
         return [
-            Trial(each, old[text], new.get(text, old[text]), hung.get(text, False))
+            TriedInput(each, old[text], new.get(text, old[text]), hung.get(text, False))
             for text, each in made.items()
             if text in old and (text in new or text not in answered)
         ]

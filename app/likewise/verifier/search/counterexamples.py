@@ -15,7 +15,7 @@ from likewise.verifier.search.domain import Domain
 from likewise.verifier.search.oddities import strangeness
 from likewise.verifier.search.population import MadeUp
 from likewise.verifier.search.rings import Ring, Rings
-from likewise.verifier.search.rounds import Rounds, Trial, is_far_out
+from likewise.verifier.search.rounds import Rounds, TriedInput, is_far_out
 from likewise.verifier.search.shrinking import cost, simpler
 from likewise.verifier.search.sides import Sides
 
@@ -37,10 +37,10 @@ _UNSTEADY = Ring("unsteady", "the new code's answer depends on earlier inputs, o
 class Group:
     ring: Ring
     count: int = 0
-    trials: list[Trial] = field(default_factory=list)  # the best first
+    trials: list[TriedInput] = field(default_factory=list)  # the best first
 
     @property
-    def best(self) -> Trial:
+    def best(self) -> TriedInput:
         return self.trials[0]
 
 
@@ -57,7 +57,7 @@ class Groups:
     def any_plausible(self) -> bool:
         return any(not ring.why for ring in self._groups)
 
-    def add(self, trial: Trial) -> bool:
+    def add(self, trial: TriedInput) -> bool:
         """Whether it is a difference."""
         ring = self._ring(trial)
         if ring is None:
@@ -65,14 +65,14 @@ class Groups:
         self._put(ring, trial, 1)
         return True
 
-    def _put(self, ring: Ring, trial: Trial, count: int) -> None:
+    def _put(self, ring: Ring, trial: TriedInput, count: int) -> None:
         group = self._groups.setdefault(ring, Group(ring))
         group.count += count
         group.trials.append(trial)
         group.trials.sort(key=lambda each: (each.made.held_out, each.new_hung, len(each.made.text)))
         del group.trials[_KEPT_A_GROUP:]
 
-    def _ring(self, trial: Trial) -> Ring | None:
+    def _ring(self, trial: TriedInput) -> Ring | None:
         ring = self._rings.ring(trial.made.document, trial.old, trial.new)
         if ring and not ring.why and trial.new_hung and is_far_out(self._domain, trial.made.document):
             return self._rings.unless_ruled_out(_SLOW)
@@ -94,7 +94,7 @@ class Groups:
             steady += self._confirm_together([group for group in chosen if group.ring.why], sides)
         return [*steady, *self._groups.values()]
 
-    def _preference(self, trial: Trial) -> tuple[bool, bool, int]:
+    def _preference(self, trial: TriedInput) -> tuple[bool, bool, int]:
         return trial.made.held_out, trial.new_hung, strangeness(self._domain.shape, trial.made.document)
 
     def _shrink(self, groups: list[Group], rounds: Rounds, effort: int) -> None:
@@ -145,7 +145,7 @@ class Groups:
             self._put(_UNSTEADY, group.best, group.count)
         return False
 
-    def _holds_alone(self, trial: Trial, group: Group, sides: Sides) -> bool | None:
+    def _holds_alone(self, trial: TriedInput, group: Group, sides: Sides) -> bool | None:
         """None if the old code differs from itself."""
         text = trial.made.text
         for _ in range(_RERUNS if sides.old.is_quick else _RERUNS_IF_SLOW):
