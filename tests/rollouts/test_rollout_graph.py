@@ -183,7 +183,7 @@ def test_late_call_from_a_frozen_worker_is_undone(engine, flags, monkeypatch):
         frozen.apply(stale)
     assert flags.percent == 0
     with monkeypatch.context() as patch, pytest.raises(Superseded):
-        patch.setattr("likewise.rollouts.line.gate.check", lambda *_: None)  # it froze just past the gate
+        patch.setattr("likewise.rollouts.line.release_gate.check", lambda *_: None)  # it froze just past the gate
         frozen.apply(stale)
     assert flags.percent == 100
     with running_worker(engine.ctx):
