@@ -159,7 +159,7 @@ class _Verification:
         if verdict == "inconclusive" and counts.unstable:
             reasons += [reason for reason in examined.reasons if reason not in reasons]
         mismatches = self._mismatches(batch, searched)
-        warnings = [*examined.warnings, *batch.warnings, *searched.warnings]
+        warnings = [*examined.warnings, *batch.warnings]
         if not oracle.project.config.verify.may_experiment and not result and oracle.project.config.verify.mutants:
             warnings.append(_NOT_DISPOSABLE)
         if searched.search.left_out:

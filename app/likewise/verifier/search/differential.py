@@ -54,7 +54,6 @@ class SearchResult:
     held_out: list[Counterexample] = field(default_factory=list)  # plausible too, but derived from held-out cases
     unusual: list[Counterexample] = field(default_factory=list)
     unexercised: list[Mutant] = field(default_factory=list)
-    warnings: list[str] = field(default_factory=list)
     substantial: bool = False  # the sides agreed on inputs with real and differing results
 
 
@@ -182,7 +181,7 @@ class _Search:
         mutants.run({each.made.text: each.new for each in trials}, self._request.progress)
 
     def _result(self, groups: list[Group], unexercised: list[Mutant], left_out: str) -> SearchResult:
-        complete, warnings = not left_out, []
+        complete = not left_out
         if self._rounds.unanswered:
             slow = (
                 f"The old code did not answer {counted(self._rounds.unanswered, 'made-up input')} in time, so values "
@@ -190,15 +189,16 @@ class _Search:
             )
             left_out = f"{left_out} {slow}".strip()
         if 2 * self._faults > self._tried:
-            warnings.append(
+            refused = (
                 f"The old harness could not run {self._faults:,} of {counted(self._tried, 'made-up input')}. "
                 "State what can occur in `verify.inputs`, so that the search spends its inputs there."
             )
+            left_out = f"{left_out} {refused}".strip()
         if self._groups.unstable:
             unstable = "The old code differs from itself on some made-up inputs, so differences there were left out."
             left_out = f"{left_out} {unstable}".strip()
         search = Search(tried=self._tried, complete=complete, left_out=left_out)
-        result = SearchResult(search, unexercised=unexercised, warnings=warnings)
+        result = SearchResult(search, unexercised=unexercised)
         result.substantial = len(self._full_answers) > 1
         visible = {seed.source: self._domain.documents[seed.source] for seed in self._visible.seeds}
         for group in groups:
