@@ -30,6 +30,7 @@ DEFAULT_GUARD_S = 120.0
 STATED_GUARD_S = 1800.0
 _SETTLING_S = 60.0
 _LARGEST_ROUND = 2000
+_SMALL_SEARCH = 20  # so few inputs mean a harness that is slow to start, so they all go in one round
 _HELD_OUT_SHARE = 0.2
 _KEPT_CHARS = 4_000_000  # of inputs and answers, for the mutants of the new code
 
@@ -85,8 +86,9 @@ class _Search:
         self._room = _KEPT_CHARS
 
     def run(self) -> SearchResult:
-        seeds = [seed.text for seed in self._visible.seeds]
-        self._sides.both(lambda side: side.learn_pace(spread(seeds, PACE_CASES)))
+        if self._size > _SMALL_SEARCH:
+            seeds = [seed.text for seed in self._visible.seeds]
+            self._sides.both(lambda side: side.learn_pace(spread(seeds, PACE_CASES)))
         left_out = self._explore()
         self._rounds.deadline = time.monotonic() + _SETTLING_S
         groups = self._settle()
@@ -123,7 +125,7 @@ class _Search:
     def _round(self, number: int) -> list[MadeUp]:
         """First each field's edges, then vast numbers, and changes at random for the rest."""
         size = min(self._size - self._tried, _LARGEST_ROUND)
-        if number < 2:
+        if number < 2 and self._size > _SMALL_SEARCH:
             size = min(size, self._size * 35 // 100 + 1)
         inputs: list[MadeUp] = []
         shares = [(self._held, int(size * _HELD_OUT_SHARE)), (self._visible, size)]

@@ -4,14 +4,14 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from decimal import Decimal
 from functools import cached_property
-from itertools import islice
+from itertools import islice, product
 from random import Random
 from typing import Any, NamedTuple
 
 from likewise.base.values import JsonText
 from likewise.verifier.search.constants import Constants
 from likewise.verifier.search.documents import as_number, dump, load, walk, with_value
-from likewise.verifier.search.quantities import Aim
+from likewise.verifier.search.quantities import Aim, written
 from likewise.verifier.search.shape import Field, Place
 from likewise.verifier.search.variations import Layout, Variations
 
@@ -21,6 +21,7 @@ _MOST_ADOPTED = 200
 _MOST_EXAMINED = 500  # answers that are searched for a new kind
 _FEW_ANSWERS = 40
 _MOST_FIELDS = 200
+_MOST_BALANCED = 12  # numbers of one input
 _SEEDS_A_FIELD = 4
 _TRIES_AN_INPUT = 6
 _ZEROS = str.maketrans("123456789", "000000000")
@@ -125,6 +126,23 @@ class Population:
         """Real inputs with one number past 2^24, 2^31 or 2^32. Later changes at random may be as large."""
         self._variations.quantities.may_be_vast = True
         return self._take(self._swept(self._variations.vast, repair=True), count)
+
+    def balanced(self, constants: Sequence[Decimal], count: int) -> list[MadeUp]:
+        """Real inputs in which one number differs from another field's total by a constant, as a balance does."""
+        return self._take(self._balances(constants), count)
+
+    def _balances(self, constants: Sequence[Decimal]) -> Iterator[tuple[Seed, Any]]:
+        for offset, seed in product((0, -1, 1), (self._telling or self._real)[:_SEEDS_A_FIELD]):
+            places = seed.layout.numbers[:_MOST_BALANCED]
+            totals: dict[Field, Decimal] = defaultdict(Decimal)
+            for place in places:
+                totals[place.field] += Decimal(place.value)
+            for constant, place, (field, total) in product(constants, places, totals.items()):
+                if field is place.field:
+                    continue
+                for number in (total + constant + offset, total - constant + offset):
+                    document = with_value(seed.made.document, place.path, written(place.field, place.value, number))
+                    yield seed, self._variations.kept_in_shape(document)
 
     def odd(self, count: int) -> list[MadeUp]:
         """Real inputs with one thing that none has, such as a null."""

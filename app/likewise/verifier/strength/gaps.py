@@ -65,7 +65,11 @@ class GapSearch:
             known = {**killed, **{mutation: [case.id] for mutation, case in found.items()}}
             count = int(share * size) + 1
             inputs = self._population.edges(count // 2 if number < 2 else 0)
-            inputs += self._population.varied(count - len(inputs), [self._approach(each, known) for each in left])
+            approaches = [self._approach(each, known) for each in left]
+            if number >= 2:
+                constants = list(dict.fromkeys(constant for near, _ in approaches for constant in near))
+                inputs += self._population.balanced(constants, count // 2)
+            inputs += self._population.varied(count - len(inputs), approaches)
             killers = self._close([each for each in inputs if self._is_modest(each)], left)
             found |= killers
             dry = 0 if killers else dry + 1

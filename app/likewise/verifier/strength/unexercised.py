@@ -21,6 +21,7 @@ from likewise.verifier.strength.mutant_runs import describe
 from likewise.verifier.strength.mutations import Mutation, mutations
 
 GUARD_S = 300.0
+_INPUTS_A_MUTANT = 20  # each mutant starts the harness, and one that survives a handful of inputs says little
 # `<` for `<=` very often changes no answer at all, so its survival says nothing about whether the line ran.
 _MOVED_BOUNDARIES = ({"<", "<="}, {">", ">="}, {"lt", "le"}, {"gt", "ge"})
 
@@ -32,7 +33,9 @@ class PortMutants:
         self._sources = {source.path: source for source in new_code}
         self._patience_s = min(patience_s, oracle.project.config.verify.timeout_s)
         self._scope = scope_of(oracle.rules)
-        self._left = list(islice(self._sample(), (oracle.project.config.verify.mutants + 1) // 2))
+        verify = oracle.project.config.verify
+        count = min((verify.mutants + 1) // 2, verify.search_size // _INPUTS_A_MUTANT)
+        self._left = list(islice(self._sample(), count))
         self._loaded: set[str] = set()
         self.left_out = ""
 
