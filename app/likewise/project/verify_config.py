@@ -50,6 +50,13 @@ class Verify(ConfigTable):
         return DEFAULT_SEARCH
 
     @property
+    def demanded_share(self) -> float:
+        """`likewise init` writes `min_killed`, and turning mutants off must not need a second edit."""
+        if self.mutants == 0:
+            return 0
+        return self.min_killed
+
+    @property
     def may_experiment(self) -> bool:
         """Whether mutants and made-up inputs may run. Over the network they could destroy data that others need."""
         return self.disposable or not self.network

@@ -153,7 +153,7 @@ class _Verification:
             failures=[*batch.problems, *_search_failures(differing)],
             checks=checks,
             strength=strength,
-            min_killed=oracle.project.config.verify.min_killed,
+            min_killed=oracle.project.config.verify.demanded_share,
             substantial=self._substantial(counts, searched),
         )
         if verdict == "inconclusive" and counts.unstable:
