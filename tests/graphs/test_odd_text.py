@@ -28,6 +28,8 @@ ODD = "a\x00b\ud800c"
 CLEANED = "a\ufffdb\ufffdc"
 
 
+# The model client only warns of the NaN among the token counts, and the suite makes every warning an error.
+@pytest.mark.filterwarnings("ignore:Pydantic serializer warnings:UserWarning")
 def test_odd_text_from_every_role_of_the_model_and_from_a_reviewer_wedges_nothing(engine, model):
     odd_fields = {"text": ODD, "message": {"reasoning_content": ODD}, "usage": {"prompt_tokens": float("nan")}}
     cited = {"path": "port/main.py", "quote": RIGHT}

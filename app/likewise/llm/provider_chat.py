@@ -45,7 +45,7 @@ class ProviderChat(ChatOpenAI):
         self, chunk: Fields, default_chunk_class: type, base_generation_info: Fields | None
     ) -> ChatGenerationChunk | None:
         """Keep what the stock conversion drops (reasoning, refusals), fails on (Gemini's calls) or adds up (usage)."""
-        kept: Fields = {"usage": chunk.get("usage"), "delta": {}}
+        kept: Fields = {"usage": chunk.pop("usage", None), "delta": {}}
         for choice in (chunk.get("choices") or [])[:1]:
             delta = choice.get("delta") or {}
             kept["delta"] = reasoning_fields(delta) | {name: delta.get(name) for name in ("tool_calls", "refusal")}
