@@ -121,6 +121,7 @@ def planned(config, table=TABLE):
     return project, tasks
 
 
+@pytest.mark.slow
 @seeded
 @given(spoiled(CONFIG, toml_values))
 @example({**CONFIG, "write": ["[z-a]"]})
@@ -135,6 +136,7 @@ def test_any_config_gives_a_plan_that_can_be_stored_or_a_message_that_names_the_
         assert project.config.review.approvals.high < 2**31
 
 
+@pytest.mark.slow
 @seeded
 @given(mangled(TABLE, [*SIGNS, ",", ";", "\t", "\r", "name", "x" * 200_000]))
 def test_any_task_table_gives_a_plan_or_a_short_message_that_names_the_file(table):
@@ -151,6 +153,7 @@ PATTERN_PIECES = ["a", "b", "ab", "/", "/", "*", "**", "?", ".c", "[ab]", " ", "
 patterns = st.lists(st.sampled_from(PATTERN_PIECES), min_size=1, max_size=4).map("".join)
 
 
+@pytest.mark.slow
 @seeded
 @given(st.lists(patterns | st.sampled_from([f"/{path}" for path in [*PATHS, "ab", "b"]]), max_size=3))
 @example([" a"])
@@ -191,6 +194,7 @@ def tree(tmp_path_factory):
     return mirror.tree(mirror.resolve("HEAD"))
 
 
+@pytest.mark.slow
 @seeded
 @given(spoiled(SPEC, toml_values))
 def test_any_spec_file_gives_claims_or_a_message_that_names_the_file(tree, written):

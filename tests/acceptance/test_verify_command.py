@@ -73,6 +73,7 @@ def test_exit_codes_tell_the_outcomes_apart(repo, verify, files, arguments, code
     assert "Traceback" not in done.stderr
 
 
+@pytest.mark.slow
 def test_a_rewrite_in_place_is_compared_with_the_base_in_a_folder_of_a_larger_repository(tmp_path):
     files = project_files()
     files["likewise.toml"] = files["likewise.toml"].replace("port/**", "**").replace("new.py port", "new.py legacy")
@@ -87,11 +88,13 @@ def test_a_rewrite_in_place_is_compared_with_the_base_in_a_folder_of_a_larger_re
     assert (same.returncode, "compared with itself" in same.stdout, "--base" in same.stdout) == (3, True, True)
 
 
+@pytest.mark.slow
 def test_without_a_sandbox_the_result_says_so(verify):
     done = verify(LIKEWISE_SANDBOX="off")
     assert (done.returncode, "No sandbox was used" in done.stdout) == (0, True)
 
 
+@pytest.mark.slow
 def test_generated_cases_catch_what_the_file_misses_and_can_be_written_out(repo, verify):
     spec = '[[claim]]\nid = "bulk"\ntext = "Ten or more get 5% off"\ncitations = [{ quote = "total -= total // 20" }]'
     thin = cases_file([{"qty": 3, "cents": 100}, {"qty": 20, "cents": 100}])

@@ -84,6 +84,7 @@ def planned_by_model(**config):
     )
 
 
+@pytest.mark.slow
 @ledger.takes("plan:flawed plan:drafted review_plan:amend review_plan:approved")
 def test_model_plan_is_checked_by_code_and_then_by_a_person(engine, model):
     plans = {1: split(small=["c1", "c2"]), 2: split(last=3)}
@@ -157,6 +158,7 @@ def test_run_wide_rollback_sends_the_task_at_fault_back(engine, tmp_path):
     assert (engine.review().kind, engine.task().replans, (tmp_path / "percent").read_text()) == ("release", 1, "0")
 
 
+@pytest.mark.slow
 @ledger.takes("steer:reopened steer:give_up")
 def test_restart_reopens_a_finished_run_and_cancel_ends_all_of_it(engine):
     engine.start(project("ab", **NO_MODEL, task=[{"name": "b", "after": ["a"]}])).settle()
@@ -193,6 +195,7 @@ def test_breaker_pauses_a_run_whose_tasks_keep_escalating(engine):
     assert {engine.settle().review(name).kind for name in names[-1:]} == {"escalation"}
 
 
+@pytest.mark.slow
 def test_runs_take_turns_and_an_approval_goes_ahead_of_the_backlog(engine):
     names = [f"t{number}" for number in range(6)]
     waiting = (
@@ -212,6 +215,7 @@ def test_runs_take_turns_and_an_approval_goes_ahead_of_the_backlog(engine):
     assert when(second, "started")[0] < when(first, "started")[3]
 
 
+@pytest.mark.slow
 @pytest.mark.timeout(1800)
 def test_changing_one_source_of_a_hundred_redoes_that_task_and_its_dependants_only(engine, model):
     names = [f"t{number:02}" for number in range(100)]

@@ -230,6 +230,7 @@ def test_approval_is_void_once_the_evidence_changes(engine):
     assert git(engine.repo, "branch", "--list", engine.run.branch) == ""
 
 
+@pytest.mark.slow
 @ledger.takes("land:retry land:replan land:escalate")
 def test_landing_refuses_a_conflict_and_a_patch_that_breaks_a_landed_task(engine, model):
     def coder(asked):
@@ -297,6 +298,7 @@ def test_restart_and_cancel_void_the_open_review(engine):
     assert git(engine.repo, "branch", "--list", engine.run.branch) == ""
 
 
+@pytest.mark.slow
 @ledger.takes("steer:start_over")
 def test_broken_harness_parks_the_task_and_spends_no_attempt(engine):
     engine.start(project(**NO_MODEL, files={"legacy/main.py": "import missing_module\n"})).settle()
@@ -306,6 +308,7 @@ def test_broken_harness_parks_the_task_and_spends_no_attempt(engine):
     assert (engine.settle().thread().node, engine.task().status, engine.status()) == ("baseline", "paused", "paused")
 
 
+@pytest.mark.slow
 @ledger.takes("steer:verify_again")
 def test_handed_in_commit_is_verified_and_reviewed_like_any_attempt(engine):
     engine.start(project(**NO_MODEL, **limits(0, 0), files=ports(wrong(1)))).settle()
@@ -319,6 +322,7 @@ def test_handed_in_commit_is_verified_and_reviewed_like_any_attempt(engine):
     assert "Handed-in-by: engineer" in git(engine.repo, "log", "-1", "--format=%B", engine.run.branch)
 
 
+@pytest.mark.slow
 @ledger.takes("steer:replan steer:escalate")
 def test_final_regression_sends_back_a_task_that_another_broke_from_afar(engine, model):
     def coder(asked):
@@ -339,6 +343,7 @@ def test_final_regression_sends_back_a_task_that_another_broke_from_afar(engine,
     assert (engine.settle().review().kind, engine.status()) == ("escalation", "paused")
 
 
+@pytest.mark.slow
 @ledger.takes("baseline:reused")
 def test_later_run_reuses_unchanged_work_with_its_approval_at_no_model_cost(engine, model):
     earlier = engine.start(project(["main", "other"])).settle().approve().approve("other").settle().run

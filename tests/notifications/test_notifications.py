@@ -168,6 +168,7 @@ def test_a_refused_webhook_is_sent_again_later_under_its_id(database, settings, 
     assert waiting(database) == 0
 
 
+@pytest.mark.slow
 def test_four_workers_send_each_notice_once(database, settings, task, receiver):
     hook = receiver()
     happen(database, task, times=40)

@@ -29,6 +29,7 @@ def scrape(client):
     return {(sample.name, *sample.labels.values()): sample.value for family in families for sample in family.samples}
 
 
+@pytest.mark.slow
 def test_restart_and_cancel_act_and_are_audited_with_their_reasons(ctx, settings, tmp_path):
     engine = Engine(ctx, tmp_path).start(project(("tax", "fees"), **NO_MODEL)).settle()
     first = engine.review("tax")

@@ -46,6 +46,7 @@ def test_each_sample_passes_and_fails_once_its_port_is_wrong(repo, old, new):
     assert verdict() == "fail"
 
 
+@pytest.mark.slow
 def test_the_sample_passes_as_written_with_every_mutant_killed(repo):
     likewise("init")
     commit(repo)

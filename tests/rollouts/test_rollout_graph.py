@@ -68,6 +68,7 @@ def test_clean_canary_is_deployed_once_and_promoted_step_by_step(engine, flags, 
     )
 
 
+@pytest.mark.slow
 def test_mismatch_becomes_a_case_names_its_claim_and_needs_a_person(engine, flags, model):
     small = {
         "id": "triple",
@@ -278,6 +279,7 @@ def test_cancel_takes_traffic_back(engine, flags):
     assert (engine.task().status, flags.percent, release(engine).withdrawn) == ("cancelled", 0, True)
 
 
+@pytest.mark.slow
 def test_second_run_waits_for_the_flag_and_deploys_with_no_traffic(engine, flags):
     flags.report(samples=0)
     first = engine.start(flags.project(deploy=True)).settle().task().id
@@ -295,6 +297,7 @@ def test_second_run_waits_for_the_flag_and_deploys_with_no_traffic(engine, flags
     assert flags.percent == 100
 
 
+@pytest.mark.slow
 def test_run_wide_rollback_sends_back_the_task_at_fault_only(engine, flags):
     flags.report(mismatches=1, inputs=[77], task="b")
     engine.start(flags.project(("a", "b"), scope="run")).settle().approve(None).settle()

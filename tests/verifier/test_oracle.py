@@ -46,6 +46,7 @@ def oracle(tmp_path):
     return replace(made, sandbox=Counting(made.sandbox))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("harness", [HARNESS, AT_THE_END], ids=["streaming", "answers at the end"])
 @pytest.mark.parametrize(("trouble", "word"), [("time.sleep(600)", "hung"), ("os._exit(7)", "exit code 7")])
 def test_a_hung_or_crashed_case_is_recorded_and_the_rest_still_run(tmp_path, harness, trouble, word):
@@ -55,6 +56,7 @@ def test_a_hung_or_crashed_case_is_recorded_and_the_rest_still_run(tmp_path, har
     assert [(each.id, word in each.new) for each in evidence.mismatches] == [("c1", True)]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("harness", "split"), [(HARNESS, False), (AT_THE_END, True)], ids=["streaming", "at the end"])
 def test_the_timeout_is_for_a_case_and_not_for_the_batch(tmp_path, harness, split):
     files = project_files(verify="timeout_s = 3", files={"harness/new.py": harness})
@@ -188,6 +190,7 @@ def test_attached_files_are_kept_only_from_inside_the_folder(oracle, tmp_path):
         read_attachment(oracle.settings, "../../../secret")
 
 
+@pytest.mark.slow
 def test_a_full_disk_is_a_passing_fault_and_not_a_failed_attempt(oracle, monkeypatch):
     def no_space(*_, **__):
         raise OSError(errno.ENOSPC, "No space left on device")

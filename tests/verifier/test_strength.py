@@ -39,6 +39,7 @@ def no_search(monkeypatch):
     monkeypatch.setattr(strength_module._Measuring, "derive_cases", lambda self: None)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("language", BANDS)
 def test_the_gap_at_a_boundary_is_found_and_closed(tmp_path, language):
     inputs = [{"tables": {}, "params": {"n": n}} for n in (5, 500)] if language == "sql" else calls(5, 500)
@@ -90,12 +91,14 @@ def test_a_refusal_of_every_case_by_the_code_itself_is_a_kill(tmp_path, no_searc
     assert [each.before for each in strength.mutants if each.killed_by] == ["not"]
 
 
+@pytest.mark.slow
 def test_a_mutant_that_hangs_on_one_case_is_killed_by_it(tmp_path, no_search):
     code = "def band(n):\n    while n:\n        n -= len([n])\n    return [n]\n"
     oracle = python_oracle(tmp_path, code, calls(0, 3))
     assert [(each.after, each.killed_by) for each in measure(oracle, Spec()).mutants] == [("+=", ["c1"])]
 
 
+@pytest.mark.slow
 def test_an_unstable_case_kills_nothing_and_is_never_generated(tmp_path):
     code = "import uuid\ndef band(n):\n    return uuid.uuid4().hex if n > 100 else n\n"
     strength = measure(python_oracle(tmp_path, code, calls(5, 500)), Spec())
@@ -111,6 +114,7 @@ def test_a_difference_that_a_rule_tolerates_kills_nothing(tmp_path, no_search):
     assert (len(strength.mutants), strength.killed) == (3, 0)
 
 
+@pytest.mark.slow
 def test_generated_inputs_keep_the_shape_of_real_ones(tmp_path):
     code = """RATES = {"gold": 3, "silver": 2, "bronze": 5}
 def band(order):
@@ -147,6 +151,7 @@ def test_a_proposed_input_is_kept_only_if_it_kills(tmp_path, no_search):
     assert (arguments_of(strength), strength.survivors) == (["sesame"], [])
 
 
+@pytest.mark.slow
 def test_a_replan_runs_no_mutant_again_and_another_machine_finds_the_same(tmp_path, monkeypatch):
     oracle = python_oracle(tmp_path, LIMIT, calls(5, 500))
     first = measure(oracle, Spec())
@@ -178,6 +183,7 @@ def test_the_time_limit_ends_the_measuring_and_says_so(tmp_path, monkeypatch):
     assert (strength.mutants, strength.timed_out) == ([], True)
 
 
+@pytest.mark.slow
 def test_the_sample_of_a_long_file_reaches_every_claim_and_keeps_to_the_tasks_lines(tmp_path):
     code = "".join(f"def f{n}(x):\n    return x > {n}\n" for n in range(10_000))
     oracle = python_oracle(tmp_path, code, calls(5))

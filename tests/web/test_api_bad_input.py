@@ -94,6 +94,7 @@ def spoiled(body):
         yield from (json.dumps(whole[0]).replace('"@"', nasty) for nasty in NASTY)
 
 
+@pytest.mark.slow
 def test_no_nasty_value_in_any_field_of_a_valid_body_gives_a_500(root, scene):
     review = scene.release(needs=99)
     scene.read(lambda tx: tx.execute("UPDATE reviews SET kind = 'escalation'"))
@@ -132,6 +133,7 @@ def test_no_nasty_value_in_any_field_of_a_valid_body_gives_a_500(root, scene):
     assert decide(root, review, "reject", reason="Still works.").status_code in (200, 409)
 
 
+@pytest.mark.slow
 def test_no_nasty_value_in_any_path_or_query_gives_a_500(root, real_ids):
     for path, methods in root.get("/openapi.json").json()["paths"].items():
         for method, operation in methods.items():
@@ -143,6 +145,7 @@ def test_no_nasty_value_in_any_path_or_query_gives_a_500(root, real_ids):
                     assert response.status_code < 500, (method, address[:200])
 
 
+@pytest.mark.slow
 def test_schemathesis_finds_no_500_and_no_answer_that_breaks_the_schema(root, real_ids):
     schema = schemathesis.openapi.from_dict(root.get("/openapi.json").json())
     operations = [result.ok() for result in schema.get_all_operations()]
