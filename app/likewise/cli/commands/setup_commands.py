@@ -1,4 +1,4 @@
-"""Commands for getting started: `likewise demo`, `init` and `doctor`."""
+"""Commands for getting started: `likewise demo` and `init`."""
 
 from enum import StrEnum
 from pathlib import Path
@@ -8,16 +8,16 @@ import typer
 
 from likewise.base.errors import BadInput
 from likewise.cli import output
-from likewise.cli.output import AsJson
+from likewise.cli.commands import doctor_command
 
 if TYPE_CHECKING:
     from likewise.project.starters.starter import Starter
 
 
 app = typer.Typer()
+app.add_typer(doctor_command.app)
 
 _INTERRUPTED = 130
-_STYLES = {"ok": "green", "note": "yellow", "problem": "red"}
 
 
 @app.command()
@@ -112,24 +112,3 @@ def _next_steps(starter: "Starter", folder: Path) -> str:
     where = "" if folder.resolve() == Path.cwd() else f", in {folder}"
     numbered = [f"  {number}. {step}" for number, step in enumerate(steps, 1)]
     return "\n".join([opening, f"Next{where}:", *numbered, "`likewise doctor` says whether anything is missing."])
-
-
-@app.command()
-def doctor(
-    path: Annotated[Path, typer.Argument(help="The folder that holds likewise.toml, or that file.")] = Path(),
-    as_json: AsJson = False,
-) -> None:
-    """Check git, config, sandbox, database and model, and say how to get what is missing.
-
-    Each model that is set is sent one short request. Exits 1 if there is a problem.
-    """
-    from likewise.cli.checkups import check_all
-
-    checkups = check_all(path)
-    healthy = all(checkup.state != "problem" for checkup in checkups)
-    if as_json:
-        output.print_json({"ok": healthy, "checks": [checkup._asdict() for checkup in checkups]})
-    else:
-        output.table(("", "", ""), [(name, (state, _STYLES[state]), detail) for name, state, detail in checkups])
-    if not healthy:
-        raise typer.Exit(1)
