@@ -64,7 +64,7 @@ def _explain(detail: ErrorDetails, model: type[BaseModel]) -> str:
     if detail["type"] == "missing":
         return f"`{key}` is missing. Add it."
     if detail["type"] == "extra_forbidden":
-        known = list(_section(model, location[:-1]).model_fields)
+        known = [field.alias or name for name, field in _section(model, location[:-1]).model_fields.items()]
         [nearest] = difflib.get_close_matches(str(location[-1])[:200], known, n=1, cutoff=0)
         return f"`{key}` is not a key. Did you mean `{nearest}`? Valid here: {', '.join(known)}."
     if detail["type"] == "value_error":

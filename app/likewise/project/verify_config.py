@@ -41,6 +41,11 @@ class Verify(ConfigTable):
     rules: list[Rule] = []
 
     @property
+    def own_harnesses(self) -> list[str]:
+        """The commands of the sides that are not of a shipped kind."""
+        return [side for side in (self.old, self.new) if isinstance(side, str)]
+
+    @property
     def search_size(self) -> int:
         """How many made-up inputs to try on both sides."""
         if self.search is not None:
