@@ -7,6 +7,7 @@ import typer
 from likewise.base.errors import BadInput, LikewiseError
 from likewise.cli.commands import (
     console_command,
+    doctor_command,
     handover_commands,
     oncall_commands,
     prune_command,
@@ -31,7 +32,7 @@ app = typer.Typer(
 )
 # `--help` lists the commands in this order.
 for _module in (
-    *(setup_commands, verify_command, run_command, status_commands),
+    *(setup_commands, doctor_command, verify_command, run_command, status_commands),
     *(review_commands, handover_commands, oncall_commands, rollout_commands, report_commands),
     *(serve_commands, console_command, token_commands, prune_command),
 ):
