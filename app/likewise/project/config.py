@@ -138,8 +138,7 @@ class Config(ConfigTable):
     def commands(self) -> list[str]:
         hooks = self.rollout or RolloutPolicy()
         named = [
-            self.verify.old,
-            self.verify.new,
+            *self.verify.own_harnesses,
             self.coder.command,
             hooks.deploy,
             hooks.set,
