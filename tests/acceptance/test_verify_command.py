@@ -52,7 +52,8 @@ def test_json_has_the_promised_shape_and_shows_every_case_without_loss(repo, ver
     )
     assert len(task["mismatches"]) == 3
     new = 20 * 10**30 - 20 * 10**30 // 21
-    assert task["mismatches"][0] == {"id": "c1", "path": "total", "old": 19 * 10**30, "new": new}
+    given = {"qty": 20, "cents": 10**30}
+    assert task["mismatches"][0] == {"id": "c1", "path": "total", "input": given, "old": 19 * 10**30, "new": new}
 
 
 @pytest.mark.parametrize(
