@@ -114,6 +114,22 @@ def test_only_its_own_folder_can_be_seen_and_written(run, tmp_path):
 
 
 @needs_bubblewrap
+def test_visible_paths_can_be_read_and_their_sockets_reached_but_nothing_beside_them(run, tmp_path, monkeypatch):
+    write_files(tmp_path, {"home/lib/a": "a", "home/b": "b", "home/secret": "", "state/secret": ""})
+    home = tmp_path / "home"
+    monkeypatch.setenv("HOME", str(home))
+    (home / "lib/link").symlink_to(home / "b")
+    visible = [home / "lib", home / "lib/link", tmp_path / "state"]
+    script = f"cd {home}; cat lib/a lib/link; test -w lib || test -e secret || test -e ../state/secret || echo ' only'"
+    assert run(script, visible=visible).output == "ab only\n"
+
+    monkeypatch.chdir(home / "lib")  # a socket's path is limited to 107 bytes
+    with socket.create_server("s", family=socket.AF_UNIX):
+        code = f"import os, socket; os.chdir('{home}/lib'); socket.socket(socket.AF_UNIX).connect('s')"
+        assert run(python(code), visible=visible).exit_code == 0
+
+
+@needs_bubblewrap
 def test_a_sandbox_that_cannot_be_built_is_a_fault_that_no_command_can_fake(run, tmp_path):
     assert run("echo 'bwrap: No space left'; exit 1").exit_code == 1
     with pytest.raises(Fault, match="could not be built"):

@@ -87,7 +87,8 @@ class Bubblewrap(ProcessSandbox):
 
     @contextmanager
     def _command(self, launch: Launch) -> Iterator[Command]:
-        argv = [self._found.program, *_ISOLATION, *_scratch(self._found.sized), *_system(), *self._toolchains]
+        argv = [self._found.program, *_ISOLATION, *_scratch(self._found.sized), *_system()]
+        argv += self._binds(launch.visible)
         if launch.network:
             argv += ["--share-net", *_shown("/etc/resolv.conf", *certificates().values(), *registry_files())]
         argv += ["--bind", str(launch.folder), WORKSPACE, "--chdir", WORKSPACE]
@@ -99,13 +100,21 @@ class Bubblewrap(ProcessSandbox):
             yield Command([*argv, "--remount-ro", "/", "--", *launch.argv], env)
 
     @cached_property
-    def _toolchains(self) -> list[str]:
+    def _masked(self) -> set[Path]:
+        return {folder.resolve() for folder in (*self._hidden, Path.home(), *_own_checkout())}
+
+    @cached_property
+    def _toolchains(self) -> list[Path]:
+        folders = toolchain_folders(f"{search_path()}:{Path(sys.executable).parent}", Path.home())
+        return [folder for folder in (*folders, *map(Path, stores().values())) if folder.resolve() not in self._masked]
+
+    def _binds(self, asked_for: Sequence[Path]) -> list[str]:
         """Binds and masks, outermost first: a virtual environment inside a hidden checkout stays usable."""
-        home = Path.home()
-        wanted = toolchain_folders(f"{search_path()}:{Path(sys.executable).parent}", home)
-        hidden = {folder.resolve() for folder in (*self._hidden, home, *_own_checkout())}
-        shown = dict.fromkeys(map(Path, _SYSTEM), True) | dict.fromkeys(hidden, False)
-        shown |= {folder: True for folder in (*wanted, *map(Path, stores().values())) if folder.resolve() not in hidden}
+        shown = dict.fromkeys(map(Path, _SYSTEM), True) | dict.fromkeys(self._masked, False)
+        shown |= dict.fromkeys(self._toolchains, True)
+        for path in asked_for:
+            if path.resolve() not in self._masked:
+                shown |= {path: True, path.resolve(): True}
         argv = []
         for folder, show in sorted(shown.items()):
             visible = next((shown[parent] for parent in folder.parents if parent in shown), False)

@@ -15,6 +15,8 @@ class Launch:
     env: Mapping[str, str] = field(default_factory=dict)
     network: bool = False
     mounts: Mapping[str, Path] = field(default_factory=dict)  # read-only, by path inside `folder`
+    # Absolute paths of this machine, read-only at the same path. A folder that the sandbox hides stays hidden.
+    visible: Sequence[Path] = ()
 
 
 @dataclass(frozen=True)
