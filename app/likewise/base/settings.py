@@ -52,6 +52,10 @@ class Settings(BaseSettings):
     token: SecretStr | None = None
     log_format: Literal["text", "json"] = "text"
 
+    committer: str = "Likewise <likewise@localhost>"
+    signing_key: str | None = None
+    branch_prefix: str = "likewise/"
+
     model: str | None = None
     spec_model: str | None = None
     coder_model: str | None = None
@@ -102,6 +106,13 @@ class Settings(BaseSettings):
             return path.expanduser().absolute()
         except RuntimeError:
             raise ValueError(f"there is no home folder {path.parts[0]}") from None
+
+    @field_validator("committer")
+    @classmethod
+    def _name_and_address(cls, committer: str) -> str:
+        if not re.fullmatch(r"[^<>\n]*\w[^<>\n]* <[^<>\s]+>", committer):
+            raise ValueError("write a name and an address, such as Likewise <likewise@example.com>")
+        return committer
 
     @property
     def cache(self) -> Path:

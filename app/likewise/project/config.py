@@ -1,7 +1,7 @@
 """The keys of likewise.toml."""
 
 import codecs
-from typing import Annotated
+from typing import Annotated, Literal
 
 from pydantic import AfterValidator, Field
 
@@ -109,6 +109,12 @@ class ReviewPolicy(ConfigTable):
     manual: list[str] = []
 
 
+class PullRequestPolicy(ConfigTable):
+    auto: bool = False  # open or update it whenever the run ends
+    base: str | None = Field(default=None, min_length=1)
+    host: Literal["github", "gitlab", "gitea"] | None = None
+
+
 class Config(ConfigTable):
     goal: str = Field(min_length=1)
     source: Globs = Field(min_length=1)
@@ -127,6 +133,7 @@ class Config(ConfigTable):
     limits: Limits = Limits()
     review: ReviewPolicy = ReviewPolicy()
     rollout: RolloutPolicy | None = None
+    pull_request: PullRequestPolicy = PullRequestPolicy()
 
     @property
     def needs_model(self) -> bool:
