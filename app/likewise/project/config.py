@@ -123,6 +123,7 @@ class Config(ConfigTable):
     notes: Globs = []
     protect: Globs = []
     encoding: Annotated[str, AfterValidator(_encoding)] | None = None
+    frozen: Location | None = None  # the folder of answers that `likewise retire` wrote
     spec: Location = "model"
     setup: list[Setup] = []
     checks: list[Check] = []
