@@ -15,9 +15,10 @@ from likewise.coder.reading import numbered
 from likewise.coder.tool import ToolRefused
 from likewise.coder.window import cut, shares
 from likewise.llm.chat import count_tokens
-from likewise.project.config_fields import command_words
+from likewise.project.sides import SideTable, side_words
 from likewise.spec import brief_text
 from likewise.spec.brief import Brief
+from likewise.verifier.kinds.table import harness_for
 
 _PROMPTS = Environment(
     loader=PackageLoader("likewise.coder", "prompts"), undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
@@ -71,10 +72,11 @@ def assemble(sections: Sequence[PromptSection], tokens: int, scrub: Callable[[st
 def background(ctx: AgentContext, brief: Brief, old: Files) -> list[PromptSection]:
     """What every role is told first, from the most widely shared to the task's own."""
     sizes = {path: len(split_lines(text)) for path, text in _texts(old, brief.task.source[:_MOST_FILES])}
+    verify = ctx.project.config.verify
     task = [
         brief_text.task(brief.task, known_goal=brief.goal, sizes=sizes),
-        f"- Harness for the old code: `{ctx.project.config.verify.old}`",
-        f"- Harness for the new code: `{ctx.project.config.verify.new}`",
+        f"- Harness for the old code: {harness_for(verify.old, brief.task.name).describe()}",
+        f"- Harness for the new code: {harness_for(verify.new, brief.task.name).describe()}",
     ]
     return [
         PromptSection("decisions", "Settled by people for the whole run", brief_text.answers(brief)),
@@ -101,9 +103,8 @@ def old_code(brief: Brief, old: Files) -> list[PromptSection]:
     return sections
 
 
-def named_by(brief: Brief, command: str) -> list[str]:
-    """The words of a harness's command, among which are the paths of its scripts."""
-    return [word.removeprefix("./") for word in command_words(command, task=brief.task.name)]
+def named_by(brief: Brief, side: str | SideTable) -> list[str]:
+    return side_words(side, brief.task.name)
 
 
 def context_paths(brief: Brief, files: Files) -> list[str]:
@@ -113,9 +114,11 @@ def context_paths(brief: Brief, files: Files) -> list[str]:
     return [path for path in files.paths(brief.task.read) if path not in brief.task.source]
 
 
-def related_files(brief: Brief, files: Files, commands: Sequence[str], more: Sequence[str] = ()) -> list[PromptSection]:
-    """The scripts that `commands` run, and the paths in `more`. Nothing refers to their lines by number."""
-    wanted = [*(path for command in commands for path in named_by(brief, command)), *more]
+def related_files(
+    brief: Brief, files: Files, sides: Sequence[str | SideTable], more: Sequence[str] = ()
+) -> list[PromptSection]:
+    """The files that `sides` name, and the paths in `more`. Nothing refers to their lines by number."""
+    wanted = [*(path for side in sides for path in named_by(brief, side)), *more]
     paths = [path for path in dict.fromkeys(wanted) if files.has(path) and path not in brief.notes]
     paths = [path for path in paths if path in more or path not in brief.task.source]
     return [

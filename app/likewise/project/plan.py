@@ -12,6 +12,7 @@ from likewise.base.globs import PathIndex, escape, matches
 from likewise.base.values import Tier, Value
 from likewise.project.config import MAX_TASKS, Config, TaskEntry
 from likewise.project.config_fields import command_words
+from likewise.project.sides import SideTable
 from likewise.project.task_table import parse_task_table
 
 _NAME = re.compile(r"\w[\w .()+&,@-]{0,119}")
@@ -64,6 +65,7 @@ def describe_project(config: Config, config_name: str, tasks: Sequence[TaskPlan]
     only_installed = named - _named_files(without_setup.commands(), tasks, files)
     # Such as requirements.txt. A wildcard is not enough: it would also hand over the script that setup runs.
     named -= only_installed & {pattern.lstrip("/") for task in tasks for pattern in task.write}
+    named |= _judging_files(config, tasks, files)
     protect = [pattern.replace("{task}", "*") for pattern in config.protect]
     protected = [*protect, *planning_patterns(config, config_name), *map(_for_any_task, sorted(named))]
     hidden = [_for_any_task(config.verify.cases)]
@@ -83,8 +85,25 @@ def _for_any_task(path: str) -> str:
 
 
 def _named_files(commands: list[str], tasks: Sequence[TaskPlan], files: Collection[str]) -> set[str]:
-    words = {part for command in commands for word in command_words(command) for part in _parts(word)}
-    return {word.replace("{task}", task.name) for word in words for task in tasks}.intersection(files)
+    return _files_among([word for command in commands for word in command_words(command)], tasks, files)
+
+
+def _judging_files(config: Config, tasks: Sequence[TaskPlan], files: Collection[str]) -> set[str]:
+    """What a side of a shipped kind names, but for the code under test: the old source, and what a coder may write."""
+    old, new = config.verify.old, config.verify.new
+    judging = set()
+    if isinstance(old, SideTable):
+        judging |= _files_among(old.words(), tasks, files) - {path for task in tasks for path in task.source}
+    if isinstance(new, SideTable):
+        for task in tasks:
+            judging |= {path for path in _files_among(new.words(), [task], files) if not matches(task.write, path)}
+    return judging
+
+
+def _files_among(words: list[str], tasks: Sequence[TaskPlan], files: Collection[str]) -> set[str]:
+    parts = {part for word in words for part in _parts(word)}
+    paths = {part.replace("{task}", task.name) for part in parts for task in tasks}
+    return {path for path in paths if path in files}
 
 
 def _parts(word: str) -> list[str]:

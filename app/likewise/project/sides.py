@@ -12,14 +12,14 @@ KindName = Literal["call", "command", "http", "sql", "page"]
 KIND_NAMES: tuple[KindName, ...] = get_args(KindName)
 
 CALL_LANGUAGES = {
-    **dict.fromkeys((".py",), "Python"),
+    ".py": "Python",
     **dict.fromkeys((".js", ".cjs", ".mjs"), "JavaScript"),
     **dict.fromkeys((".ts", ".cts", ".mts"), "TypeScript"),
     **dict.fromkeys((".pl", ".pm"), "Perl"),
     **dict.fromkeys((".php", ".inc"), "PHP"),
-    **dict.fromkeys((".java",), "Java"),
+    ".java": "Java",
 }
-_FUNCTION = re.compile(r"(?:[\w$.:\\]|\{task\})+")
+_FUNCTION = re.compile(r"(?:[\w$.:\\]|\{task\})+|\*")
 _LOCATION: TypeAdapter[str] = TypeAdapter(Location)
 _COMMAND: TypeAdapter[str] = TypeAdapter(Command)
 

@@ -4,7 +4,8 @@ from typing import Self
 
 from pydantic import Field, model_validator
 
-from likewise.project.config_fields import Amount, Command, ConfigTable, Count, Location
+from likewise.project.config_fields import Amount, ConfigTable, Count, Location
+from likewise.project.sides import SideConfig
 
 DEFAULT_SEARCH = 2000
 
@@ -26,8 +27,8 @@ class Rule(ConfigTable):
 
 
 class Verify(ConfigTable):
-    old: Command
-    new: Command
+    old: SideConfig
+    new: SideConfig
     cases: Location
     holdout: float = Field(default=0.3, ge=0, lt=1)
     mutants: Count = 40
@@ -47,7 +48,7 @@ class Verify(ConfigTable):
 
     @property
     def search_size(self) -> int:
-        """How many made-up inputs to try on both sides."""
+        """How many made-up inputs to try on both sides, unless a slow kind lowers the default."""
         if self.search is not None:
             return self.search
         if not self.mutants:

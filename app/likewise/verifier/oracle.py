@@ -31,6 +31,9 @@ from likewise.verifier.harness.collector import Collector, attachment_path
 from likewise.verifier.harness.disk import recall, store
 from likewise.verifier.harness.setup import SetupFailed, prepared
 from likewise.verifier.harness.views import files_matching, harness_files
+from likewise.verifier.kinds.interface import SideHarness, Site
+from likewise.verifier.kinds.shipping import shipped_digest
+from likewise.verifier.kinds.table import harness_for
 from likewise.verifier.search.input_schema import InputSchema, read_input_schema
 from likewise.verifier.source.source_file import Source, read_source
 
@@ -58,6 +61,20 @@ class Oracle:
     @cached_property
     def rules(self) -> list[Rule]:
         return self.project.config.rules_for(self.task.name)
+
+    def side(self, side: Literal["old", "new"]) -> SideHarness:
+        return harness_for(getattr(self.project.config.verify, side), self.task.name)
+
+    @cached_property
+    def default_search_size(self) -> int:
+        return min(self.side("old").search_size, self.side("new").search_size)
+
+    @cached_property
+    def search_size(self) -> int:
+        verify = self.project.config.verify
+        if verify.search is None:
+            return min(verify.search_size, self.default_search_size)
+        return verify.search
 
     def read_source(self, path: str) -> Source:
         """A file of the old code."""
@@ -111,7 +128,7 @@ class Oracle:
         """A digest of all that a command on the base can see. The old code may read any file, so it has them all."""
         config = self.project.config
         limits = [config.verify.network, config.verify.timeout_s, self.sandbox.isolated]
-        return digest(self.base.id, config.setup, self.env, limits, toolchain_digest())
+        return digest(self.base.id, config.setup, self.env, limits, toolchain_digest(), shipped_digest())
 
     @cached_property
     def baseline(self) -> Baseline:
@@ -221,10 +238,10 @@ class Oracle:
         """One side's harness, in a fresh folder. The sides never share a folder."""
         verify, name = self.project.config.verify, self.task.name
         with prepared(self.project, tree, self.sandbox, self.settings, side, task=name, replaced=replaced) as workspace:
-            command = verify.old if side == "old" else verify.new
-            launch = self.launch(command, workspace)
+            site = Site(self.launch("", workspace), side, tree, self.sandbox, self.settings, verify.timeout_s)
             collector = Collector(self.settings, workspace.folder, side) if collect else None
-            yield Harness(side, self.sandbox, launch, name, verify.timeout_s, collector)
+            with self.side(side).launch(site) as launch:
+                yield Harness(side, self.sandbox, launch, name, verify.timeout_s, collector)
 
     def launch(self, command: str, workspace: Workspace) -> Launch:
         words = command_words(command, task=self.task.name)

@@ -6,13 +6,13 @@ from likewise.coder.writer import write_code
 from likewise.infra.app_context import NodeTraits
 from likewise.infra.git.tree import PatchConflict, Tree
 from likewise.infra.sandbox.programs import require_program
-from likewise.project.config_fields import command_words
 from likewise.runs import attempts, specs, tasks
 from likewise.runs.attempts import NewAttempt
 from likewise.spec.amending import answer_to
 from likewise.spec.brief import Brief
 from likewise.spec.claims import Question
 from likewise.threads import events
+from likewise.verifier.kinds.table import harness_for
 from likewise_graphs.node import Result, node
 from likewise_graphs.node_context import NodeContext
 from likewise_graphs.state import State
@@ -30,7 +30,8 @@ def generate(ctx: NodeContext, state: State) -> Result[Literal["written", "quest
             return wrote
         if specs.find(tx, ctx.task.id, state["spec_version"] + 1):
             return asked
-    require_program(command_words(ctx.config.verify.new, task=ctx.task.name)[0])
+    for program in harness_for(ctx.config.verify.new, ctx.task.name).programs():
+        require_program(program)
     newest = ctx.branch.head()
     with ctx.db.transaction() as tx:
         parent = tasks.pin_parent(tx, ctx.task.id, round, newest)

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
-from itertools import islice
+from itertools import chain, islice
 
 from likewise.base.json_text import dump_json
 from likewise.base.values import JsonText, digest
@@ -123,9 +123,11 @@ class Groups:
     def _candidates(self, group: Group) -> Iterator[MadeUp]:
         best, domain = group.best.made, self._domain
         limit, offered = self._cost(best), set()
-        for document in simpler(domain.shape, best.document, domain.documents.get(best.source, best.document)):
+        generic = simpler(domain.shape, best.document, domain.documents.get(best.source, best.document))
+        smaller = chain(domain.knowledge.simpler(best.document), generic)
+        for document in chain.from_iterable(map(domain.admitted, smaller)):
             made = best._replace(text=dump_json(document), document=document)
-            if made.text in offered or self._cost(made) >= limit or not domain.allows(document):
+            if made.text in offered or self._cost(made) >= limit:
                 continue
             offered.add(made.text)
             if group.ring.why or not domain.oddities(document):

@@ -14,7 +14,6 @@ from likewise.compare.rules import scope_of
 from likewise.infra.git.tree import Tree
 from likewise.verifier.oracle import Oracle, Progress, spread
 from likewise.verifier.search.counterexamples import Group, Groups
-from likewise.verifier.search.documents import load
 from likewise.verifier.search.domain import Domain
 from likewise.verifier.search.population import MAX_INPUT_CHARS, MadeUp, Population
 from likewise.verifier.search.rings import Rings
@@ -69,7 +68,7 @@ class _Search:
         self._request = request
         self._sides = sides
         verify = oracle.project.config.verify
-        self._size = verify.search_size
+        self._size = oracle.search_size
         self._guard_s = DEFAULT_GUARD_S if verify.search is None else STATED_GUARD_S
         self._domain = Domain(oracle, request.new_code)
         self._rings = Rings(oracle, self._domain, request.ruled_out, request.waived_paths)
@@ -123,7 +122,7 @@ class _Search:
         return ""
 
     def _round(self, number: int) -> list[MadeUp]:
-        """First each field's edges, then vast numbers, and changes at random for the rest."""
+        """First what the kind makes, then each field's edges, then vast numbers, and changes at random for the rest."""
         size = min(self._size - self._tried, _LARGEST_ROUND)
         if number < 2 and self._size > _SMALL_SEARCH:
             size = min(size, self._size * 35 // 100 + 1)
@@ -132,6 +131,7 @@ class _Search:
         for population, wanted in shares:
             if population is None:
                 continue
+            inputs += population.by_kind(wanted - len(inputs))
             share = wanted - len(inputs)
             if number == 0:
                 odd = population.odd(share // 7)
@@ -175,8 +175,8 @@ class _Search:
                 text = canonical_json(proposal)
             except BadInput:
                 continue
-            if len(text) <= MAX_INPUT_CHARS and self._domain.allows(load(text)):
-                inputs.append(MadeUp(text, load(text), source=""))
+            if len(text) <= MAX_INPUT_CHARS:
+                inputs += self._domain.proposed(text)
         self._rounds.deadline = time.monotonic() + self._guard_s
         trials = self._rounds.run(inputs)
         self._take(trials)

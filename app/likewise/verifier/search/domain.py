@@ -7,13 +7,14 @@ from typing import Any
 
 from likewise.base.json_text import dump_json
 from likewise.base.values import JsonText
-from likewise.project.config_fields import command_words
+from likewise.project.sides import side_words
+from likewise.verifier.kinds.input_knowledge import InputContext, InputKnowledge
 from likewise.verifier.oracle import Oracle, spread
 from likewise.verifier.search.changes import nearest
 from likewise.verifier.search.constants import Constants
 from likewise.verifier.search.documents import load
 from likewise.verifier.search.oddities import Oddity, oddities
-from likewise.verifier.search.population import MAX_INPUT_CHARS, MadeUp, Population
+from likewise.verifier.search.population import MAX_INPUT_CHARS, MadeUp, Population, repairs
 from likewise.verifier.search.shape import Field, learn_shape
 from likewise.verifier.search.widening import widen_by_code, widen_by_ddl, widen_by_schema
 from likewise.verifier.source.source_file import Source
@@ -27,8 +28,9 @@ _ROWS_OF_A_LONG_INPUT = 10
 class Domain:
     def __init__(self, oracle: Oracle, new_code: Sequence[Source] = ()) -> None:
         self._oracle = oracle
+        self._new_code = new_code
         task, files = oracle.task, oracle.base.files()
-        named = [word.removeprefix("./") for word in command_words(oracle.project.config.verify.old, task=task.name)]
+        named = side_words(oracle.project.config.verify.old, task.name)
         self._harness = [oracle.read_source(path) for path in named if path in files and path not in task.source]
         self.constants = Constants([oracle.read_source(path) for path in task.source], self._harness, new_code)
         self.documents: dict[str, Any] = {}  # the cases that have been read, by id
@@ -39,19 +41,39 @@ class Domain:
         """Of all cases, held-out ones too. It judges inputs, and makes none that a coder may see."""
         return self._shape_of(self._read(list(self._oracle.cases.inputs)))
 
+    @cached_property
+    def knowledge(self) -> InputKnowledge:
+        oracle = self._oracle
+        context = InputContext(
+            files=oracle.base.files(),
+            read=lambda path: oracle.read_source(path).text,
+            source=oracle.task.source,
+            cases=[self.documents[case_id] for case_id in self._real(self._read(list(oracle.cases.inputs)))],
+            new_code=[source.text for source in self._new_code],
+        )
+        return oracle.side("old").knowledge(context)
+
     def allows(self, document: Any) -> bool:
         schema = self._oracle.input_schema
         return schema is None or schema.allows(document)
 
+    def admitted(self, document: Any) -> list[Any]:
+        """The input as its kind repairs it, or nothing if it cannot occur."""
+        return [each for each in repairs(self.knowledge, document) if self.allows(each)]
+
+    def proposed(self, text: JsonText) -> list[MadeUp]:
+        """An input that comes from no case, if it can occur."""
+        return [MadeUp(dump_json(each), each, source="") for each in self.admitted(load(text))]
+
     def oddities(self, document: Any) -> list[Oddity]:
-        return oddities(self.shape, document)
+        return self.knowledge.oddities(document, oddities(self.shape, document))
 
     def population(self, hidden: Collection[str], *, of_hidden: bool = False) -> Population:
         """Inputs that derive from the cases that are not `hidden`, or with `of_hidden` from those that are."""
         oracle, baseline = self._oracle, self._oracle.baseline
         ids = self._read([case_id for case_id in oracle.cases.inputs if (case_id in hidden) == of_hidden])
         shape = self.shape if of_hidden else self._shape_of(ids)
-        population = Population(shape, self.constants, Random(int(of_hidden)), self.allows)
+        population = Population(shape, self.constants, Random(int(of_hidden)), self.allows, self.knowledge)
         population.exclude(self.documents.values())
         real = spread(self._real(ids), _MOST_SEEDS)
         for case_id in dict.fromkeys([*real, *spread(ids, _MOST_SEEDS)]):

@@ -33,8 +33,9 @@ _WORDS = {
 
 
 class Oddity(NamedTuple):
-    what: str  # a key of _WORDS
+    what: str  # a key of _WORDS, unless there is a `why`
     label: str
+    why: str = ""
 
     @property
     def kind(self) -> str:
@@ -43,6 +44,8 @@ class Oddity(NamedTuple):
 
     @property
     def words(self) -> str:
+        if self.why:
+            return self.why
         subject = f"`{self.label}`" if self.label else "the input"
         return f"{subject} {_WORDS[self.what]}"
 

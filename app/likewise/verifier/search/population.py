@@ -1,6 +1,7 @@
 """Make up inputs from seeds. One that gets a new kind of answer becomes a seed, and is varied in its turn."""
 
-from collections import defaultdict
+import math
+from collections import defaultdict, deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from decimal import Decimal
 from functools import cached_property
@@ -9,6 +10,7 @@ from random import Random
 from typing import Any, NamedTuple
 
 from likewise.base.values import JsonText
+from likewise.verifier.kinds.input_knowledge import InputKnowledge
 from likewise.verifier.search.constants import Constants
 from likewise.verifier.search.documents import as_number, dump, load, walk, with_value
 from likewise.verifier.search.quantities import Aim, written
@@ -34,15 +36,24 @@ class MadeUp(NamedTuple):
     held_out: bool = False  # whether that case is
 
 
+def repairs(knowledge: InputKnowledge, document: Any) -> list[Any]:
+    """The input as its kind repairs it, or nothing if the kind rejects it."""
+    repaired = knowledge.repaired(document)
+    if repaired is None and document is not None:
+        return []
+    return [repaired]
+
+
 class Seed:
-    def __init__(self, shape: Field, made: MadeUp, answer: JsonText) -> None:
+    def __init__(self, shape: Field, made: MadeUp, answer: JsonText, knowledge: InputKnowledge) -> None:
+        self._knowledge = knowledge
         self._shape = shape
         self._answer = answer
         self.made = made
 
     @cached_property
     def layout(self) -> Layout:
-        return Layout(self._shape, self.made.document)
+        return Layout(self._shape, self.made.document, self._knowledge.varies)
 
     @cached_property
     def results(self) -> list[Decimal]:
@@ -53,7 +64,16 @@ class Seed:
 class Population:
     """What it makes depends on the seeds, the constants and the answers that it is told, and on nothing else."""
 
-    def __init__(self, shape: Field, constants: Constants, random: Random, allows: Callable[[Any], bool]) -> None:
+    def __init__(
+        self,
+        shape: Field,
+        constants: Constants,
+        random: Random,
+        allows: Callable[[Any], bool],
+        knowledge: InputKnowledge | None = None,
+    ) -> None:
+        self._knowledge = knowledge or InputKnowledge()
+        self._turns = deque[tuple[Seed, Iterator[Any]]]()  # each seed, and what the kind still makes from it
         self._shape = shape
         self._constants = constants
         self._random = random
@@ -76,7 +96,7 @@ class Population:
         if len(made.text) > MAX_INPUT_CHARS:
             self.too_large += 1
             return
-        seed = self._by_text[made.text] = Seed(self._shape, made, answer)
+        seed = self._seed(made, answer)
         self._real.append(seed)
         if not hollow:
             self._telling.append(seed)
@@ -88,11 +108,20 @@ class Population:
 
     def adopt(self, made: MadeUp, answer: JsonText) -> None:
         if made.text not in self._by_text and len(self._adopted) < _MOST_ADOPTED:
-            self._by_text[made.text] = Seed(self._shape, made, answer)
-            self._adopted.append(self._by_text[made.text])
+            self._adopted.append(self._seed(made, answer))
+
+    def _seed(self, made: MadeUp, answer: JsonText) -> Seed:
+        seed = self._by_text[made.text] = Seed(self._shape, made, answer, self._knowledge)
+        self._turns.append((seed, self._knowledge.variations(made.document, answer, self._random)))
+        return seed
 
     def is_new_kind(self, answer: JsonText) -> bool:
         """Whether some field is, for the first time, of this sign and size, this constant or this word."""
+        novelty = self._knowledge.novelty(answer)
+        if novelty is not None:
+            is_new = (novelty,) not in self._marks
+            self._marks.add((novelty,))
+            return is_new
         outline = answer[:2000]
         if len(self._outlines) >= _FEW_ANSWERS:
             outline = outline.translate(_ZEROS)
@@ -118,18 +147,30 @@ class Population:
             return place, "text", min(len(value), 20) // 2, value.isascii()
         return place, str(value)[:12]
 
+    def by_kind(self, room: int) -> list[MadeUp]:
+        """The kind's share of a round. The seeds take turns."""
+        count = math.ceil(room * self._knowledge.share)
+        return self._take(islice(self._in_turn(), _TRIES_AN_INPUT * max(count, 0) + 500), count)
+
+    def _in_turn(self) -> Iterator[tuple[Seed, Any]]:
+        while self._turns:
+            seed, documents = self._turns.popleft()
+            for document in islice(documents, 1):
+                self._turns.append((seed, documents))
+                yield seed, document
+
     def edges(self, count: int) -> list[MadeUp]:
         """Real inputs with one field at an edge or a constant."""
-        return self._take(self._swept(self._variations.edges, repair=True), count)
+        return self._generic(self._swept(self._variations.edges, repair=True), count)
 
     def vast(self, count: int) -> list[MadeUp]:
         """Real inputs with one number past 2^24, 2^31 or 2^32. Later changes at random may be as large."""
         self._variations.quantities.may_be_vast = True
-        return self._take(self._swept(self._variations.vast, repair=True), count)
+        return self._generic(self._swept(self._variations.vast, repair=True), count)
 
     def balanced(self, constants: Sequence[Decimal], count: int) -> list[MadeUp]:
         """Real inputs in which one number differs from another field's total by a constant, as a balance does."""
-        return self._take(self._balances(constants), count)
+        return self._generic(self._balances(constants), count)
 
     def _balances(self, constants: Sequence[Decimal]) -> Iterator[tuple[Seed, Any]]:
         for offset, seed in product((0, -1, 1), (self._telling or self._real)[:_SEEDS_A_FIELD]):
@@ -146,11 +187,11 @@ class Population:
 
     def odd(self, count: int) -> list[MadeUp]:
         """Real inputs with one thing that none has, such as a null."""
-        return self._take(self._swept(self._variations.odd, repair=False), count)
+        return self._generic(self._swept(self._variations.odd, repair=False), count)
 
     def varied(self, count: int, near: Sequence[tuple[Sequence[Decimal], Sequence[JsonText]]] = ()) -> list[MadeUp]:
         """`near` has, for each line that is to be reached, its constants and the inputs that come close to it."""
-        return self._take(self._at_random(_TRIES_AN_INPUT * count + 50, near), count)
+        return self._generic(self._at_random(_TRIES_AN_INPUT * count + 50, near), count)
 
     def _at_random(
         self, tries: int, near: Sequence[tuple[Sequence[Decimal], Sequence[JsonText]]]
@@ -192,10 +233,16 @@ class Population:
                 document = with_value(seed.made.document, place.path, value)
                 yield seed, self._variations.kept_in_shape(document) if repair else document
 
+    def _generic(self, candidates: Iterator[tuple[Seed, Any]], count: int) -> list[MadeUp]:
+        if self._knowledge.share >= 1:
+            return []
+        return self._take(candidates, count)
+
     def _take(self, candidates: Iterator[tuple[Seed, Any]], count: int) -> list[MadeUp]:
         taken: list[MadeUp] = []
         room = _ROUND_CHARS
-        for seed, document in candidates if count > 0 else ():
+        repaired = ((seed, each) for seed, document in candidates for each in repairs(self._knowledge, document))
+        for seed, document in repaired if count > 0 else ():
             text = dump(document)
             if hash(text) in self._made or len(text) > MAX_INPUT_CHARS:
                 continue

@@ -72,6 +72,9 @@ class Rings:
         if doubts and "output" not in (before, after):
             return None
         doubts += self._too_large(document, differences)
+        doubt = self._domain.knowledge.doubt(document, old, new)
+        if doubt:
+            doubts.append(Ring(f"doubt:{doubt}", doubt))
         paths = [show_path(each.path, general=True) for each in differences]
         unwaived = [path for path in paths if path not in self._waived]
         if not unwaived:
@@ -87,6 +90,11 @@ class Rings:
         return Ring(f"{before}-became-{after}")
 
     def _crash(self, old: JsonText) -> list[Ring]:
+        crash = self._domain.knowledge.crash(old)
+        if crash:
+            return [Ring(f"crash:{crash}", f"the old code crashes on it ({crash})")]
+        if crash is not None:
+            return []
         if read_reply(old).kind == "error" and not self._refusals.expected(old):
             return [Ring(f"crash:{outline(old)}", f"the old code crashes on it ({outline(old)})")]
         for word in _NO_VALUE.findall(old):

@@ -1,7 +1,7 @@
 """Change an input in one place or a few, keeping each field's type and form and what all real inputs agree on."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from decimal import Decimal
 from itertools import accumulate
 from random import Random
@@ -23,9 +23,9 @@ _CHANGES = (1, 1, 1, 2, 2, 2, 3, 4, 6)
 class Layout:
     """Where an input can be changed. It is worked out once, since an input is varied many times."""
 
-    def __init__(self, shape: Field, document: Any) -> None:
+    def __init__(self, shape: Field, document: Any, varies: Callable[[Path], bool]) -> None:
         self.document = document
-        self.places = [place for place in places_in(shape, document) if not place.field.is_tag]
+        self.places = [place for place in places_in(shape, document) if not place.field.is_tag and varies(place.path)]
         self.numbers = [place for place in self.places if place.field.numbers and as_number(place.value) is not None]
         self.moments = [place for place in self.places if moment_of(place.value, place.field.form)]
         self.texts = [place for place in self.places if isinstance(place.value, str) and not place.field.numbers]

@@ -10,7 +10,6 @@ from likewise.base.values import JsonText, digest
 from likewise.compare.evidence import Case
 from likewise.project.verify_config import DEFAULT_SEARCH
 from likewise.verifier.oracle import Oracle, Progress
-from likewise.verifier.search.documents import load
 from likewise.verifier.search.domain import Domain
 from likewise.verifier.search.oddities import extremes, strangeness
 from likewise.verifier.search.population import MadeUp
@@ -55,7 +54,7 @@ class GapSearch:
     ) -> dict[Mutation, Case]:
         found: dict[Mutation, Case] = {}
         self._deadline = time.monotonic() + guard_s
-        size = min(self._oracle.project.config.verify.search or DEFAULT_SEARCH, DEFAULT_SEARCH)
+        size = min(self._oracle.project.config.verify.search or self._oracle.default_search_size, DEFAULT_SEARCH)
         dry = 0
         for number, share in enumerate(_ROUND_SHARES):
             left = [mutation for mutation in survivors if mutation not in found]
@@ -64,11 +63,13 @@ class GapSearch:
             self._progress("Cases for surviving mutants", len(found), len(survivors))
             known = {**killed, **{mutation: [case.id] for mutation, case in found.items()}}
             count = int(share * size) + 1
-            inputs = self._population.edges(count // 2 if number < 2 else 0)
+            inputs = self._population.by_kind(count)
+            if number < 2:
+                inputs += self._population.edges((count - len(inputs)) // 2)
             approaches = [self._approach(each, known) for each in left]
             if number >= 2:
                 constants = list(dict.fromkeys(constant for near, _ in approaches for constant in near))
-                inputs += self._population.balanced(constants, count // 2)
+                inputs += self._population.balanced(constants, (count - len(inputs)) // 2)
             inputs += self._population.varied(count - len(inputs), approaches)
             killers = self._close([each for each in inputs if self._is_modest(each)], left)
             found |= killers
@@ -86,8 +87,7 @@ class GapSearch:
                 text = canonical_json(proposal)
             except BadInput:
                 continue
-            if self._domain.allows(load(text)):
-                proposed.append(MadeUp(text, load(text), source=""))
+            proposed += self._domain.proposed(text)
         return self._close(list(filter(self._is_modest, proposed)), survivors)
 
     def _is_late(self) -> bool:

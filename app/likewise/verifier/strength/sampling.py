@@ -9,6 +9,7 @@ from itertools import chain, zip_longest
 from likewise.base.globs import matches
 from likewise.infra.git.tree import Tree
 from likewise.project.plan import Project, TaskPlan
+from likewise.project.sides import side_words
 from likewise.spec.claims import Spec
 from likewise.verifier.source.citations import in_task
 from likewise.verifier.source.source_file import read_source
@@ -48,7 +49,8 @@ def sample(project: Project, task: TaskPlan, spec: Spec, base: Tree) -> Iterator
 def _may_be_old_code(project: Project, task: TaskPlan, path: str, base: Tree) -> bool:
     """A claim may cite a module that the source imports. Harnesses and cases are never mutated."""
     config = project.config
-    named = f"{config.verify.old} {config.verify.new} {project.config_name}".replace("{task}", task.name)
+    words = [*side_words(config.verify.old, task.name), *side_words(config.verify.new, task.name)]
+    named = " ".join([*words, project.config_name])
     return path in base.files() and path not in named and not matches(project.hidden, path)
 
 

@@ -34,7 +34,7 @@ class PortMutants:
         self._patience_s = min(patience_s, oracle.project.config.verify.timeout_s)
         self._scope = scope_of(oracle.rules)
         verify = oracle.project.config.verify
-        count = min((verify.mutants + 1) // 2, verify.search_size // _INPUTS_A_MUTANT)
+        count = min((verify.mutants + 1) // 2, oracle.search_size // _INPUTS_A_MUTANT)
         self._left = list(islice(self._sample(), count))
         self._loaded: set[str] = set()
         self.left_out = ""
