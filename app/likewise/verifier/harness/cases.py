@@ -128,7 +128,7 @@ def append_cases(file: Path, cases: Sequence[Case]) -> int:
         ]
         if lines:
             added = "".join(lines)
-            if not text.endswith("\n"):
+            if text.removeprefix("\ufeff") and not text.endswith("\n"):
                 added = ending + added
             with file.open("ab") as out:
                 out.write(added.encode(encoding))
