@@ -82,6 +82,15 @@ class TaskEntry(ConfigTable):
     notes: str = ""
 
 
+class ChangeEntry(ConfigTable):
+    """An intended change: a patch to the old code, which then is what the new code must match."""
+
+    name: str = Field(pattern=r"^\w[\w .-]{0,99}$")
+    why: str = Field(min_length=1)
+    patch: Location
+    task: str | None = None
+
+
 class Limits(ConfigTable):
     retries: Count = 3
     replans: Count = 2
@@ -131,6 +140,7 @@ class Config(ConfigTable):
     coder: Coder = Coder()
     plan: PlanConfig = PlanConfig()
     task: list[TaskEntry] = []
+    change: list[ChangeEntry] = []
     limits: Limits = Limits()
     review: ReviewPolicy = ReviewPolicy()
     rollout: RolloutPolicy | None = None
@@ -142,6 +152,9 @@ class Config(ConfigTable):
 
     def rules_for(self, task: str) -> list[Rule]:
         return [rule for rule in self.verify.rules if rule.task in (None, task)]
+
+    def changes_for(self, task: str) -> list[ChangeEntry]:
+        return [change for change in self.change if change.task in (None, task)]
 
     def commands(self) -> list[str]:
         hooks = self.rollout or RolloutPolicy()
