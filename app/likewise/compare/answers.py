@@ -6,6 +6,7 @@ from likewise.base.json_text import Json, NotJson, dump_json, dump_string, parse
 from likewise.base.text import clean, shorten
 from likewise.base.values import JsonText
 from likewise.compare.rules import Scope, spelled_number
+from likewise.compare.ties import is_order
 
 # How much an answer shows about the code. "empty" holds only nulls, blank text and ignored values; "zero" may also
 # hold 0 and false; "full" holds something else.
@@ -15,6 +16,7 @@ Substance = Literal["fault", "error", "empty", "zero", "full"]
 class HarnessAnswer(NamedTuple):
     kind: Literal["output", "error", "fault"]
     value: Json  # the output, the error's kind, or what went wrong
+    order: Json = None  # which of an output's rows are tied: see `ties`
 
 
 def fault_text(message: str) -> JsonText:
@@ -31,6 +33,8 @@ def read_reply(text: JsonText) -> HarnessAnswer:
         return _unusable("it is not an object")
     if len(line) == 1 and "output" in line:
         return HarnessAnswer("output", line["output"])
+    if line.keys() == {"output", "order"} and is_order(line["order"]):
+        return HarnessAnswer("output", line["output"], line["order"])
     fault = line.get("fault")
     if isinstance(fault, str):
         return HarnessAnswer("fault", fault)

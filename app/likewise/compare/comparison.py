@@ -12,6 +12,7 @@ from likewise.compare.answers import HarnessAnswer, presentable, read_reply, sub
 from likewise.compare.differences import ABSENT, Absent, Difference, differences, identical
 from likewise.compare.evidence import Mismatch, Waiver
 from likewise.compare.rules import Scope, covers, parse_path, scope_of, show_path
+from likewise.compare.ties import untied
 from likewise.project.verify_config import Rule
 
 __all__ = ["Comparison", "Kind", "Outcome", "as_mismatch", "canonical_json", "compare_answers", "compare_replies"]
@@ -42,6 +43,10 @@ def compare_replies(old: JsonText, new: JsonText, scope: Scope, waived: Sequence
     if before.kind == after.kind == "output":
         if identical(before.value, after.value):
             return _agreed("exact", before, scope)
+        if before.order:
+            if identical(before.value, untied(before.value, after.value, before.order, scope_of([]))):
+                return _agreed("exact", before, scope)
+            after = after._replace(value=untied(before.value, after.value, before.order, scope))
         return _outputs(before, after, scope, waived)
     if before.kind == after.kind == "error" and before.value == after.value:
         return "both_error", ()

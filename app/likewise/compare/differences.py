@@ -70,7 +70,20 @@ class _Item(NamedTuple):
     value: Json
 
 
-def _as_multisets(old: list[Json], new: list[Json], scope: Scope, path: Path) -> Iterator[Difference]:
+def in_order_of(old: list[Json], new: list[Json], others: list[Json], scope: Scope) -> "list[Json | Absent]":
+    """`new`, with each item that agrees with one of `old`, or of `others` that may stand in for one, made that item."""
+    missing, extra = _left_over(old, new, scope)
+    strangers = {item.position for item in _left_over(others, [item.value for item in extra], scope)[1]}
+    stand_ins = [item for at, item in enumerate(extra) if at not in strangers][: len(missing)]
+    extra = [item for item in extra if item not in stand_ins]
+    placed: list[Json | Absent] = list(old)
+    for item in missing[len(stand_ins) :]:
+        placed[item.position] = extra.pop(_most_alike(item, extra, scope)).value if extra else ABSENT
+    return placed + [item.value for item in extra]
+
+
+def _left_over(old: list[Json], new: list[Json], scope: Scope) -> tuple[list[_Item], list[_Item]]:
+    """The items of each list that find no partner in the other."""
     buckets: dict[Hashable, tuple[list[_Item], list[_Item]]] = defaultdict(lambda: ([], []))
     for side, values in enumerate((old, new)):
         for position, value in enumerate(values):
@@ -82,6 +95,11 @@ def _as_multisets(old: list[Json], new: list[Json], scope: Scope, path: Path) ->
         left, right = _unpaired(olds, news, scope)
         missing += left
         extra += right
+    return missing, extra
+
+
+def _as_multisets(old: list[Json], new: list[Json], scope: Scope, path: Path) -> Iterator[Difference]:
+    missing, extra = _left_over(old, new, scope)
     # What is left over differs for certain. Pairing it up only makes the report point at the field.
     extra.sort(key=lambda item: item.position, reverse=True)
     for item in sorted(missing, key=lambda item: item.position):
