@@ -85,6 +85,7 @@ class Settings(BaseSettings):
     replay: Path | None = None
 
     public_url: str | None = None
+    ofrep_origins: Names = []
     webhook_urls: Names = []
     webhook_secret: SecretStr | None = None
     notify_urls: Names = []

@@ -38,6 +38,7 @@ class Setup(ConfigTable):
     run: Command
     cache_on: Globs = []
     keep: list[Location] = []
+    env: list[str] = []
 
 
 class Check(ConfigTable):
@@ -116,6 +117,7 @@ class ReviewPolicy(ConfigTable):
     approvals: Approvals = Approvals()
     allow_self: bool = False
     manual: list[str] = []
+    acknowledge_drift: bool = False
 
 
 class PullRequestPolicy(ConfigTable):
