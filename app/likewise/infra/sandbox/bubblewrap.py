@@ -89,6 +89,8 @@ class Bubblewrap(ProcessSandbox):
     def _command(self, launch: Launch) -> Iterator[Command]:
         argv = [self._found.program, *_ISOLATION, *_scratch(self._found.sized), *_system()]
         argv += self._binds(launch.visible)
+        if launch.never_root and os.geteuid() == 0:
+            argv += ["--unshare-user", "--uid", "65534", "--gid", "65534"]
         if launch.network:
             argv += ["--share-net", *_shown("/etc/resolv.conf", *certificates().values(), *registry_files())]
         argv += ["--bind", str(launch.folder), WORKSPACE, "--chdir", WORKSPACE]

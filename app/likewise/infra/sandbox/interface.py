@@ -17,6 +17,7 @@ class Launch:
     mounts: Mapping[str, Path] = field(default_factory=dict)  # read-only, by path inside `folder`
     # Absolute paths of this machine, read-only at the same path. A folder that the sandbox hides stays hidden.
     visible: Sequence[Path] = ()
+    never_root: bool = False  # inside bubblewrap root is called nobody, for a program that refuses to run as root
 
 
 @dataclass(frozen=True)
