@@ -68,13 +68,19 @@ def describe_project(config: Config, config_name: str, tasks: Sequence[TaskPlan]
     named |= _judging_files(config, tasks, files)
     protect = [pattern.replace("{task}", "*") for pattern in config.protect]
     protected = [*protect, *planning_patterns(config, config_name), *map(_for_any_task, sorted(named))]
-    hidden = [_for_any_task(config.verify.cases)]
+    hidden = [_for_any_task(config.verify.cases), _for_any_task(evidence_folder(config_name))]
     return Project(config=config, config_name=config_name, protected=protected, hidden=hidden)
+
+
+def evidence_folder(config_name: str) -> str:
+    """Where a run lands each task's added cases and what people decided about it."""
+    return f"{PurePosixPath(config_name).stem}-evidence"
 
 
 def planning_patterns(config: Config, config_name: str) -> list[str]:
     """The files that say what to do and on which inputs. None of them is code."""
-    own = [config.verify.cases, config_name, config.plan.table, config.verify.inputs]
+    own = [config.verify.cases, config_name, config.plan.table, config.verify.inputs, evidence_folder(config_name)]
+    own += [change.patch for change in config.change]
     if config.spec not in ("model", "none"):
         own.append(config.spec)
     return [_for_any_task(path) for path in own if path]
