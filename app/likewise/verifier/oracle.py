@@ -237,8 +237,10 @@ class Oracle:
     ) -> Iterator[Harness]:
         """One side's harness, in a fresh folder. The sides never share a folder."""
         verify, name = self.project.config.verify, self.task.name
+        other = verify.new if side == "old" else verify.old
         with prepared(self.project, tree, self.sandbox, self.settings, side, task=name, replaced=replaced) as workspace:
-            site = Site(self.launch("", workspace), side, tree, self.sandbox, self.settings, verify.timeout_s)
+            empty = self.launch("", workspace)
+            site = Site(empty, side, tree, self.sandbox, self.settings, verify.timeout_s, other, self.base, collect)
             collector = Collector(self.settings, workspace.folder, side) if collect else None
             with self.side(side).launch(site) as launch:
                 yield Harness(side, self.sandbox, launch, name, verify.timeout_s, collector)

@@ -48,8 +48,11 @@ class InputKnowledge:
         """A few words if the old code merely crashed, "" if it means this answer, and None to judge by its source."""
         return None
 
-    def doubt(self, document: Any, old: JsonText, new: JsonText) -> str | None:
-        """Why this difference is unusual, in words that are the same for all like it. Rulings are stored under them."""
+    def doubt(self, document: Any, old: JsonText, new: JsonText, paths: Sequence[str]) -> str | None:
+        """Why this difference is unusual, in words that are the same for all like it. Rulings are stored under them.
+
+        `paths` are where the answers differ under the project's rules, with `*` for a list's positions.
+        """
         return None
 
     def novelty(self, answer: JsonText) -> Hashable | None:

@@ -23,6 +23,9 @@ class Site:
     sandbox: Sandbox
     settings: Settings
     timeout_s: float
+    other: str | SideTable  # the side that this one is compared with
+    old_tree: Tree
+    collect: bool  # whether the files that answers attach are kept
 
 
 class SideHarness(ABC):

@@ -1,8 +1,11 @@
 """Start a harness program that ships with Likewise, from a checkout or from a wheel."""
 
 import json
+import shutil
 import sys
-from collections.abc import Mapping
+import tempfile
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
@@ -11,6 +14,7 @@ import pydantic
 
 from likewise.base.values import digest
 from likewise.infra.sandbox.interface import Launch
+from likewise.verifier.harness.disk import disk_faults
 
 _KINDS = Path(__file__).parent
 _PACKAGE = _KINDS.parents[1]
@@ -27,6 +31,14 @@ def shipped(launch: Launch, module: str, options: Mapping[str, object]) -> Launc
     argv = [sys.executable, "-I", "-S", "-c", _START, module, json.dumps(options)]
     needed = [_PACKAGE, _LIBRARIES, Path(sys.prefix), Path(sys.base_prefix)]
     return replace(launch, argv=argv, visible=list(dict.fromkeys([*launch.visible, *needed])))
+
+
+@contextmanager
+def pristine_copy(launch: Launch) -> Iterator[tuple[Launch, dict[str, object]]]:
+    """A copy of the folder that the launch can read, and the arguments of a `folders.Folder` that restores from it."""
+    with disk_faults(), tempfile.TemporaryDirectory(prefix="likewise-pristine-") as holder:
+        copy = Path(shutil.copytree(launch.folder, Path(holder, "copy"), symlinks=True))
+        yield replace(launch, visible=[*launch.visible, copy]), {"pristine": str(copy), "mounts": list(launch.mounts)}
 
 
 @cache

@@ -72,10 +72,10 @@ class Rings:
         if doubts and "output" not in (before, after):
             return None
         doubts += self._too_large(document, differences)
-        doubt = self._domain.knowledge.doubt(document, old, new)
+        paths = [show_path(each.path, general=True) for each in differences]
+        doubt = self._domain.knowledge.doubt(document, old, new, paths)
         if doubt:
             doubts.append(Ring(f"doubt:{doubt}", doubt))
-        paths = [show_path(each.path, general=True) for each in differences]
         unwaived = [path for path in paths if path not in self._waived]
         if not unwaived:
             doubts.append(Ring(f"waived:{paths[0]}", "it differs where a person waived a difference in another case"))
