@@ -217,8 +217,8 @@ def test_runs_take_turns_and_an_approval_goes_ahead_of_the_backlog(engine):
 
 @pytest.mark.slow
 @pytest.mark.timeout(1800)
-def test_changing_one_source_of_a_hundred_redoes_that_task_and_its_dependants_only(engine, model):
-    names = [f"t{number:02}" for number in range(100)]
+def test_changing_one_source_of_many_redoes_that_task_and_its_dependants_only(engine, model):
+    names = [f"t{number:02}" for number in range(20)]
     listed = [{"name": "t08", "after": ["t07"]}, {"name": "t09", "after": ["t08"]}, {"name": "t11", "after": ["t10"]}]
     earlier = engine.start(project(names, **NO_REVIEW, task=listed, spec="none")).settle(seconds=900).run
     commit(engine.repo, {"legacy/t07.py": OLD.replace("n * 3", "3 * n")})

@@ -60,7 +60,7 @@ def test_a_hung_or_crashed_case_is_recorded_and_the_rest_still_run(tmp_path, har
 @pytest.mark.parametrize(("harness", "split"), [(HARNESS, False), (AT_THE_END, True)], ids=["streaming", "at the end"])
 def test_the_timeout_is_for_a_case_and_not_for_the_batch(tmp_path, harness, split):
     files = project_files(verify="timeout_s = 3", files={"harness/new.py": harness})
-    evidence = attempt(make_oracle(tmp_path, files), doing("time.sleep(0.32)"))
+    evidence = attempt(make_oracle(tmp_path, files), doing("time.sleep(0.32)"), search=False)
     assert (evidence.verdict, "batch was split" in " ".join(evidence.warnings)) == ("pass", split)
 
 
