@@ -20,10 +20,11 @@ from likewise.rollouts.line.live import what_is_live
 from likewise.rollouts.observation import Observation
 from likewise.rollouts.observing import observe, read_flags
 from likewise.wiring import connect, running_worker
+from tests.rollouts.line.invariants import violations
 from tests.support.canaries import built_in
 from tests.support.engine import RIGHT, USES_SHARED, project, shared_rule, wait_for, wrong
 from tests.support.operating import likewise
-from tests.support.production import Production, violations
+from tests.support.production import Production
 from tests.support.repos import commit, git, write_files
 
 pytestmark = pytest.mark.slow

@@ -2,8 +2,9 @@
 
 import pytest
 
+from tests.rollouts.line.invariants import violations
 from tests.support.engine import RIGHT, project, wrong
-from tests.support.production import Entry, violations
+from tests.support.production import Entry
 from tests.support.repos import commit, git, make_repo, write_files
 
 LIVE = "deploy a A|deploy-done a A|set a 100|set-done a 100"
