@@ -60,6 +60,7 @@ services:
       replicas: 2
     stop_grace_period: 60s
     # bubblewrap makes a user namespace, mounts inside it, and mounts a fresh /proc. Docker forbids each by default.
+    # An Ubuntu 24.04 host also needs the sysctl kernel.apparmor_restrict_unprivileged_userns=0: see docs/verification.md.
     security_opt:
       - no-new-privileges:true
       - seccomp=unconfined

@@ -10,7 +10,7 @@ import pytest
 
 from likewise.base.errors import Fault, Superseded
 from likewise.base.settings import Settings
-from likewise.infra.sandbox import open_sandbox
+from likewise.infra.sandbox import bubblewrap, open_sandbox
 from likewise.infra.sandbox.interface import Launch
 from likewise.infra.sandbox.programs import ProgramMissing, ProgramsRequired
 from likewise.infra.sandbox.toolchains import toolchain_folders
@@ -197,3 +197,44 @@ def test_without_bubblewrap_auto_falls_back_and_required_refuses(tmp_path, monke
     assert not open_sandbox(Settings(home=tmp_path, sandbox="auto")).isolated
     with pytest.raises(Fault, match="no namespaces"):
         open_sandbox(Settings(home=tmp_path, sandbox="required"))
+
+
+def test_ubuntu_s_restriction_is_named_with_its_cure_only_where_it_is_on(tmp_path, monkeypatch):
+    refusal = "#!/bin/sh\necho 'bwrap: setting up uid map: Permission denied' >&2; exit 1"
+    monkeypatch.setattr(bubblewrap, "_UBUNTU_RESTRICTION", tmp_path / "sysctl")
+    for value in ("0", "1"):
+        write_files(tmp_path, {f"{value}/bwrap": refusal, "sysctl": f"{value}\n"})
+        (tmp_path / value / "bwrap").chmod(0o755)
+        problem = bubblewrap.probe(str(tmp_path / value)).problem
+        assert ("kernel.apparmor_restrict_unprivileged_userns=0" in problem) == (value == "1")
+
+
+@needs_bubblewrap
+def test_devices_work_and_only_a_private_shared_memory_can_be_written_beside_them(run, tmp_path, monkeypatch):
+    write_files(tmp_path, {"opt/bin/tool": "", "opt/lib/x": "", "opt/checkout/secret": ""})
+    monkeypatch.setenv("PATH", f"{tmp_path}/opt/bin:{os.environ['PATH']}")
+    name = f"likewise-{os.getpid()}"
+    script = f"for at in /dev /dev/shm {tmp_path}/opt/checkout; do touch $at/{name} 2>/dev/null && echo $at; done"
+    assert run(script, hide=[tmp_path / "opt/checkout"]).output == "/dev/shm\n"
+    assert not os.path.lexists(f"/dev/shm/{name}")
+
+
+@needs_bubblewrap
+@pytest.mark.parametrize("never_root", [False, True])
+def test_the_home_folder_in_passwd_is_the_one_that_can_be_written(run, never_root):
+    code = "import os, pwd; home = pwd.getpwuid(os.getuid()).pw_dir; os.mkdir(home + '/.m2'); print(home)"
+    assert run(python(code), never_root=never_root).output == run("echo $HOME").output
+
+
+@needs_bubblewrap
+def test_pyenv_does_not_rewrite_its_shims_after_pip(run, tmp_path, monkeypatch):
+    root = tmp_path / "pyenv"
+    # As pyenv does: a command goes through the hook of its name, if there is one.
+    shim = f"#!/bin/sh\nhook={root}/pyenv.d/exec/pip-rehash/pip\ntest -x $hook && exec $hook\necho installed"
+    hook = f"#!/bin/sh\ntouch {root}/shims/.pyenv-shim"
+    write_files(root, {"shims/pip": shim, "pyenv.d/exec/pip-rehash/pip": hook, "versions/x": ""})
+    for program in root.rglob("pip"):
+        program.chmod(0o755)
+    monkeypatch.setenv("PATH", f"{root}/shims:{os.environ['PATH']}")
+    finished = run(["pip", "install"])
+    assert (finished.exit_code, finished.output) == (0, "installed\n")

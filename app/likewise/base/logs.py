@@ -41,7 +41,7 @@ def configure_logging(settings: Settings, *, service: bool = False) -> None:
     for name in _OURS:
         logging.getLogger(name).setLevel(level)
     for name in _SILENCED:
-        logging.getLogger(name).setLevel(logging.CRITICAL)
+        logging.getLogger(name).setLevel(logging.WARNING)  # Apprise gives the reason for a failure only as a warning
         logging.getLogger(name).propagate = False
         logging.getLogger(name).handlers = [logging.NullHandler()]
     logging.captureWarnings(True)

@@ -107,8 +107,7 @@ def _sandbox(settings: Settings) -> Diagnosis:
     if settings.sandbox == "off":
         return "note", f"LIKEWISE_SANDBOX is `off`. {without}"
     if problem := sandbox_problem():
-        cure = "It needs Linux, `apt install bubblewrap` and unprivileged user namespaces."
-        detail = f"No sandbox: {problem}. {cure} {without}"
+        detail = f"No sandbox: {problem} {without}"
         if settings.sandbox == "required":
             return "problem", detail
         return "note", detail

@@ -10,7 +10,7 @@ from standardwebhooks.webhooks import EmptyWebhookSecretError, Webhook
 from likewise.base.errors import BadInput
 from likewise.base.settings import Settings
 from likewise.base.values import digest
-from likewise.notifications.notices import Audience, Notice, for_people, webhook_body
+from likewise.notifications.notices import Audience, Notice, webhook_body
 
 _TIMEOUT_S = 15
 
@@ -63,13 +63,9 @@ def send(address: Address, notices: Sequence[Notice], settings: Settings) -> str
     """Give the reason if they did not arrive."""
     if address.audience == "webhook":
         return next(filter(None, (_post(address.url, notice, settings) for notice in notices)), None)
-    from apprise import Apprise, NotifyFormat
+    from likewise.notifications.chat import tell  # Apprise is slow to import
 
-    title, body = for_people(notices, settings.public_url)
-    sent = Apprise(address.url).notify(title=title, body=body, body_format=NotifyFormat.TEXT)
-    if sent:
-        return None
-    return "Apprise could not send it"
+    return tell(address.url, notices, settings.public_url)
 
 
 def _post(url: str, notice: Notice, settings: Settings) -> str | None:

@@ -1,8 +1,6 @@
 """What a notification says, who hears of it, and when a failed one is sent again."""
 
 import json
-import re
-from collections.abc import Sequence
 from datetime import datetime
 from typing import Any, Literal
 
@@ -13,20 +11,7 @@ Audience = Literal["webhook", "notify", "escalate"]
 
 GIVE_UP_S = 3 * 86_400
 _WAITS_S = (5, 30, 120, 600, 1800, 3600)
-_LISTED = 10
-_TITLES = {
-    "review_opened": "a review is waiting",
-    "review_reminder": "a review is still waiting",
-    "review_overdue": "a review is overdue",
-    "stalled": "work has stalled",
-    "rolled_back": "a release was rolled back",
-    "rollback_failed": "a rollback is NOT confirmed",
-    "run_paused": "a run is paused",
-    "run_finished": "a run has finished",
-}
-_ALARMS = ("rollback_failed", "review_overdue")
-# Chat services read <!channel>, <@name> and <https://link|label> as commands, even in plain text.
-_CHAT_COMMAND = re.compile(r"<(?=\S)")
+ALARMS = ("rollback_failed", "review_overdue")
 
 
 class Notice(Value):
@@ -41,7 +26,7 @@ class Notice(Value):
 
 
 def hears(audience: Audience, notice: Notice) -> bool:
-    return audience != "escalate" or notice.kind in _ALARMS
+    return audience != "escalate" or notice.kind in ALARMS
 
 
 def wait_after(tries: int) -> float:
@@ -62,21 +47,3 @@ def webhook_body(notice: Notice, public_url: str | None) -> str:
     about = {"run": notice.run, "task": notice.task, "name": notice.name, "url": link(notice, public_url)}
     data = {**notice.data, **about, "message": shorten(notice.message, 4000)}
     return json.dumps({"type": notice.kind, "timestamp": notice.at.isoformat(), "data": data})
-
-
-def for_people(notices: Sequence[Notice], public_url: str | None) -> tuple[str, str]:
-    """A title and a body. An outage that stalls a thousand tasks must not become a thousand messages."""
-    ordered = sorted(notices, key=lambda notice: (*_ALARMS, notice.kind).index(notice.kind))
-    title = f"Likewise: {_TITLES.get(ordered[0].kind, ordered[0].kind)}"
-    if len(ordered) > 1:
-        title += f", and {len(ordered) - 1} more"
-    lines = [_line(notice, public_url) for notice in ordered[:_LISTED]]
-    if len(ordered) > _LISTED:
-        lines.append(f"{len(ordered) - _LISTED} more are left out. `likewise stalled` lists all that waits.")
-    return title, "\n\n".join(lines)
-
-
-def _line(notice: Notice, public_url: str | None) -> str:
-    who = f"{notice.name} ({notice.task})" if notice.task else notice.run
-    text = _CHAT_COMMAND.sub("< ", f"{who}: {shorten(notice.message, 400)}")
-    return f"{text}\n{link(notice, public_url) or ''}".rstrip()

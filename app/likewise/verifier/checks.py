@@ -1,22 +1,27 @@
 """Run the project's own checks on the new side."""
 
 import contextlib
+import os
+import re
 from collections.abc import Iterator
+from pathlib import Path
 
-from likewise.base.text import shorten
+from likewise.base.globs import escape, matching
+from likewise.base.text import clean, shorten
 from likewise.base.values import Value, digest
 from likewise.compare.evidence import CheckResult
 from likewise.compare.feedback import without_digits
 from likewise.infra.git.tree import Tree
-from likewise.infra.sandbox.interface import Finished, Workspace
+from likewise.infra.sandbox.interface import Finished
 from likewise.project.config import Check
 from likewise.verifier.harness.disk import UnreadableFile, read_inside, recall, store
 from likewise.verifier.harness.setup import prepared
-from likewise.verifier.junit import MAX_REPORT_BYTES, Report, parse_report, regressions
+from likewise.verifier.junit import MAX_REPORT_BYTES, Report, merged, parse_report, regressions
 from likewise.verifier.oracle import Oracle
 
 MIN_CHECK_TIMEOUT_S = 900
 _MAX_OUTPUT = 8000
+_WILDCARD = re.compile(r"[*?]")
 
 
 class _BaseReports(Value):
@@ -44,27 +49,50 @@ def _run_all(oracle: Oracle, tree: Tree, purpose: str) -> Iterator[tuple[Finishe
     name = oracle.task.name
     with prepared(oracle.project, tree, oracle.sandbox, oracle.settings, purpose, task=name) as workspace:
         for check in oracle.project.config.checks:
-            junit = check.junit.replace("{task}", name) if check.junit else None
-            stale = junit is not None and not _clear(workspace, junit)
+            stale = check.junit is not None and not _clear(workspace.folder, check.junit, name)
             finished = oracle.sandbox.run(oracle.launch(check.run, workspace), timeout_s=_timeout_s(oracle))
-            if not junit:
+            if not check.junit:
                 yield finished, None
                 continue
             try:
                 if stale:
                     raise UnreadableFile("it was there before the check, and could not be removed")
-                yield finished, parse_report(read_inside(workspace.folder, junit, MAX_REPORT_BYTES))
+                yield finished, _read_reports(workspace.folder, check.junit, name)
             except UnreadableFile as why:
-                yield finished, f"The JUnit report {junit} cannot be read: {why}."
+                yield finished, f"The JUnit report {check.junit.replace('{task}', name)} cannot be read: {why}."
 
 
-def _clear(workspace: Workspace, name: str) -> bool:
-    """Remove a report that is there before the check runs, since the patch may have forged it. False on failure."""
-    file = workspace.folder / name
+def _report_files(folder: Path, junit: str, task: str) -> list[str]:
+    """The file that `junit` names, or those that it matches. The search follows no link."""
+    if not _WILDCARD.search(junit):
+        return [junit.replace("{task}", task)]
+    paths = (os.path.relpath(Path(parent, name), folder) for parent, _, names in os.walk(folder) for name in names)
+    return matching(["/" + junit.replace("{task}", escape(task))], paths)
+
+
+def _read_reports(folder: Path, junit: str, task: str) -> Report:
+    names = _report_files(folder, junit, task)
+    if not names:
+        raise UnreadableFile("no file matches it")
+    reports = []
+    for name in names:
+        try:
+            reports.append(parse_report(read_inside(folder, name, MAX_REPORT_BYTES)))
+        except UnreadableFile as why:
+            if _WILDCARD.search(junit):
+                raise UnreadableFile(f"it matches {clean(name)}, and {why}") from None
+            raise
+    return merged(reports)
+
+
+def _clear(folder: Path, junit: str, task: str) -> bool:
+    """Remove reports that are there before the check runs, since the patch may have forged them. False on failure."""
     with contextlib.suppress(OSError, RuntimeError):
-        if file.parent.resolve().is_relative_to(workspace.folder.resolve()):
-            file.unlink(missing_ok=True)
-            return True
+        for name in _report_files(folder, junit, task):
+            if not (folder / name).parent.resolve().is_relative_to(folder.resolve()):
+                return False
+            (folder / name).unlink(missing_ok=True)
+        return True
     return False
 
 

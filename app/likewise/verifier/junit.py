@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from xml.etree import ElementTree
 
 from likewise.base.text import clean, first_few
@@ -14,7 +14,7 @@ MAX_REPORT_BYTES = 64 * 2**20
 _FAILED = {"failure", "error", "fail"}
 _SKIPPED = {"skipped", "notrun", "disabled"}
 # Runners report a file that could not be loaded as one failed test, which rightly vanishes once it loads.
-_LOAD_FAILURE = re.compile(r"^::|_FailedTest|failed to run|\[\w+ failed\]|\.(?:[cm]?[jt]sx?|py|rb|t)$")
+_LOAD_FAILURE = re.compile(r"^::|::TestMain$|_FailedTest|failed to run|\[\w+ failed\]|\.(?:[cm]?[jt]sx?|py|rb|t)$")
 
 
 class Report(Value):
@@ -33,6 +33,10 @@ def parse_report(data: bytes) -> Report:
     except (ElementTree.ParseError, ValueError, LookupError) as error:
         raise UnreadableFile(f"it is not XML ({clean(str(error))})") from None
     found: dict[str, list[str]] = {"passed": [], "failed": [], "skipped": []}
+    # gotestsum reports a package that does not build as a test called TestMain, and names it only on the suite.
+    for suite in root.iter("testsuite"):
+        for element in suite.findall("testcase[@name='TestMain'][@classname='']"):
+            element.set("classname", suite.get("name", ""))
     for element in root.iter("testcase"):
         marks = {child.tag for child in element} | {element.get("status", "")}
         if marks & _FAILED:
@@ -43,6 +47,14 @@ def parse_report(data: bytes) -> Report:
             outcome = "passed"
         found[outcome].append(f"{element.get('classname', '')}::{element.get('name', '')}")
     return Report(**found)
+
+
+def merged(reports: Sequence[Report]) -> Report:
+    return Report(
+        passed=[name for report in reports for name in report.passed],
+        failed=[name for report in reports for name in report.failed],
+        skipped=[name for report in reports for name in report.skipped],
+    )
 
 
 class _NoDoctype(ElementTree.TreeBuilder):
@@ -63,8 +75,10 @@ def _regressions(base: Report, now: Report) -> Iterator[str]:
         yield _listed("These tests are newly skipped", list(newly_skipped))
     expected = [*base.passed, *(name for name in base.failed if not _LOAD_FAILURE.search(name))]
     vanished = list(Counter(expected) - Counter(ran) - newly_skipped)
-    # pytest names a module that it could not load; once it loads, some test of it must run.
+    # pytest names a module that it could not load, and gotestsum a package; once it loads, some test of it must run.
     modules = [name[2:] for name in base.failed if re.fullmatch(r"::[\w.]+", name)]
+    packages = [name.removesuffix("::TestMain") for name in base.failed if name.endswith("::TestMain")]
+    modules += [package.rpartition("/")[2] for package in packages]
     vanished += [module for module in modules if not any(module in name for name in [*ran, *now.skipped])]
     if vanished:
         yield _listed("These tests are on the base commit, and have vanished", vanished)

@@ -35,8 +35,7 @@ class Gate:
 
     async def _admit(self, scope: Scope) -> None:
         headers = Headers(scope=scope)
-        root = scope["path"].removeprefix(scope.get("root_path", "")).lstrip("/").partition("/")[0]
-        if root in _API_ROOTS and CALLER not in scope:
+        if first_segment(scope) in _API_ROOTS and CALLER not in scope:
             scheme, _, secret = headers.get("authorization", "").partition(" ")
             if scheme.lower() != "bearer" or not secret.strip():
                 raise Unauthenticated(
@@ -48,6 +47,11 @@ class Gate:
         declared = headers.get("content-length", "")
         if declared.isdecimal() and (len(declared) > 18 or int(declared) > MAX_BODY_BYTES):
             raise _too_large()
+
+
+def first_segment(scope: Scope) -> str:
+    path: str = scope["path"].removeprefix(scope.get("root_path", ""))
+    return path.lstrip("/").partition("/")[0]
 
 
 def _limited(receive: Receive) -> Receive:

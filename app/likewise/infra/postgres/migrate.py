@@ -1,6 +1,8 @@
 """Bring a database up to this release. Any number of processes may try at once."""
 
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import psycopg
@@ -9,6 +11,7 @@ from psycopg.rows import dict_row
 from likewise.base.bundled import bundled
 from likewise.base.errors import Unavailable
 from likewise.infra.postgres.database import Tx
+from likewise.infra.postgres.fitness import STANDBY, check_encoding, grant_advice
 
 _LOCK = 0x4C494B45
 # Ledger entries for the schemas that libraries own. A new version of either needs a new entry.
@@ -20,7 +23,8 @@ def migrate(url: str) -> list[str]:
     """Give the names of the migrations that were applied."""
     files = {path.stem: path for path in sorted(bundled("migrations").glob("*.sql"))}
     known = [_CHECKPOINTER, _QUEUE, *files]
-    with _connect(url) as connection:
+    with _connect(url) as connection, _refusals(connection):
+        check_encoding(connection)
         if not _pending(connection, known):
             return []
         # A blocking wait would hold a snapshot, and deadlock with the saver's CREATE INDEX CONCURRENTLY.
@@ -34,6 +38,21 @@ def migrate(url: str) -> list[str]:
         for name in pending:
             _apply(connection, name, files)
         return pending
+
+
+@contextmanager
+def _refusals(connection: Tx) -> Iterator[None]:
+    try:
+        yield
+    except psycopg.Error as error:
+        if isinstance(error, psycopg.errors.InsufficientPrivilege | psycopg.errors.InvalidSchemaName):
+            cure = grant_advice(connection)
+        elif isinstance(error, psycopg.errors.ReadOnlySqlTransaction):
+            cure = STANDBY
+        else:
+            cure = "Give Likewise a database of its own, and try again: what was applied so far is kept."
+        cause = str(error).strip().partition("\n")[0]
+        raise Unavailable(f"Likewise's tables could not be set up: {cause}. {cure}") from None
 
 
 def _connect(url: str) -> Tx:

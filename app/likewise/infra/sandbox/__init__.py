@@ -22,12 +22,12 @@ def open_sandbox(settings: Settings, stop: threading.Event | None = None, hide: 
     if settings.sandbox == "required":
         raise Fault(
             "harness_fault",
-            f"LIKEWISE_SANDBOX is `required`, but {found.problem}. Install bubblewrap and allow user namespaces, "
-            "or set LIKEWISE_SANDBOX=auto to run without a sandbox.",
+            f"LIKEWISE_SANDBOX is `required`, but {found.problem} "
+            "Or set LIKEWISE_SANDBOX=auto to run without a sandbox.",
         )
     return Unconfined(stop)
 
 
 def sandbox_problem() -> str | None:
-    """Why bubblewrap cannot run here, or None if it can."""
+    """Why bubblewrap cannot run here and what to do about it, or None if it can."""
     return probe(host_env().get("PATH", "")).problem

@@ -1,12 +1,14 @@
 """The bubblewrap sandbox: new namespaces that show only system folders, toolchains and the command's own folder."""
 
 import os
+import pwd
 import shutil
 import subprocess
 import sys
+import tempfile
 import threading
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from functools import cache, cached_property
 from pathlib import Path
@@ -29,6 +31,15 @@ from likewise.infra.sandbox.toolchains import (
 WORKSPACE = "/workspace"
 _HOME = "/tmp/home"
 _PROBE_TIMEOUT_S = 60
+_NOBODY = 65534
+_UBUNTU_RESTRICTION = Path("/proc/sys/kernel/apparmor_restrict_unprivileged_userns")
+_UBUNTU_CURE = (
+    "Ubuntu restricts user namespaces. On the host, not in a container, run "
+    "`echo kernel.apparmor_restrict_unprivileged_userns=0 | sudo tee /etc/sysctl.d/60-likewise.conf "
+    "&& sudo sysctl --system`, or give bwrap the AppArmor profile in docs/verification.md."
+)
+# After an install this hook writes to pyenv's shims, which are read-only here, and so makes pip fail.
+_PYENV_REHASH = "pyenv.d/exec/pip-rehash"
 _ISOLATION = ("--unshare-all", "--die-with-parent", "--new-session", "--cap-drop", "ALL")
 _SYSTEM = (
     *("/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/nix/store"),
@@ -36,7 +47,7 @@ _SYSTEM = (
 )
 # /etc also holds passwords and keys, so only these parts of it are shown.
 _ETC = (
-    *("alternatives", "ld.so.*", "passwd", "group", "nsswitch.conf", "hosts", "protocols", "services", "os-release"),
+    *("alternatives", "ld.so.*", "group", "nsswitch.conf", "hosts", "protocols", "services", "os-release"),
     *("localtime", "timezone", "mime.types", "fonts", "chromium*", "java*", "perl", "python3*", "php", "R", "mono"),
     *("ssl/certs", "ssl/cert.pem", "ssl/openssl.cnf", "pki/tls/certs", "pki/ca-trust", "ca-certificates", "gnucobol"),
     *("crypto-policies", "maven/m2.conf", "maven/logging"),
@@ -53,18 +64,25 @@ class Probe(NamedTuple):
 def probe(path: str) -> Probe:
     program = shutil.which("bwrap", path=path)
     if program is None:
-        return Probe(problem="bubblewrap (`bwrap`) is not installed")
+        return Probe(problem="bubblewrap (`bwrap`) is not installed. It needs Linux: `apt install bubblewrap`.")
     stderr = ""
     for sized in (True, False):
         argv = [program, *_ISOLATION, *_scratch(sized), *_system(), "/bin/sh", "-c", ":"]
         try:
             done = subprocess.run(argv, env={}, stdin=subprocess.DEVNULL, capture_output=True, timeout=_PROBE_TIMEOUT_S)
         except (OSError, subprocess.TimeoutExpired) as error:
-            return Probe(problem=f"bubblewrap cannot run here ({error})")
+            return Probe(problem=f"bubblewrap cannot run here ({error}).")
         if done.returncode == 0:
             return Probe(program, sized)
         stderr = done.stderr.decode(errors="replace").strip()
-    return Probe(problem=f"bubblewrap cannot run here ({stderr})")
+    return Probe(problem=f"bubblewrap cannot run here ({stderr}). {_cure()}")
+
+
+def _cure() -> str:
+    with suppress(OSError):
+        if _UBUNTU_RESTRICTION.read_text().strip() == "1":
+            return _UBUNTU_CURE
+    return "Allow unprivileged user namespaces; a container also needs the `security_opt` of docker-compose.yml."
 
 
 class Bubblewrap(ProcessSandbox):
@@ -90,13 +108,15 @@ class Bubblewrap(ProcessSandbox):
         argv = [self._found.program, *_ISOLATION, *_scratch(self._found.sized), *_system()]
         argv += self._binds(launch.visible)
         if launch.never_root and os.geteuid() == 0:
-            argv += ["--unshare-user", "--uid", "65534", "--gid", "65534"]
+            argv += ["--unshare-user", "--uid", str(_NOBODY), "--gid", str(_NOBODY)]
         if launch.network:
             argv += ["--share-net", *_shown("/etc/resolv.conf", *certificates().values(), *registry_files())]
         argv += ["--bind", str(launch.folder), WORKSPACE, "--chdir", WORKSPACE]
         for name, source in sorted(launch.mounts.items()):
             argv += ["--ro-bind", str(source), f"{WORKSPACE}/{name}"]
-        with mount_points(launch, as_links=False):
+        with mount_points(launch, as_links=False), tempfile.NamedTemporaryFile(buffering=0) as passwd:
+            passwd.write(_accounts())
+            argv += ["--ro-bind", passwd.name, "/etc/passwd", "--remount-ro", "/dev"]
             # bubblewrap itself starts with this environment, so /proc/1/environ shows nothing more.
             env = command_env(launch, home=_HOME, temporary="/tmp")
             yield Command([*argv, "--remount-ro", "/", "--", *launch.argv], env)
@@ -117,14 +137,26 @@ class Bubblewrap(ProcessSandbox):
         for path in asked_for:
             if path.resolve() not in self._masked:
                 shown |= {path: True, path.resolve(): True}
-        argv = []
+        shown |= {folder / _PYENV_REHASH: False for folder in self._toolchains if (folder / _PYENV_REHASH).is_dir()}
+        argv, sealed = [], []
         for folder, show in sorted(shown.items()):
             visible = next((shown[parent] for parent in folder.parents if parent in shown), False)
             if show and not visible and str(folder) not in _SYSTEM:
                 argv += _shown(str(folder))
             elif visible and not show and folder.is_dir():
                 argv += ["--tmpfs", str(folder)]
-        return argv
+                sealed += ["--remount-ro", str(folder)]
+        return argv + sealed
+
+
+@cache
+def _accounts() -> bytes:
+    """/etc/passwd with the sandbox's home folder. Java, and so Maven and Gradle, look there and not at HOME."""
+    names = {0: "root", _NOBODY: "nobody"}
+    with suppress(KeyError):
+        names[os.getuid()] = pwd.getpwuid(os.getuid()).pw_name
+    names.setdefault(os.getuid(), "likewise")  # a container may run under an id that has no name
+    return "".join(f"{name}:x:{uid}:{uid}::{_HOME}:/bin/sh\n" for uid, name in names.items()).encode()
 
 
 def _own_checkout() -> list[Path]:

@@ -47,6 +47,7 @@ def command_env(launch: Launch, *, home: str, temporary: str) -> dict[str, str]:
 def stores() -> dict[str, str]:
     host = host_env()
     found = {name: host.get(name) or str(Path.home() / usual) for name, usual in _STORES.items()}
+    found["JAVA_HOME"] = host.get("JAVA_HOME", "")  # Maven prefers it to the `java` on PATH
     return {name: folder for name, folder in found.items() if folder.startswith("/") and os.access(folder, os.X_OK)}
 
 

@@ -2,15 +2,17 @@
 
 import fcntl
 import os
+import re
 import shutil
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
 from likewise.base.errors import Fault
 from likewise.base.globs import matches, matching
+from likewise.base.masking import masked
 from likewise.base.settings import Settings
-from likewise.base.text import shorten
+from likewise.base.text import first_few, shorten
 from likewise.base.values import digest
 from likewise.infra.git.tree import Tree
 from likewise.infra.sandbox.interface import Launch, Sandbox, Workspace
@@ -72,6 +74,7 @@ class _Steps:
         self._project = project
         self._tree = tree
         self._sandbox = sandbox
+        self._settings = settings
         self._cache = settings.cache / "setup"
         self._folder = folder
         self._task = task
@@ -82,7 +85,7 @@ class _Steps:
         key = ""
         for step in self._project.config.setup:
             words = command_words(step.run, task=self._task)
-            key = digest(key, words, step.keep, self._inputs(step, words))
+            key = digest(key, words, step.keep, step.env, self._inputs(step, words))
             if step.cache_on and step.keep:
                 built = self._cached(step, digest(key, self._sandbox.isolated, toolchain_digest())[:32])
                 self._mounts |= {name: built / name for name in _kept(step)}
@@ -104,14 +107,19 @@ class _Steps:
             fcntl.flock(lock, fcntl.LOCK_EX)
             if not (done.exists() and all((built / name).exists() for name in _kept(step))):
                 done.unlink(missing_ok=True)
-                self._build(step, built)
+                try:
+                    self._build(step, built)
+                except SetupFailed:
+                    shutil.rmtree(built, ignore_errors=True)  # the step may have written a credential there
+                    raise
             done.touch()
         return built
 
     def _build(self, step: Setup, built: Path) -> None:
         shutil.rmtree(built, ignore_errors=True)
         shutil.copytree(self._folder, built, symlinks=True)
-        for path in self._hidden_from(step):
+        hidden = self._hidden_from(step)
+        for path in hidden:
             if (built / path).parent.resolve().is_relative_to(built.resolve()):
                 (built / path).unlink(missing_ok=True)
         mounts = dict(self._mounts)
@@ -119,8 +127,7 @@ class _Steps:
             earlier = mounts.pop(name)
             if earlier.is_dir() and (built / name).resolve() == built.resolve() / name:
                 shutil.copytree(earlier, built / name, symlinks=True, dirs_exist_ok=True)
-        hint = " It is cached, so it sees files of `source` and `write` only if `cache_on` names them."
-        self._run(step, built, mounts, {}, hint)
+        self._run(step, built, mounts, {}, hidden)
         for name in _kept(step):
             if not (built / name).exists() or (built / name).resolve() != built.resolve() / name:
                 raise SetupFailed(step, f"did not make {name}, or made it a link. Correct the step or `keep`.", "")
@@ -137,13 +144,30 @@ class _Steps:
     def _protected(self, path: str) -> bool:
         return matches(self._project.protected, path)
 
-    def _run(self, step: Setup, folder: Path, mounts: Mapping[str, Path], env: dict[str, str], hint: str = "") -> None:
-        launch = Launch(command_words(step.run, task=self._task), folder, env, network=True, mounts=mounts)
+    def _run(
+        self, step: Setup, folder: Path, mounts: Mapping[str, Path], env: dict[str, str], hidden: Sequence[str] = ()
+    ) -> None:
+        passed = self._settings.passed_env(step.env)
+        launch = Launch(command_words(step.run, task=self._task), folder, passed | env, network=True, mounts=mounts)
         finished = self._sandbox.run(launch, timeout_s=SETUP_TIMEOUT_S)
+        if finished.exit_code == 0:
+            return
+        output = masked(finished.output, passed.values())
         if finished.exit_code is None:
-            raise SetupFailed(step, f"was killed after {SETUP_TIMEOUT_S} s, or for its output.", finished.output)
-        if finished.exit_code:
-            raise SetupFailed(step, f"failed with exit code {finished.exit_code}.{hint}", finished.output)
+            raise SetupFailed(step, f"was killed after {SETUP_TIMEOUT_S} s, or for its output.", output)
+        hints = _hints(output, hidden, unset=[name for name in step.env if name not in passed])
+        raise SetupFailed(step, " ".join([f"failed with exit code {finished.exit_code}.", *hints]), output)
+
+
+def _hints(output: str, hidden: Sequence[str], unset: Sequence[str]) -> Iterator[str]:
+    if unset:
+        yield f"Its `env` names {first_few(unset)}, which is not set here."
+    if "Read-only file system" in output:
+        yield "Only the project's folder can be written: install into it, and name the place under `keep`."
+        return
+    names = {name for path in map(PurePosixPath, hidden) for name in (*path.parts, path.stem)}
+    if not names.isdisjoint(re.findall(r"[\w-]+", output)):
+        yield "It is cached, so it sees files of `source` and `write` only if `cache_on` names them."
 
 
 def _kept(step: Setup) -> list[str]:
