@@ -44,7 +44,9 @@ def connect(settings: Settings) -> Iterator[AppContext]:
 
 def build_app(ctx: AppContext) -> "FastAPI":
     from likewise.web.app import create_app
+    from likewise.web.origins import read_origins
 
+    read_origins(ctx.settings.ofrep_origins)  # a wrong one is refused now, and not at the first request
     return create_app(ctx)
 
 

@@ -8,7 +8,7 @@ from likewise.infra.app_context import AppContext
 from likewise.web import console
 from likewise.web.api import about_routes, oncall_routes, review_routes, rollout_routes, run_routes, task_routes
 from likewise.web.gate import Gate
-from likewise.web.origins import FlagOrigins, read_origins
+from likewise.web.origins import FlagOrigins
 from likewise.web.problems import answer_with_problems
 
 
@@ -25,7 +25,7 @@ def create_app(ctx: AppContext) -> FastAPI:
     app.state.ctx = ctx
     app.openapi = cache(lambda: about_routes.describe(app))  # type: ignore[method-assign]
     app.add_middleware(Gate, ctx=ctx)
-    app.add_middleware(FlagOrigins, origins=read_origins(ctx.settings.ofrep_origins))
+    app.add_middleware(FlagOrigins, ctx=ctx)
     answer_with_problems(app)
     for routes in (about_routes, run_routes, task_routes, review_routes, rollout_routes, oncall_routes, console):
         app.include_router(routes.router)

@@ -7,6 +7,7 @@ from starlette.middleware.cors import CORSMiddleware
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from likewise.base.errors import BadInput
+from likewise.infra.app_context import AppContext
 from likewise.web.gate import first_segment
 
 _ORIGIN = re.compile(r"[a-z][a-z0-9+.-]*://(?:[a-z0-9._-]+|\[[0-9a-f:]+\])(?::\d+)?")
@@ -30,7 +31,8 @@ def read_origins(listed: Sequence[str]) -> list[str]:
 class FlagOrigins:
     """Stands before the gate, because a browser sends no token with its preflight."""
 
-    def __init__(self, app: ASGIApp, origins: Sequence[str]) -> None:
+    def __init__(self, app: ASGIApp, ctx: AppContext) -> None:
+        origins = read_origins(ctx.settings.ofrep_origins)
         self._app = app
         self._flags = CORSMiddleware(
             app, origins, allow_methods=["POST"], allow_headers=["*"], expose_headers=["ETag", "Retry-After"]
