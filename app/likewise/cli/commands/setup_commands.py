@@ -8,14 +8,14 @@ import typer
 
 from likewise.base.errors import BadInput
 from likewise.cli import output
-from likewise.cli.commands import doctor_command
+from likewise.cli.commands import cases_commands
 
 if TYPE_CHECKING:
     from likewise.project.starters.starter import Starter
 
 
 app = typer.Typer()
-app.add_typer(doctor_command.app)
+app.add_typer(cases_commands.app, name="cases")
 
 _INTERRUPTED = 130
 

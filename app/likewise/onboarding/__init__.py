@@ -1,0 +1,1 @@
+"""From a repository to a first verdict: `likewise init`, and cases from what exists."""

@@ -1,0 +1,1 @@
+"""Cases from traffic, tables and test suites."""
