@@ -1,0 +1,1 @@
+"""The `http` kind: any server, asked over loopback."""

@@ -1,0 +1,1 @@
+"""The `page` kind: a page in Chromium, used as a person would use it."""
