@@ -17,6 +17,7 @@ from likewise.base.globs import matching
 from likewise.base.settings import Settings
 from likewise.base.text import counted
 from likewise.cli import output
+from likewise.cli.drift_screen import print_drift
 from likewise.cli.review_screen import print_commands
 from likewise.cli.status_screen import task_counts
 from likewise.infra.app_context import AppContext
@@ -170,6 +171,7 @@ def report_ending(ctx: AppContext, run_id: str, caller: Caller, *, interrupted: 
         else:
             say("\nThen, to go on:")
             command(_RESUME)
+    print_drift(run.drift, run.id, err=as_json)
     if as_json:
         output.print_json(run.model_dump())
     if run.status == "done":

@@ -3,6 +3,7 @@
 from likewise.base.paging import Page
 from likewise.base.text import counted
 from likewise.cli import output
+from likewise.cli.drift_screen import print_drift
 from likewise.cli.output import coloured, one_line, say
 from likewise.llm.budget import Spend
 from likewise.operations.browsing import RunView, TaskDetail, TaskView
@@ -24,16 +25,23 @@ def print_runs(page: Page[RunView]) -> None:
             coloured(run.status),
             f"{run.tasks['done']:,} of {sum(run.tasks.values()):,}",
             run.open_reviews or "",
+            _drifted(run),
             output.age(run.created_at),
             one_line(run.goal, 70),
         )
         for run in page.items
     ]
-    output.table(("Run", "Status", "Done", "Reviews", "Age", "Goal"), rows)
+    output.table(("Run", "Status", "Done", "Reviews", "Drift", "Age", "Goal"), rows)
     hint = f"For a run's tasks: likewise status {page.items[0].id}"
     if page.next:
         hint = f"--json lists older runs too. {hint}"
     say("\n", (hint, "dim"))
+
+
+def _drifted(run: RunView) -> str:
+    if run.drift and run.drift.total:
+        return counted(run.drift.total, "task")
+    return ""
 
 
 def print_run(run: RunView, tasks: list[TaskView]) -> None:
@@ -62,6 +70,7 @@ def print_run(run: RunView, tasks: list[TaskView]) -> None:
             for task in tasks
         ]
         output.table(("Task", "Name", "Status", "Risk", "Attempts", "At"), rows)
+    print_drift(run.drift, run.id)
     if run.open_reviews:
         say("\n", (f"{counted(run.open_reviews, 'open review')}: likewise reviews --run {run.id}", "dim"))
 
@@ -82,7 +91,7 @@ def print_stale(tasks: list[StaleTask], run: str, ref: str) -> None:
         return
     rows = [(task.name, ", ".join(task.changed), ", ".join(task.claims)) for task in tasks]
     output.table(("Task", "Changed", "Claims whose code is gone"), rows)
-    say("\n", (f"To redo only these: likewise run --builds-on {run} --ref {ref}", "dim"))
+    say("\n", (f"To redo only these: likewise run --again {run} --ref {ref}", "dim"))
 
 
 def print_task(task: TaskDetail) -> None:
@@ -101,6 +110,7 @@ def print_task(task: TaskDetail) -> None:
             ("Reuses", task.reused_from),
             ("Model", _model_use(task.spend)),
             ("Fault", task.fault),
+            ("Drift", one_line(", ".join(task.drift), 400)),
         ],
         indent=2,
     )

@@ -19,6 +19,9 @@ from likewise.operations import overviews
 from likewise.operations.overviews import AttemptSummary
 from likewise.operations.steering import still_live
 from likewise.runs import runs, tasks
+from likewise.runs.drift import watches
+from likewise.runs.drift.drift import Drift
+from likewise.runs.drift.watching import look_for_reader
 from likewise.runs.runs import Run, RunStatus
 from likewise.runs.tasks import Task, TaskStatus
 from likewise.threads import events, threads
@@ -44,6 +47,7 @@ class RunView(Value):
     held: str | None = Field(description="Why a person or the breaker has paused the run.")
     tasks: dict[TaskStatus, int] = Field(description="How many tasks have each status.")
     open_reviews: int
+    drift: Drift | None = Field(None, description="How the old code has changed on the branch that it started from.")
     created_at: datetime
     finished_at: datetime | None
 
@@ -62,6 +66,7 @@ class TaskView(Value):
     review: str | None = Field(description="The open review that it waits for.")
     fault: str | None
     reused_from: str | None
+    drift: list[str] = Field([], description="Its old files that have changed on the branch that the run started from.")
     started_at: datetime | None
     finished_at: datetime | None
 
@@ -93,6 +98,12 @@ class EventView(Value):
 def run_view(ctx: AppContext, run_id: str) -> RunView:
     with ctx.db.read() as tx:
         return _run_view(tx, runs.get(tx, run_id))
+
+
+def current_run_view(ctx: AppContext, run_id: str) -> RunView:
+    """After a look for drift."""
+    look_for_reader(ctx.db, ctx.settings, run_id)
+    return run_view(ctx, run_id)
 
 
 def cancelled_run(ctx: AppContext, run_id: str) -> CancelledRun:
@@ -176,18 +187,20 @@ def _run_view(tx: Tx, run: Run) -> RunView:
         "config": run.config_path,
         "tasks": dict.fromkeys(get_args(TaskStatus), 0) | tasks.counts(tx, run.id),
         "open_reviews": overviews.open_reviews(tx, run.id),
+        "drift": watches.read(tx, run),
     }
     return RunView.model_validate(dict(run) | own)
 
 
 def _task_views(tx: Tx, found: Sequence[Task]) -> list[TaskView]:
     holdups = overviews.holdups(tx, [task.id for task in found])
-    return [
-        TaskView.model_validate(
-            dict(task) | holdups[task.id] | {"run": task.run_id, "owner": task.plan.owner, "after": task.plan.after}
-        )
-        for task in found
-    ]
+    drifted = watches.files_by_task(tx, [task.id for task in found])
+    views = []
+    for task in found:
+        own = {"run": task.run_id, "owner": task.plan.owner, "after": task.plan.after}
+        drift = {"drift": sorted(drifted.get(task.id, ()))}
+        views.append(TaskView.model_validate(dict(task) | holdups[task.id] | own | drift))
+    return views
 
 
 def _event_view(event: Event) -> EventView:

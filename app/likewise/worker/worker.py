@@ -1,4 +1,4 @@
-"""A worker: job slots, the heartbeat of its leases, the poller and the outbox, each on a thread."""
+"""A worker: job slots, the heartbeat of its leases, the poller, the outbox and the drift watch, each on a thread."""
 
 import logging
 import os
@@ -17,6 +17,7 @@ from likewise.llm.chat import Model
 from likewise.notifications import sending
 from likewise.reviews.trial_jobs import run_trial_job
 from likewise.rollouts.reconciler import reconcile
+from likewise.runs.drift import watching
 from likewise.threads import threads
 from likewise.worker import poller, queue
 from likewise.worker.lease_runner import LeaseRunner
@@ -24,6 +25,7 @@ from likewise.worker.lease_runner import LeaseRunner
 logger = logging.getLogger(__name__)
 
 _DRAIN_S = 20  # under the 30 s that container runtimes usually allow
+_WATCH_S = 5
 
 
 class Worker:
@@ -44,12 +46,14 @@ class Worker:
             "poller": (self._poll, poller.INTERVAL_S),
             "outbox": (self._notify, 1),
         }
+        self._drained = threading.Event()
+        self._watcher = threading.Thread(target=self._watch, name="drift", daemon=True)
         self._chores = [
             threading.Thread(target=self._repeat, args=chore, name=name, daemon=True) for name, chore in chores.items()
         ]
 
     def start(self) -> None:
-        for thread in (self._consumer, *self._chores):
+        for thread in (self._consumer, self._watcher, *self._chores):
             thread.start()
 
     def is_idle(self, run_id: str | None = None, *, count_resting: bool = False) -> bool:
@@ -66,6 +70,8 @@ class Worker:
         self._consumer.join(_DRAIN_S)
         self._runner.hand_back()
         self._consumer.join(2)
+        self._drained.set()
+        self._watcher.join(3)
         self._stopped.set()
         deadline = time.monotonic() + 5
         for chore in self._chores:
@@ -82,7 +88,16 @@ class Worker:
         wait_s = 3 if self._stopped.is_set() else 1
         sending.deliver(self._db, self._settings, wait_s=wait_s)
 
-    def _repeat(self, chore: Callable[[], None], interval_s: float) -> None:
+    def _watch(self) -> None:
+        """The last look comes before the outbox's last round, so that a short-lived worker also tells of drift."""
+
+        def look() -> None:
+            interval_s = 0 if self._drained.is_set() else watching.INTERVAL_S
+            watching.look_at_due(self._db, self._settings, interval_s)
+
+        self._repeat(look, _WATCH_S, self._drained)
+
+    def _repeat(self, chore: Callable[[], None], interval_s: float, stop: threading.Event | None = None) -> None:
         """Runs once more after the stop, so that a worker's last notifications go out with it."""
         last = False
         while True:
@@ -94,4 +109,4 @@ class Worker:
                 logger.exception("A background chore failed, and will run again")
             if last:
                 return
-            last = self._stopped.wait(interval_s)
+            last = (stop or self._stopped).wait(interval_s)

@@ -3,6 +3,7 @@
 from likewise.infra.git.tree import PatchConflict
 from likewise.infra.postgres.database import Tx
 from likewise.project.loading import blobs
+from likewise.reviews import decisions, reviews
 from likewise.runs import added_cases, attempts, findings, runs, specs, tasks
 from likewise.runs.attempts import Attempt, NewAttempt
 from likewise.runs.input_rulings import ruled_out
@@ -22,13 +23,15 @@ def reuse_earlier(ctx: NodeContext) -> bool:
         earlier = next(iter(tasks.named(tx, ctx.run.builds_on, [ctx.task.name])), None)
         if earlier is None:
             return False
-        changed = _changed(tx, ctx, earlier, files)
+        finished = _finished_work(tx, earlier)
+        changed = ["its earlier attempt, which did not finish"]
+        if finished:
+            changed = _changed(tx, ctx, earlier, files)
         _inherit_cases(tx, ctx, earlier, is_redone=bool(changed))
-        landed = [attempt for attempt in attempts.of_task(tx, earlier.id) if attempt.commit]
         head = runs.get(tx, ctx.run.id).head
-    if not changed and (attempt := _rebuilt(ctx, head, landed)):
+    if not changed and (attempt := _rebuilt(ctx, head, finished)):
         with ctx.db.transaction() as tx:
-            _copy(tx, ctx, earlier, attempt, landed[-1])
+            _copy(tx, ctx, earlier, attempt, finished[-1])
         ctx.task = ctx.task.model_copy(update={"reused_from": earlier.id})
         return True
     ctx.record("stale", f"Done again, because this has changed: {', '.join(changed or ['the code under its patch'])}.")
@@ -65,9 +68,26 @@ def _inherit_cases(tx: Tx, ctx: NodeContext, earlier: Task, *, is_redone: bool) 
             added_cases.add_found(tx, ctx.task.id, counterexample)
 
 
+def _finished_work(tx: Tx, earlier: Task) -> list[Attempt]:
+    """What the task landed, or else the attempt that passed and that no person has turned down."""
+    made = attempts.of_task(tx, earlier.id)
+    landed = [attempt for attempt in made if attempt.commit]
+    if earlier.status == "done":
+        return landed
+    asked = reviews.of_thread(tx, earlier.id)
+    if landed or not (made and asked):
+        return []
+    last = asked[-1]
+    if last.kind != "release" or last.subject.attempt != made[-1].number:
+        return []
+    # Cancelling voids a rejection that no worker has acted on, so the review's status does not tell.
+    for decision in decisions.of_review(tx, last.id):
+        if decision.action == "reject" or (decision.reply and decision.reply.changes_spec):
+            return []
+    return made[-1:]
+
+
 def _changed(tx: Tx, ctx: NodeContext, earlier: Task, files: dict[str, str]) -> list[str]:
-    if earlier.status != "done":
-        return ["its earlier attempt, which did not finish"]
     redone = [
         f"the task {other.name}"
         for other in tasks.named(tx, ctx.run.id, ctx.task.plan.after)

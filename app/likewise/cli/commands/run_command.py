@@ -24,9 +24,13 @@ app = typer.Typer()
 @app.command()
 def run(
     path: Annotated[Path, typer.Argument(help="The folder that holds likewise.toml, or a config file.")] = Path(),
-    ref: Annotated[str, typer.Option(help="The commit to start from.")] = "HEAD",
+    ref: Annotated[str | None, typer.Option(help="The commit to start from.", show_default="HEAD")] = None,
     builds_on: Annotated[
         str | None, typer.Option(metavar="RUN", help="Reuse this run's answers, and its tasks that are unchanged.")
+    ] = None,
+    again: Annotated[
+        str | None,
+        typer.Option(metavar="RUN", help="Replace this run with one from its branch's new head. Redoes what is stale."),
     ] = None,
     estimate: Annotated[bool, typer.Option("--estimate", help="Only print a rough range for the cost.")] = False,
     concurrency: Annotated[int, typer.Option(min=1, max=256, help="How many tasks to work on at once.")] = 4,
@@ -37,14 +41,21 @@ def run(
     from likewise.base.logs import configure_logging
     from likewise.base.settings import load_settings
     from likewise.cli.run_output import print_estimate, report_ending
+    from likewise.operations.going_again import give_way, request_again
     from likewise.runs.starting import StartRequest, prepare, start_run
 
     settings = load_settings()
     configure_logging(settings)
-    repo, config = _locate_config(path)
-    request = StartRequest(repo=str(repo), ref=ref, config=config, builds_on=builds_on)
-    if ref == "HEAD":
-        _warn_of_uncommitted(repo, config)
+    if again:
+        if builds_on or path != Path():
+            raise BadInput("--again takes the repository and the config from its run. Leave out PATH and --builds-on.")
+        with wiring.connect(settings) as ctx:
+            request = request_again(ctx, again, ref)
+    else:
+        repo, config = _locate_config(path)
+        request = StartRequest(repo=str(repo), ref="HEAD" if ref is None else ref, config=config, builds_on=builds_on)
+        if request.ref == "HEAD":
+            _warn_of_uncommitted(repo, config)
     if estimate:
         print_estimate(settings, prepare(settings, request), as_json)
         return
@@ -52,6 +63,8 @@ def run(
         caller = _caller(ctx)
         started = start_run(ctx, _on_behalf_of(caller, request), local_account(), any_repo=True)
         _introduce(settings, started.id, started.project.config.goal, as_json)
+        if again and (said := give_way(ctx, again, started.id, caller.name)):
+            output.say(said, err=as_json)
         interrupted = _work(ctx, started.id, concurrency, as_json)
         raise typer.Exit(report_ending(ctx, started.id, caller, interrupted=interrupted, as_json=as_json))
 

@@ -1,4 +1,4 @@
-"""`likewise status` and `show`."""
+"""`likewise status`, `show` and `acknowledge`."""
 
 import time
 from collections.abc import Callable
@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from likewise.base.errors import BadInput
+from likewise.base.text import counted
 from likewise.cli import output
 from likewise.cli.client import Client, find_task, kind_of, open_client, segment
 from likewise.cli.output import AsJson, one_line, say
@@ -26,16 +27,20 @@ def status(
     stale: Annotated[
         str | None, typer.Option(metavar="REF", help="List the run's tasks whose old code has changed by REF.")
     ] = None,
+    check: Annotated[bool, typer.Option("--check", help="With --stale: exit 1 if anything is stale.")] = False,
     as_json: AsJson = False,
 ) -> None:
     """List runs, or the tasks of one run."""
     if stale and not run:
         raise BadInput("--stale needs a run: likewise status RUN --stale REF.")
+    if check and not stale:
+        raise BadInput("--check needs a commit to check against: likewise status RUN --stale REF --check.")
     with open_client() as client:
         if run is None:
             _list_runs(client, as_json)
         elif stale:
-            _list_stale(client, run, stale, as_json)
+            if _list_stale(client, run, stale, as_json) and check:
+                raise typer.Exit(1)
         else:
             _list_tasks(client, run, as_json)
 
@@ -71,6 +76,32 @@ def show(
             _show_one(client, kind, path, as_json)
 
 
+@app.command()
+def acknowledge(
+    name: Annotated[str, typer.Argument(metavar="ID", help="A run, for all its tasks, or one task.")],
+    digest: Annotated[str, typer.Option(help="The drift's digest, as `status RUN` or `show REVIEW` prints it.")],
+    reason: Annotated[str, typer.Option(help="Why the work can go on without the change.")] = "",
+    as_json: AsJson = False,
+) -> None:
+    """Acknowledge that the old code has changed since the run started, and let the work go on without that change."""
+    from likewise.operations.browsing import TaskDetail
+    from likewise.runs.drift.drift import Drift
+
+    if kind_of(name) not in (None, "run", "task"):
+        raise BadInput("Name a run or a task. `likewise show REVIEW` prints the whole command.")
+    with open_client() as client:
+        run, task = name, None
+        if kind_of(name) != "run":
+            task = find_task(client, name)
+            run = client.read(TaskDetail, f"/v1/tasks/{segment(task)}").run
+        body = {"digest": digest, "task": task, "reason": reason}
+        drift = client.submit(Drift, f"/v1/runs/{segment(run)}/acknowledge", body)
+    if as_json:
+        output.print_reply(drift)
+    else:
+        say(f"Acknowledged for {counted(drift.total, 'task')}. A further change will need another acknowledgement.")
+
+
 def _print(reply: "ReplyModel", screen: Callable[["ReplyModel"], None], as_json: bool) -> None:
     if as_json:
         output.print_reply(reply)
@@ -87,7 +118,8 @@ def _list_runs(client: Client, as_json: bool) -> None:
     _print(client.read(Page[RunView], "/v1/runs", limit=limit), print_runs, as_json)
 
 
-def _list_stale(client: Client, run: str, ref: str, as_json: bool) -> None:
+def _list_stale(client: Client, run: str, ref: str, as_json: bool) -> bool:
+    """Whether there is any."""
     from likewise.base.paging import Page
     from likewise.cli.status_screen import print_stale
     from likewise.runs.staleness import StaleTask
@@ -97,6 +129,7 @@ def _list_stale(client: Client, run: str, ref: str, as_json: bool) -> None:
         output.print_reply(page)
     else:
         print_stale(page.items, run, ref)
+    return bool(page.items)
 
 
 def _list_tasks(client: Client, run: str, as_json: bool) -> None:
@@ -104,11 +137,12 @@ def _list_tasks(client: Client, run: str, as_json: bool) -> None:
     from likewise.operations.browsing import RunView, TaskView
 
     path = f"/v1/runs/{segment(run)}"
+    view = client.read(RunView, path)  # first, as it looks for drift
     tasks = list(client.items(TaskView, f"{path}/tasks"))
     if as_json:
         output.print_items(tasks)
     else:
-        print_run(client.read(RunView, path), tasks)
+        print_run(view, tasks)
 
 
 def _show_one(client: Client, kind: str, path: str, as_json: bool) -> None:

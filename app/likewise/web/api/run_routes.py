@@ -10,10 +10,12 @@ from likewise.operations import browsing, reporting
 from likewise.operations.browsing import EventView, RunView, TaskView
 from likewise.project.config import CONFIG_NAME
 from likewise.runs import staleness, starting
+from likewise.runs.drift import acknowledging
+from likewise.runs.drift.drift import Drift
 from likewise.runs.staleness import StaleTask
 from likewise.runs.tasks import TaskStatus
-from likewise.web.auth import Orchestrator, Reader, TheContext
-from likewise.web.bodies import After, Body, Limit, Name, api_router
+from likewise.web.auth import Approver, Orchestrator, Reader, TheContext
+from likewise.web.bodies import After, Body, Limit, Name, Text, api_router
 
 router = api_router("runs")
 
@@ -24,6 +26,12 @@ class NewRunBody(Body):
     config: Name | None = None
     on_behalf_of: Name | None = None
     builds_on: Name | None = None
+
+
+class AcknowledgeBody(Body):
+    digest: Name
+    task: Name | None = None
+    reason: Text = ""
 
 
 class Toml(Response):
@@ -59,7 +67,7 @@ def list_runs(ctx: TheContext, _: Reader, after: After = None, limit: Limit = DE
 
 @router.get("/v1/runs/{id}")
 def get_run(id: str, ctx: TheContext, _: Reader) -> RunView:
-    return browsing.run_view(ctx, id)
+    return browsing.current_run_view(ctx, id)
 
 
 @router.get("/v1/runs/{id}/tasks")
@@ -88,6 +96,12 @@ def list_stale_tasks(
 ) -> Page[StaleTask]:
     """The tasks and claims whose inputs have changed by `ref`. They all come on one page."""
     return Page(items=staleness.stale_tasks(ctx, id, ref), next=None)
+
+
+@router.post("/v1/runs/{id}/acknowledge")
+def acknowledge_drift(id: str, body: AcknowledgeBody, ctx: TheContext, caller: Approver) -> Drift:
+    """Send the `drift.digest` of the run, or that of a task's review together with `task`."""
+    return acknowledging.acknowledge(ctx, id, body.task, caller.name, body.digest, body.reason)
 
 
 @router.get("/v1/runs/{id}/replay", response_class=Toml)

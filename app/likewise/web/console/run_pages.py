@@ -12,6 +12,7 @@ from likewise.operations.stall_causes import REMEDIES
 from likewise.operations.stall_listing import stall_groups, stalls_of
 from likewise.reviews.inbox import Filters, list_reviews
 from likewise.rollouts.controlling import list_rollouts
+from likewise.runs.drift.acknowledging import acknowledge
 from likewise.runs.tasks import TaskStatus
 from likewise.web.console import drawing
 from likewise.web.console.oncall_pages import act
@@ -31,8 +32,8 @@ def runs_page(visit: TheVisit, after: str | None = None) -> Response:
 @router.api_route("/runs/{id}", methods=["GET", "POST"])
 def run_page(id: str, visit: TheVisit, status: TaskStatus | Literal[""] = "", after: str | None = None) -> Response:
     ctx = visit.ctx
-    run = browsing.run_view(ctx, id)
-    error = _acted(visit, run.id)
+    run = browsing.current_run_view(ctx, id)
+    error = _acted_on_run(visit, run.id)
     if visit.request.method == "POST" and not error:
         return redirect(f"/runs/{run.id}")
     first = browsing.list_tasks(ctx, run.id, limit=MAX_LIMIT).items
@@ -78,6 +79,16 @@ def task_page(id: str, visit: TheVisit, after: str | None = None) -> Response:
         events=browsing.task_events(ctx, task.id, after, 300),
         rollouts=list_rollouts(ctx, thread_id=task.id),
     )
+
+
+def _acted_on_run(visit: TheVisit, run_id: str) -> LikewiseError | None:
+    if visit.typed("action") != "acknowledge":
+        return _acted(visit, run_id)
+    try:
+        acknowledge(visit.ctx, run_id, None, visit.caller.require("approver").name, visit.typed("drift"))
+    except LikewiseError as error:
+        return error
+    return None
 
 
 def _acted(visit: TheVisit, thread_id: str) -> LikewiseError | None:

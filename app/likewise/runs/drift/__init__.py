@@ -1,0 +1,1 @@
+"""Notice when the branch that a run started from changes the old code that the run is checked against."""
