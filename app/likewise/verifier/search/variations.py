@@ -8,7 +8,7 @@ from random import Random
 from typing import Any
 
 from likewise.verifier.search.constants import Constants, Mention, plain_name
-from likewise.verifier.search.documents import SAFE_INTEGER, Path, as_number, value_at, with_value, without
+from likewise.verifier.search.documents import SAFE_INTEGER, Path, as_number, value_at, walk, with_value, without
 from likewise.verifier.search.forms import moment_of
 from likewise.verifier.search.invariants import has_invariants, repaired
 from likewise.verifier.search.moments import Moments, edge_moments, like
@@ -172,8 +172,11 @@ class Variations:
         moved = self._moments.other(now, field.form, [now, *(moment for _, moment in alike)], aim)
         # Moving every date together keeps the gaps between them.
         if self._random.random() < 0.25:
+            # An earlier change to a list may have moved some of them, or removed them.
+            current = dict(walk(document))
             for each, moment in alike:
-                document = with_value(document, each.path, like(each.value, field.form, moment + (moved - now)))
+                if current.get(each.path) == each.value:
+                    document = with_value(document, each.path, like(each.value, field.form, moment + (moved - now)))
         value = like(value, field.form, moved)
         if self._random.random() < 0.3:
             value = self._moments.other_ending(value)
