@@ -24,6 +24,12 @@ class Folder:
     def listing(self) -> Listing:
         return self._listing(self.root)
 
+    def differs(self, name: str, listing: Listing) -> bool:
+        return listing.get(name) != self._first.get(name)
+
+    def is_untouched(self) -> bool:
+        return not any(any(Path(scratch).iterdir()) for scratch in self.env.values()) and self.listing() == self._first
+
     def restore(self) -> Listing:
         """The folder as it was, and an empty HOME and TMPDIR."""
         for scratch in map(Path, self.env.values()):
