@@ -105,6 +105,12 @@ def test_url_is_resolved_by_branch_tag_and_short_hash(repo, tmp_path):
     remote = Mirror(tmp_path / "cache", repo.as_uri())
 
     assert [remote.resolve(ref) for ref in ("v1", "main", "HEAD", first[:10])] == [first, second, second, first]
+    for each in (remote, Mirror(tmp_path / "cache", str(repo))):
+        assert [each.branch_named(ref) for ref in ("v1", "main", "HEAD", first)] == [
+            None,
+            *["refs/heads/main"] * 2,
+            None,
+        ]
     with pytest.raises(BadInput, match="no commit called 'nope'"):
         remote.resolve("nope")
 

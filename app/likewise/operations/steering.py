@@ -8,7 +8,6 @@ from likewise.base.errors import BadInput, Conflict
 from likewise.base.text import first_few
 from likewise.infra.app_context import AppContext
 from likewise.infra.git.command import GitFailed
-from likewise.infra.git.mirror import Mirror
 from likewise.infra.postgres.database import Tx
 from likewise.reviews import orders
 from likewise.rollouts import rollouts
@@ -109,7 +108,7 @@ def hand_in(ctx: AppContext, task_id: str, actor: str, commit: str, reason: str)
     """Make a person's commit the task's next attempt."""
     with ctx.db.read() as tx:
         run = runs.get(tx, tasks.get(tx, task_id).run_id)
-    mirror = Mirror(ctx.settings.cache, run.repo)
+    mirror = run.mirror(ctx.settings)
     try:
         commit = mirror.resolve(commit)
         related = mirror.merge_base(commit, run.base_commit)

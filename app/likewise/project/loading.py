@@ -4,6 +4,7 @@ from likewise.base.errors import BadInput
 from likewise.base.globs import escape
 from likewise.base.text import check_size, clean, decode_source, first_few
 from likewise.base.toml_files import MAX_TOML_BYTES, parse_toml
+from likewise.infra.git.lfs import lfs_pointers
 from likewise.infra.git.tree import Tree
 from likewise.project.config import Config
 from likewise.project.plan import Project, TaskPlan, describe_project, plan_tasks
@@ -16,10 +17,26 @@ def load_project(tree: Tree, config_name: str) -> tuple[Project, list[TaskPlan]]
     project, tasks = read_project(tree, config_name)
     # Commands get the content of an LFS file. Likewise's own reading of sources and cases would get its pointer.
     ours = {path for task in tasks for path in (*task.source, task.cases)}
-    in_lfs = sorted(ours.intersection(tree.lfs_contents()))
-    if in_lfs:
+    if tree.lfs_contents() and (in_lfs := sorted(lfs_pointers(tree, ours))):
         raise BadInput(f"A run cannot read sources or cases in Git LFS: {first_few(in_lfs)}. Keep them in git itself.")
-    return project, tasks
+    return _with_submodules_protected(project, tasks, [each.path for each in tree.submodules]), tasks
+
+
+def _with_submodules_protected(project: Project, tasks: list[TaskPlan], submodules: list[str]) -> Project:
+    """A run commits to one repository, so it cannot change what another holds."""
+    if not submodules:
+        return project
+    for task in tasks:
+        written = [pattern.lstrip("/") for pattern in task.write]
+        written += [path for path in task.source if project.may_write(task, path)]
+        for submodule in submodules:
+            if any(f"{path}/".startswith(f"{submodule}/") for path in written):
+                raise BadInput(
+                    f"`write` lets {task.name} change the submodule {submodule}, and a run commits to one repository. "
+                    "Write the new code outside it, or start the run in the submodule's own repository."
+                )
+    protected = [*project.protected, "/.gitmodules", *(f"/{escape(path)}" for path in submodules)]
+    return project.model_copy(update={"protected": protected})
 
 
 def read_project(tree: Tree, config_name: str) -> tuple[Project, list[TaskPlan]]:

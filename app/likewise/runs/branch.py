@@ -12,6 +12,7 @@ from likewise.infra.git.command import GitFailed
 from likewise.infra.git.mirror import Mirror
 from likewise.infra.git.tree import Tree
 from likewise.infra.postgres.database import Database
+from likewise.project.plan import evidence_folder
 from likewise.runs import branch_commits, runs
 from likewise.runs.branch_commits import BranchCommit
 from likewise.runs.runs import Run
@@ -103,7 +104,9 @@ class Branch:
         """People may add to the branch, but not drop what has landed, or change what judges the work on it."""
         landed = known.landed_head
         touched = [path for path in self.tree(landed).changes(self.tree(head)) if not path.endswith(SPEC_SUFFIX)]
-        protected = matching(self.run.project.protected, touched)
+        # A landing writes these, and may not be on record yet. The run itself reads only the base commit's.
+        evidence = f"{evidence_folder(self.run.project.config_name)}/"
+        protected = [path for path in matching(self.run.project.protected, touched) if not path.startswith(evidence)]
         if protected:
             change = f"changed {', '.join(protected[:5])} on"
         elif self.mirror.merge_base(landed, head) != landed:

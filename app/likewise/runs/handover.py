@@ -1,7 +1,6 @@
 """A task's brief, gathered from its stored state, for the coder or for whoever takes the task over."""
 
 from likewise.infra.app_context import AppContext, GraphOutline
-from likewise.infra.git.mirror import Mirror
 from likewise.infra.postgres.database import Tx
 from likewise.project.loading import read_notes
 from likewise.runs import attempts, findings, runs, setbacks, specs, tasks
@@ -69,7 +68,7 @@ def task_brief(ctx: AppContext, task_id: str) -> Brief:
         task = tasks.get(tx, task_id)
         run = runs.get(tx, task.run_id)
     config = run.project.config
-    mirror = Mirror(ctx.settings.cache, run.repo)
+    mirror = run.mirror(ctx.settings)
     notes = {}
     if config.notes:
         notes = read_notes(mirror.tree(run.base_commit, run.folder), config, task.name)

@@ -4,9 +4,13 @@ from datetime import datetime
 from pathlib import PurePosixPath
 from typing import Literal
 
+from pydantic import SecretStr
+
 from likewise.base.errors import NotFound
+from likewise.base.settings import Settings
 from likewise.base.text import clean
 from likewise.base.values import Value
+from likewise.infra.git.mirror import Mirror
 from likewise.infra.postgres.database import Tx, as_json
 from likewise.project.plan import Project
 from likewise.threads import threads
@@ -27,12 +31,14 @@ class NewRun(Value):
     builds_on: str | None = None
     idempotency_key: str | None = None
     request_digest: str = ""
+    base_branch: str | None = None  # the full name of the branch that `ref` named, if it named one
 
 
 class Run(NewRun):
     seq: int
     head: str  # of the branch, when a worker last looked
     pushed_head: str | None = None
+    login: SecretStr | None = None  # from the address of a run that release 0.1.0 started, until the run ends
     replayed: bool
     held: str | None
     held_at: datetime | None
@@ -49,6 +55,11 @@ class Run(NewRun):
     def config_path(self) -> str:
         return str(PurePosixPath(self.folder, self.project.config_name))
 
+    def mirror(self, settings: Settings) -> Mirror:
+        if self.login:
+            return Mirror.open(settings, self.repo, self.login.get_secret_value())
+        return Mirror.open(settings, self.repo)
+
 
 def create(tx: Tx, run: NewRun) -> bool:
     """False if the same person has used the idempotency key before."""
@@ -56,9 +67,10 @@ def create(tx: Tx, run: NewRun) -> bool:
         tx.execute(
             """
             INSERT INTO runs (id, repo, ref, base_commit, head, folder, project, branch, started_by, on_behalf_of,
-                              builds_on, idempotency_key, request_digest)
+                              builds_on, idempotency_key, request_digest, base_branch)
             VALUES (%(id)s, %(repo)s, %(ref)s, %(base_commit)s, %(base_commit)s, %(folder)s, %(project)s, %(branch)s,
-                    %(started_by)s, %(on_behalf_of)s, %(builds_on)s, %(idempotency_key)s, %(request_digest)s)
+                    %(started_by)s, %(on_behalf_of)s, %(builds_on)s, %(idempotency_key)s, %(request_digest)s,
+                    %(base_branch)s)
             ON CONFLICT (started_by, idempotency_key) DO NOTHING
             """,
             {**dict(run), "project": as_json(run.project)},
@@ -114,6 +126,13 @@ def set_outcome(tx: Tx, run_id: str, outcome: str | None) -> None:
         "UPDATE runs SET outcome = %(outcome)s, finished_at = CASE WHEN %(outcome)s::text IS NOT NULL THEN now() END"
         " WHERE id = %(id)s",
         {"outcome": outcome, "id": run_id},
+    )
+    # What is left of a run after its end may need the repository: the revert of a cancelled task, or a rollback.
+    tx.execute(
+        "UPDATE runs SET login = NULL WHERE id = %s AND login IS NOT NULL AND outcome IS NOT NULL"
+        " AND NOT EXISTS (SELECT 1 FROM tasks WHERE run_id = runs.id AND status NOT IN ('done', 'cancelled'))"
+        " AND NOT EXISTS (SELECT 1 FROM rollouts WHERE run_id = runs.id AND holds)",
+        (run_id,),
     )
 
 

@@ -23,7 +23,7 @@ def stale_tasks(ctx: AppContext, run_id: str, ref: str) -> list[StaleTask]:
         earlier = tasks.of_run(tx, run.id)
         stored = {task.id: specs.find(tx, task.id) for task in earlier}
     config = "/".join(filter(None, [run.folder, run.project.config_name]))
-    now = prepare(ctx.settings, StartRequest(repo=run.repo, ref=ref, config=config))
+    now = prepare(ctx.settings, StartRequest(repo=run.repo, ref=ref, config=config), run.mirror(ctx.settings))
     plans = [task.plan for task in earlier] if now.project.config.plan.by_model else now.plans
     files = blobs(now.tree)
     inputs = task_inputs(now.project, plans, files)

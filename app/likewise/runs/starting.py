@@ -1,14 +1,14 @@
 """Start a run. Everything that can be checked is checked before anything is stored."""
 
 from dataclasses import dataclass
-from pathlib import Path, PurePosixPath
-from urllib.parse import unquote, urlsplit
+from pathlib import PurePosixPath
 
 from likewise.base.errors import BadInput, Conflict, Forbidden
 from likewise.base.settings import Settings
 from likewise.base.values import Value, digest
 from likewise.infra.app_context import AppContext
-from likewise.infra.git.command import GitFailed
+from likewise.infra.git.addresses import entries_allowing, local_path, login_in, safe_to_show
+from likewise.infra.git.filters import check_filters
 from likewise.infra.git.mirror import Mirror
 from likewise.infra.git.tree import Tree
 from likewise.infra.postgres.database import Tx, new_id
@@ -17,6 +17,7 @@ from likewise.project.config import CONFIG_NAME
 from likewise.project.loading import blobs, load_project
 from likewise.project.plan import Project, TaskPlan
 from likewise.runs import findings, runs, tasks
+from likewise.runs.repository_checks import explaining_git, try_push
 from likewise.runs.runs import NewRun, Run
 from likewise.spec.task_inputs import task_inputs
 from likewise.threads import audit, events, threads
@@ -50,7 +51,7 @@ def start_run(
         if text is not None and not (text.isprintable() and 0 < len(text.encode()) <= 1000):
             raise BadInput(f"`{name}` must be one line of text, of 1 to 1,000 bytes.")
     if not any_repo:
-        _check_allowed(request.repo, ctx.settings)
+        _check_allowed(safe_to_show(request.repo), ctx.settings)
     with ctx.db.read() as tx:
         if earlier := _run_with_same_key(tx, request, actor, idempotency_key):
             return earlier
@@ -58,6 +59,10 @@ def start_run(
             runs.get(tx, request.builds_on)
     prepared = prepare(ctx.settings, request)
     _check_settings(ctx.settings, prepared.project)
+    mirror = Mirror.open(ctx.settings, prepared.repo)
+    with explaining_git(mirror, "cannot be pushed to", dropped_login=bool(login_in(request.repo))):
+        try_push(mirror, prepared.commit, ctx.settings.branch_prefix)
+        base_branch = mirror.branch_named(request.ref)
     run_id = new_id("run")
     new = NewRun(
         id=run_id,
@@ -66,12 +71,13 @@ def start_run(
         base_commit=prepared.commit,
         folder=prepared.folder,
         project=prepared.project,
-        branch=f"likewise/{run_id}",
+        branch=ctx.settings.branch_prefix + run_id,
         started_by=actor,
         on_behalf_of=request.on_behalf_of,
         builds_on=request.builds_on,
         idempotency_key=idempotency_key,
         request_digest=digest(request),
+        base_branch=base_branch,
     )
     inputs = task_inputs(prepared.project, prepared.plans, blobs(prepared.tree))
     with ctx.db.transaction() as tx:
@@ -82,21 +88,19 @@ def start_run(
         return _run_with_same_key(tx, request, actor, idempotency_key) or runs.get(tx, run_id)
 
 
-def prepare(settings: Settings, request: StartRequest) -> Prepared:
-    repo = _located(request.repo)
+def prepare(settings: Settings, request: StartRequest, mirror: Mirror | None = None) -> Prepared:
+    """`mirror` is that of an earlier run on this repository."""
+    repo = _located(safe_to_show(request.repo))
     config = PurePosixPath(request.config)
     if config.is_absolute() or ".." in config.parts or not config.name:
         raise BadInput(f"`config` is {request.config!r}. Give a path inside the repository, such as {CONFIG_NAME}.")
     folder = "/".join(config.parent.parts)
-    mirror = Mirror(settings.cache, repo)
-    try:
+    mirror = mirror or Mirror.open(settings, repo)
+    with explaining_git(mirror, "cannot be read as a git repository", dropped_login=bool(login_in(request.repo))):
         commit = mirror.resolve(request.ref)
         tree = mirror.tree(commit, folder)
-    except GitFailed as error:
-        raise BadInput(
-            f"{repo} cannot be read as a git repository. Check the address and access to it. ({error})"
-        ) from None
-    project, plans = load_project(tree, config.name)
+        check_filters(tree, mirror.remote.clone)
+        project, plans = load_project(tree, config.name)
     check_cases(tree, plans)
     for plan in plans:
         schema_file = project.config.verify.inputs_file(plan.name)
@@ -131,16 +135,8 @@ def _run_with_same_key(tx: Tx, request: StartRequest, actor: str, key: str | Non
     return earlier
 
 
-def _local_path(repo: str) -> Path | None:
-    if repo.startswith("file://"):
-        return Path(unquote(urlsplit(repo).path).replace("\0", "")).resolve()
-    if ":" in repo.split("/")[0]:
-        return None
-    return Path(repo).resolve()
-
-
 def _located(repo: str) -> str:
-    path = _local_path(repo)
+    path = local_path(repo)
     try:
         missing = path is not None and not path.is_dir()
     except OSError:
@@ -151,27 +147,16 @@ def _located(repo: str) -> str:
 
 
 def _check_allowed(repo: str, settings: Settings) -> None:
-    if not any(_is_under(repo, allowed) for allowed in settings.repos):
+    if not entries_allowing(repo, settings.repos):
         raise Forbidden(
             f"{repo} is not a repository that callers may name. The operator can add it to LIKEWISE_REPOS.",
             code="repo_not_allowed",
         )
 
 
-def _is_under(repo: str, allowed: str) -> bool:
-    if path := _local_path(repo):
-        folder = _local_path(allowed)
-        return folder is not None and path.is_relative_to(folder)
-    # A prefix ends at a separator, so git.example.com does not let git.example.com.evil.test in.
-    prefix = allowed if allowed.endswith(("/", ":")) else f"{allowed}/"
-    return ".." not in unquote(repo) and (
-        repo.removesuffix(".git") == allowed.removesuffix(".git") or repo.startswith(prefix)
-    )
-
-
 def _check_settings(settings: Settings, project: Project) -> None:
     config = project.config
     check_model_settings(settings, config)
-    settings.passed_env(
-        [*config.verify.env, *config.coder.env, *(name for tool in config.coder.tools for name in tool.env)]
-    )
+    of_steps = [name for step in config.setup for name in step.env]
+    of_tools = [name for tool in config.coder.tools for name in tool.env]
+    settings.passed_env([*config.verify.env, *config.coder.env, *of_steps, *of_tools])

@@ -69,7 +69,7 @@ def hand_in(
     with open_client() as client:
         found = client.read(TaskDetail, f"/v1/tasks/{segment(find_task(client, task))}")
         run = client.read(RunView, f"/v1/runs/{found.run}")
-        _push(folder, run.repo, commit, found.id)
+        _push(folder, run.repo, commit, f"{run.branch.removesuffix(run.id)}hand-in/{found.id}-{commit[:10]}")
         handed = client.submit(TaskView, f"/v1/tasks/{found.id}/hand-in", {"commit": commit, "reason": reason})
         if as_json:
             output.print_reply(handed)
@@ -85,12 +85,14 @@ def _git(folder: Path, *arguments: str, stdin: bytes = b"") -> str:
 
 
 def _create_checkout(folder: Path, patch: "Patch", brief: str) -> None:
+    from likewise.infra.git.command import object_format
+
     try:
         folder.mkdir(parents=True)
     except OSError as error:
         raise BadInput(f"{folder} cannot be made: {error.strerror}. Name a new folder.") from None
     try:
-        _git(folder, "init", "--quiet")
+        _git(folder, "init", "--quiet", f"--object-format={object_format(patch.parent)}")
         _git(folder, "remote", "add", "--", "origin", patch.repo)
         _git(folder, "fetch", "--quiet", "--no-tags", "--update-shallow", "--", "origin", patch.parent)
         _git(folder, "checkout", "--quiet", "-b", segment(patch.task), "FETCH_HEAD")
@@ -110,7 +112,7 @@ def _create_checkout(folder: Path, patch: "Patch", brief: str) -> None:
 
 
 def _committed_head(folder: Path) -> str:
-    from likewise.infra.git.mirror import locate
+    from likewise.infra.git.clones import locate
 
     locate(folder)
     if _git(folder, "status", "--porcelain", "--untracked-files=no"):
@@ -121,6 +123,6 @@ def _committed_head(folder: Path) -> str:
     return _git(folder, "rev-parse", "--verify", "HEAD")
 
 
-def _push(folder: Path, repo: str, commit: str, task_id: str) -> None:
+def _push(folder: Path, repo: str, commit: str, branch: str) -> None:
     """Push the commit to a new branch, from which the workers fetch it."""
-    _git(folder, "push", "--quiet", "--", repo, f"{commit}:refs/heads/likewise/hand-in/{task_id}-{commit[:10]}")
+    _git(folder, "push", "--quiet", "--", repo, f"{commit}:refs/heads/{branch}")

@@ -3,6 +3,7 @@
 Git converts, in a scratch repository with no configuration. So no filter is defined there, and none can run.
 """
 
+import hashlib
 import re
 import tempfile
 from collections.abc import Iterator, Sequence
@@ -10,11 +11,10 @@ from contextlib import contextmanager
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
-from likewise.infra.git.command import git, names
+from likewise.infra.git.command import git, names, object_format
 from likewise.infra.git.memory import remembered
 
 _ATTRIBUTES = ".gitattributes"
-_EMPTY_TREE = "4b825dc642cb6eb9a060e54bf8d69288fbee4904"
 _CONVERTS = re.compile(rb"eol=crlf|working-tree-encoding=|\sident\b")
 
 
@@ -23,6 +23,7 @@ class Ancestry(NamedTuple):
 
     prefix: str = ""  # ends with a slash, unless it is empty
     attributes: tuple[tuple[str, str], ...] = ()  # path and blob
+    verbatim: tuple[str, ...] = ()  # its submodules, whose files have a checkout's bytes already; as `prefix`
 
 
 @remembered
@@ -40,7 +41,7 @@ def as_checked_out(store: Path, tree: str, above: Ancestry) -> str:
     """The tree of the bytes that a checkout of `tree` has."""
     if not _may_convert(store, tree, above):
         return tree
-    with _scratch(store, above) as scratch:
+    with _scratch(store, above, tree) as scratch:
         scratch.load(tree)
         paths = scratch.converted(scratch.run("ls-files", "-z"))
         scratch.run("checkout-index", "-z", "--stdin", stdin=paths, converting=True)
@@ -52,7 +53,7 @@ def as_committed(store: Path, tree: str, above: Ancestry, changed: Sequence[str]
     """`tree` with its `changed` files as `git add` would store them on top of the tree `earlier`."""
     if not changed or not _may_convert(store, tree, above):
         return tree
-    with _scratch(store, above) as scratch:
+    with _scratch(store, above, tree) as scratch:
         scratch.load(tree)
         paths = scratch.converted(_joined([above.prefix + path for path in changed]))
         if not paths:
@@ -69,14 +70,26 @@ def as_committed(store: Path, tree: str, above: Ancestry, changed: Sequence[str]
         return scratch.written()
 
 
+@remembered
+def filtered(store: Path, tree: str, above: Ancestry) -> dict[str, str]:
+    """The name of each file's filter, for the files that have one."""
+    if b"filter=" not in _attribute_lines(store, tree, above):
+        return {}
+    with _scratch(store, above, tree) as scratch:
+        scratch.load(tree)
+        found = scratch.attributes(scratch.run("ls-files", "-z"), "filter")
+    return {path.removeprefix(above.prefix): name for path, name in found if path.startswith(above.prefix)}
+
+
 def _may_convert(store: Path, tree: str, above: Ancestry) -> bool:
-    return bool(_CONVERTS.search(attribute_lines(store, tree, above)))
+    return bool(_CONVERTS.search(_attribute_lines(store, tree, above)))
 
 
 @remembered
-def attribute_lines(store: Path, tree: str, above: Ancestry) -> bytes:
+def _attribute_lines(store: Path, tree: str, above: Ancestry) -> bytes:
     """The text of every .gitattributes that may apply to a file of `tree`."""
-    found = git("diff-tree", "-r", "-z", _EMPTY_TREE, tree, "--", f"*{_ATTRIBUTES}", cwd=store).stdout
+    empty_tree = hashlib.new(object_format(tree), b"tree 0\0").hexdigest()
+    found = git("diff-tree", "-r", "-z", empty_tree, tree, "--", f"*{_ATTRIBUTES}", cwd=store).stdout
     blobs = [summary.split()[3] for summary in names(found)[::2]] + [blob for _, blob in above.attributes]
     return b"\n".join(_content(store, blob) for blob in blobs)
 
@@ -117,19 +130,26 @@ class _ScratchIndex:
 
     def converted(self, paths: bytes) -> bytes:
         """Those of the paths whose bytes a checkout changes."""
-        options = ("-z", "--cached", "--stdin", "eol", "working-tree-encoding", "ident")
-        fields = names(self.run("check-attr", *options, stdin=paths, converting=True))
-        settings = zip(fields[::3], fields[2::3], strict=True)
-        return _joined(sorted({path for path, value in settings if value not in ("unspecified", "unset", "lf")}))
+        found = self.attributes(paths, "eol", "working-tree-encoding", "ident")
+        return _joined(sorted({path for path, value in found if value != "lf"}))
+
+    def attributes(self, paths: bytes, *wanted: str) -> list[tuple[str, str]]:
+        """A path and a value, for each of those attributes that is set on one of the paths."""
+        fields = names(self.run("check-attr", "-z", "--cached", "--stdin", *wanted, stdin=paths, converting=True))
+        return [
+            (path, value)
+            for path, value in zip(fields[::3], fields[2::3], strict=True)
+            if value not in ("unspecified", "unset") and not path.startswith(self._above.verbatim)
+        ]
 
     def written(self) -> str:
         return self.run("write-tree", f"--prefix={self._above.prefix}").decode().strip()
 
 
 @contextmanager
-def _scratch(store: Path, above: Ancestry) -> Iterator[_ScratchIndex]:
+def _scratch(store: Path, above: Ancestry, tree: str) -> Iterator[_ScratchIndex]:
     with tempfile.TemporaryDirectory(prefix="likewise-convert-") as name:
         folder = Path(name)
         (folder / "work").mkdir()
-        git("init", "--quiet", "--bare", "--template=", "git", cwd=folder)
+        git("init", "--quiet", "--bare", "--template=", f"--object-format={object_format(tree)}", "git", cwd=folder)
         yield _ScratchIndex(store, above, folder)

@@ -8,35 +8,46 @@ from datetime import datetime
 from pathlib import Path
 
 from likewise.base.errors import BadInput, Fault
+from likewise.base.settings import Settings
 from likewise.base.values import digest
-from likewise.infra.git.command import GitFailed, git
+from likewise.infra.git import partial
+from likewise.infra.git.clones import in_clone, locate
+from likewise.infra.git.command import GitFailed, git, object_format
+from likewise.infra.git.committer import Committer
 from likewise.infra.git.conversions import ancestry
+from likewise.infra.git.filters import check_filters
+from likewise.infra.git.lfs import LfsOrigin
 from likewise.infra.git.memory import remembered
-from likewise.infra.git.tree import Tree
+from likewise.infra.git.remote import Remote
+from likewise.infra.git.submodules import Gitlink, gitlinks, source_of
+from likewise.infra.git.tree import Submodule, Tree
+
+__all__ = ["Mirror", "locate"]
 
 # Files keep their bytes, whatever the repository's own .gitattributes ask for.
 _ATTRIBUTES = "* -text -eol -filter -ident -working-tree-encoding !diff !merge\n"
-_IDENTITY = {"NAME": "Likewise", "EMAIL": "likewise@localhost"}
+_BRANCHES = ("refs/heads/", "refs/remotes/")
 _LOOSE_OBJECTS = 1024
 _HASH = re.compile(r"[0-9a-f]{7,64}")
-
-
-def locate(path: Path) -> tuple[Path, str]:
-    """The repository that holds the folder `path`, and that folder's place in it."""
-    if not path.is_dir():
-        raise BadInput(f"{path} is not a folder. Name the repository to migrate, or its likewise.toml.")
-    found = git("rev-parse", "--show-toplevel", "--show-prefix", cwd=path, remote=True, allow=(0, 128))
-    if found.returncode:
-        raise BadInput(f"{path} is not in a git repository. Run `git init` there and commit the old code.")
-    top, folder = found.stdout.decode().split("\n")[:2]
-    return Path(top), folder.rstrip("/")
+# Whatever the operator's configuration says, only the one ref moves.
+_PUSH = ("push", "--quiet", "--no-follow-tags", "--recurse-submodules=no")
 
 
 class Mirror:
-    def __init__(self, cache: Path, repo: str) -> None:
-        self.repo = repo
-        self.folder = cache / "repos" / digest(repo)[:16]
+    def __init__(self, cache: Path, repo: str | Remote, committer: Committer | None = None) -> None:
+        if isinstance(repo, str):
+            repo = Remote.at(repo)
+        self.remote = repo
+        self.repo = repo.address
+        self.folder = cache / "repos" / digest(self.repo)[:16]
         self._store = self.folder / "git"
+        self._committer = committer or Committer()
+
+    @classmethod
+    def open(cls, settings: Settings, repo: str, login: str = "") -> "Mirror":
+        """With the operator's allow-list, logins and committer."""
+        committer = Committer(settings.committer, settings.signing_key)
+        return cls(settings.cache, Remote.at(repo, settings.repos, login), committer)
 
     @property
     def store(self) -> Path:
@@ -53,42 +64,57 @@ class Mirror:
             raise BadInput(f"{self.repo} has no commit called {ref!r}. Name a branch, tag or commit that exists there.")
         return commit
 
-    def branch_head(self, branch: str) -> str | None:
-        listed = git("ls-remote", "--", self.repo, f"refs/heads/{branch}", cwd=self.store, remote=True).stdout
-        return listed.split()[0].decode() if listed else None
+    def branch_named(self, ref: str) -> str | None:
+        """The full name of the branch that `ref` stands for, such as refs/heads/main for HEAD."""
+        if self.remote.clone:
+            found = in_clone(self.remote.clone, "rev-parse", "--symbolic-full-name", ref).stdout
+        else:
+            found = self.remote.run("ls-remote", "--symref", "--", self.repo, ref, store=self.store).stdout
+        named = [word for word in found.decode(errors="replace").split() if word.startswith(_BRANCHES)]
+        if self.remote.clone or ref == "HEAD":
+            return next(iter(named), None)
+        return next((name for name in named if name in (ref, f"refs/heads/{ref}")), None)
 
-    def tree(self, commit: str, folder: str = "") -> Tree:
-        """The files of `folder` at `commit`."""
+    def branch_head(self, branch: str) -> str | None:
+        ref = f"refs/heads/{branch}"
+        return self._list_refs(ref).get(ref)
+
+    def tree(self, commit: str, folder: str | None = None) -> Tree:
+        """The files of `folder` at `commit`, with those of its submodules. With none: the commit as git stores it."""
         with suppress(LookupError):
-            return _tree_at(self.store, commit, folder, self.repo)
+            return _tree_at(self.store, commit, folder, self.remote)
         self._ensure(commit)
         with suppress(LookupError):
-            return _tree_at(self.store, commit, folder, self.repo)
+            return _tree_at(self.store, commit, folder, self.remote)
         # Unlike the look-up, this fails where the commit itself is missing.
         if folder and not git("ls-tree", commit, "--", folder, cwd=self.store).stdout:
             raise BadInput(f"Commit {commit[:10]} of {self.repo} has no folder {folder}. Commit it first.")
         raise Fault("disk_fault", "The cache was deleted while in use. The step runs again.", passing=True)
 
     def commit(self, parent: str, folder: str, tree: Tree, message: str, when: datetime) -> str:
-        """The same arguments give the same commit on any machine."""
+        """The same arguments and committer give the same commit on any machine, but for a signature."""
         root = self.tree(parent).grafted(folder, tree)
-        fields = {**_IDENTITY, "DATE": f"{int(when.timestamp())} +0000"}
-        env = {f"GIT_{who}_{key}": value for who in ("AUTHOR", "COMMITTER") for key, value in fields.items()}
-        made = git("commit-tree", root.id, "-p", parent, cwd=self.store, env=env, stdin=message.encode())
-        return made.stdout.decode().strip()
+        return self._committer.commit(self.store, root.id, parent, message, when)
 
     def push(self, branch: str, commit: str, expected: str | None) -> bool:
         """Move the branch from `expected` (None: absent) to `commit`. False if it stands elsewhere."""
         ref = f"refs/heads/{branch}"
         lease = f"--force-with-lease={ref}:{expected or ''}"
+        config = []
+        if partial.is_partial(self.store):
+            # Otherwise git sends all history once the clone's branches have moved, and this mirror lacks it.
+            config.append(("push.negotiate", "true"))
         try:
-            git("push", "--quiet", lease, "--", self.repo, f"{commit}:{ref}", cwd=self.store, remote=True)
+            self.remote.run(*_PUSH, lease, "--", self.repo, f"{commit}:{ref}", store=self.store, config=config)
         except GitFailed:
             head = self.branch_head(branch)
             if head == expected:
                 raise
             return head == commit
         return True
+
+    def delete_branch(self, branch: str) -> None:
+        self.remote.run(*_PUSH, "--", self.repo, f":refs/heads/{branch}", store=self.store)
 
     def find_commit(self, since: str, head: str, text: str) -> str | None:
         """The commit after `since`, up to `head`, whose message has `text`."""
@@ -129,14 +155,12 @@ class Mirror:
                 git("prune-packed", "--quiet", cwd=self.store)
 
     def _look_up(self, ref: str) -> str | None:
-        if Path(self.repo).is_dir():
+        if self.remote.clone:
             # Asking a local repository directly also understands names such as HEAD~2.
-            env = {"GIT_CEILING_DIRECTORIES": str(Path(self.repo).resolve().parent)}
             arguments = ("rev-parse", "--verify", "--quiet", f"{ref}^{{commit}}")
-            found = git(*arguments, cwd=Path(self.repo), env=env, remote=True, allow=(0, 1)).stdout.decode().strip()
+            found = in_clone(self.remote.clone, *arguments, allow=(0, 1)).stdout.decode().strip()
         else:
-            listed = git("ls-remote", "--", self.repo, cwd=self.store, remote=True).stdout.decode(errors="replace")
-            refs = {name: commit for commit, name in (line.split("\t") for line in listed.splitlines())}
+            refs = self._list_refs()
             choices = (f"refs/tags/{ref}^{{}}", f"refs/tags/{ref}", f"refs/heads/{ref}", ref)
             found = next((refs[name] for name in choices if name in refs), "")
             if not found and _HASH.fullmatch(ref):
@@ -146,23 +170,46 @@ class Mirror:
             self._ensure(found)
         return found or None
 
+    def _list_refs(self, *patterns: str, store: Path | None = None) -> dict[str, str]:
+        listed = self.remote.run("ls-remote", "--", self.repo, *patterns, store=store or self.store).stdout
+        lines = listed.decode(errors="replace").split("\n")[:-1]
+        return {name: commit for commit, name in (line.split("\t") for line in lines)}
+
     def _parse(self, name: str) -> str | None:
         found = git("rev-parse", "--verify", "--quiet", name, cwd=self.store, allow=(0, 1))
         return found.stdout.decode().strip() or None
 
     def _ensure(self, commit: str) -> None:
-        if not self.has(commit):
+        if self.has(commit):
+            return
+        try:
             self._fetch(f"+{commit}:refs/fetched/{commit}")
+        except GitFailed:
+            clone = self.remote.clone
+            if not (clone and clone.is_dir() and partial.promisor_url(clone)):
+                raise
+            partial.copy_from_partial(self.store, clone, commit)
 
     def _fetch(self, refspec: str) -> None:
         # One pack arrives whole or not at all, so a kill cannot leave a commit without its files.
         options = ("--quiet", "--no-tags", "--no-write-fetch-head", "--keep", "--update-shallow")
-        git("fetch", *options, "--", self.repo, refspec, cwd=self.store, remote=True)
+        self.remote.run("fetch", *options, "--no-recurse-submodules", "--", self.repo, refspec, store=self.store)
+
+    def _object_format(self, empty: Path) -> str:
+        if self.remote.clone:
+            return in_clone(self.remote.clone, "rev-parse", "--show-object-format").stdout.decode().strip()
+        git("init", "--quiet", "--bare", "--template=", cwd=empty)
+        commits = self._list_refs(store=empty).values()
+        if not commits:
+            raise BadInput(f"{self.repo} has no commit yet. Push the old code and the config there.")
+        return object_format(next(iter(commits)))
 
     def _create(self) -> None:
         self._store.parent.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=self._store.parent, ignore_cleanup_errors=True) as empty:
+            hashes = self._object_format(Path(empty))
         draft = Path(tempfile.mkdtemp(dir=self._store.parent))
-        git("init", "--quiet", "--bare", "--template=", cwd=draft)
+        git("init", "--quiet", "--bare", "--template=", f"--object-format={hashes}", cwd=draft)
         (draft / "info").mkdir()
         (draft / "info/attributes").write_text(_ATTRIBUTES)
         if not (self._store / "HEAD").exists():
@@ -174,8 +221,40 @@ class Mirror:
 
 
 @remembered
-def _tree_at(store: Path, commit: str, folder: str, repo: str) -> Tree:
-    found = git("rev-parse", "--verify", "--quiet", f"{commit}:{folder}", cwd=store, allow=(0, 1))
+def _tree_at(store: Path, commit: str, folder: str | None, remote: Remote) -> Tree:
+    if partial.is_partial(store):
+        partial.complete(store, remote, commit)
+    found = git("rev-parse", "--verify", "--quiet", f"{commit}:{folder or ''}", cwd=store, allow=(0, 1))
+    links = []
+    if folder is not None:
+        links = gitlinks(store, commit)
+    for link in links:
+        if f"{folder}/".startswith(f"{link.path}/"):
+            raise BadInput(f"{folder} is in the submodule {link.path}. Name that submodule's own repository.")
     if found.returncode:
         raise LookupError(commit)
-    return Tree(store, found.stdout.decode().strip(), ancestry(store, commit, folder), repo)
+    above = ancestry(store, commit, folder or "")
+    tree = Tree(store, found.stdout.decode().strip(), above, LfsOrigin(remote, commit))
+    inside = [_submodule(store, link, above.prefix, remote) for link in links if link.path.startswith(above.prefix)]
+    if inside:
+        return tree.with_submodules(inside)
+    return tree
+
+
+@remembered
+def _submodule(store: Path, link: Gitlink, prefix: str, parent: Remote) -> Submodule:
+    """Copy what a checkout of the submodule has into `store`. It gets a mirror of its own beside that one."""
+    mirror = Mirror(store.parents[2], source_of(link, parent))
+    try:
+        stored = mirror.tree(link.commit, "")
+        check_filters(stored, mirror.remote.clone)
+        tree = stored.checked_out()
+    except GitFailed as error:
+        raise GitFailed(f"The submodule {link.path} cannot be fetched at {link.commit[:10]}: {error}") from None
+    except BadInput as error:
+        raise BadInput(f"In the submodule {link.path}: {error}", code=error.code) from None
+    if git("cat-file", "-e", tree.id, cwd=store, allow=(0, 1)).returncode:
+        pack = git("pack-objects", "--quiet", "--revs", "--stdout", cwd=tree.store, stdin=f"{tree.id}\n".encode())
+        git("index-pack", "--stdin", cwd=store, stdin=pack.stdout)
+    path = link.path.removeprefix(prefix)
+    return Submodule(path, link.commit, tree.id, tuple(f"{path}/{inner}" for inner in tree.submodule_paths()))

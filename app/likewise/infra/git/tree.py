@@ -11,11 +11,13 @@ from typing import NamedTuple
 
 from likewise.base.errors import BadInput, LikewiseError
 from likewise.base.globs import matching
+from likewise.base.text import first_few
 from likewise.infra.git.checkouts import borrow_checkout, index_of_checkout
 from likewise.infra.git.command import git, names
-from likewise.infra.git.conversions import Ancestry, as_checked_out, as_committed, attribute_lines
-from likewise.infra.git.lfs import lfs_blob, lfs_pointers
+from likewise.infra.git.conversions import Ancestry, as_checked_out, as_committed, filtered
+from likewise.infra.git.lfs import LfsOrigin, lfs_blobs, lfs_pointers
 from likewise.infra.git.memory import remembered
+from likewise.infra.git.submodules import GITLINK_MODE
 
 LINK_MODE = "120000"
 _BY_PRODUCTS = ("__pycache__/", ".pytest_cache/", ".mypy_cache/", ".ruff_cache/")
@@ -24,6 +26,15 @@ _BY_PRODUCTS = ("__pycache__/", ".pytest_cache/", ".mypy_cache/", ".ruff_cache/"
 class Entry(NamedTuple):
     mode: str
     blob: str
+
+
+class Submodule(NamedTuple):
+    """A folder of a tree that holds another repository's files."""
+
+    path: str
+    commit: str
+    tree: str
+    nested: tuple[str, ...] = ()  # the paths of its own submodules, at any depth
 
 
 class PatchConflict(LikewiseError):
@@ -35,7 +46,8 @@ class Tree:
     store: Path  # the bare repository that holds it
     id: str
     above: Ancestry = field(default=Ancestry(), compare=False)
-    lfs_origin: str | None = field(default=None, compare=False)  # the repository that has the content of LFS files
+    lfs_origin: LfsOrigin | None = field(default=None, compare=False)  # None: LFS pointers stay as they are
+    submodules: tuple[Submodule, ...] = field(default=(), compare=False)
 
     def files(self) -> Mapping[str, Entry]:
         return _listing(self)
@@ -124,17 +136,39 @@ class Tree:
         converted = self._here(as_checked_out(self.store, self.id, self.above))
         return converted.with_entries(self.lfs_contents())
 
+    def filters(self) -> Mapping[str, str]:
+        return filtered(self.store, self.id, self.above)
+
     def lfs_contents(self) -> dict[str, Entry]:
         """What a checkout has in place of each LFS pointer. Content that is out of reach is refused by name."""
-        if self.lfs_origin is None or b"filter=lfs" not in attribute_lines(self.store, self.id, self.above):
+        if self.lfs_origin is None:
             return {}
-        contents = {}
-        for path, sha256 in lfs_pointers(self, self.files()).items():
-            try:
-                contents[path] = Entry(self.files()[path].mode, lfs_blob(self.store, self.lfs_origin, sha256))
-            except BadInput as error:
-                raise BadInput(f"{path} is in Git LFS. {error}") from None
-        return contents
+        pointers = lfs_pointers(self, [path for path, name in self.filters().items() if name == "lfs"])
+        blobs = lfs_blobs(self, self.lfs_origin, pointers)
+        return {path: Entry(self.files()[path].mode, blob) for path, blob in blobs.items()}
+
+    def with_submodules(self, submodules: Sequence[Submodule]) -> "Tree":
+        """This tree, as git stores it, with the files of each submodule in place of its commit."""
+        with _index(self.store, self.without(each.path for each in submodules).id) as env:
+            for each in submodules:
+                git("read-tree", "-i", f"--prefix={each.path}/", each.tree, cwd=self.store, env=env)
+            expanded = _written(self.store, env)
+        above = self.above._replace(verbatim=tuple(f"{self.above.prefix}{each.path}/" for each in submodules))
+        return replace(self, id=expanded.id, above=above, submodules=tuple(submodules))
+
+    def submodule_paths(self) -> list[str]:
+        return [path for each in self.submodules for path in (each.path, *each.nested)]
+
+    def _as_stored(self) -> "Tree":
+        """With each submodule as its commit again."""
+        inside = tuple(f"{each.path}/" for each in self.submodules)
+        links = {each.path: Entry(GITLINK_MODE, each.commit) for each in self.submodules}
+        if not links:
+            return self
+        stored = self.without(path for path in self.files() if path.startswith(inside)).with_entries(links)
+        if lost := stored.with_submodules(self.submodules).changes(self):
+            raise BadInput(f"{first_few(sorted(lost))} cannot be committed here: that is in a submodule.")
+        return stored
 
     @contextmanager
     def checkout(self, purpose: str) -> Iterator[Path]:
@@ -154,15 +188,23 @@ class Tree:
             git("add", "--update", cwd=folder, env=env)
             git("update-index", "-z", "--add", "--replace", "--stdin", cwd=folder, env=env, stdin=new)
             changes = before.changes(_written(self.store, env))
+        # As for git, a submodule that was never checked out has not lost its files.
+        absent = tuple(f"{path}/" for path in self.submodule_paths() if _is_empty_folder(folder / path))
+        changes = {path: entry for path, entry in changes.items() if not path.startswith(absent)}
         written = [path for path, entry in changes.items() if entry]
         return self._here(as_committed(self.store, self.with_entries(changes).id, self.above, written, self.id))
 
     def grafted(self, folder: str, subtree: "Tree") -> "Tree":
-        """This tree with `folder` replaced by `subtree`."""
+        """This tree, which is a whole commit as git stores it, with `folder` replaced by `subtree`."""
+        subtree = subtree._as_stored()
         if not folder:
             return subtree
         current = Tree(self.store, git("rev-parse", f"{self.id}:{folder}", cwd=self.store).stdout.decode().strip())
         return self.with_entries({f"{folder}/{path}": entry for path, entry in current.changes(subtree).items()})
+
+
+def _is_empty_folder(path: Path) -> bool:
+    return path.is_dir() and not any(path.iterdir())
 
 
 @contextmanager
