@@ -1,13 +1,15 @@
 -- The branch that a run started from, and what was seen there last.
 CREATE TABLE drift_watches (
     run_id     text PRIMARY KEY REFERENCES runs,
-    branch     text,         -- a full ref name; null if the run started from a tag or a bare commit
+    branch     text,         -- null if the run started from a tag or a bare commit
     head       text,
     basis      text,         -- a digest of what the rows in `drift` were worked out from
     checked_at timestamptz,  -- when the last look that succeeded began
     tried_at   timestamptz,
     problem    text          -- why the last look failed
 );
+-- Earlier runs did not store their branch, so they follow the name that they were started with, unless it is like HEAD~2.
+INSERT INTO drift_watches (run_id, branch) SELECT id, ref FROM runs WHERE outcome IS NULL AND ref !~ '[~^@]';
 
 -- A task whose old code differs on that branch. The audit record keeps every acknowledgement; this has the one in force.
 CREATE TABLE drift (

@@ -1,6 +1,5 @@
 """Runs, tasks and their traces, as callers see them."""
 
-import re
 from collections.abc import Sequence
 from datetime import datetime
 from typing import Any, get_args
@@ -26,8 +25,6 @@ from likewise.runs.runs import Run, RunStatus
 from likewise.runs.tasks import Task, TaskStatus
 from likewise.threads import events, threads
 from likewise.threads.events import Event
-
-_CREDENTIALS = re.compile(r"(?i)^(https?://)[^/]*@")
 
 
 class RunView(Value):
@@ -174,16 +171,10 @@ def history(ctx: AppContext, task_id: str, after: str | None = None, limit: int 
     return page_of(found, limit, lambda checkpoint: checkpoint.id)
 
 
-def shown_repo(run: Run) -> str:
-    """A URL may hold a password, which is not for every reader."""
-    return _CREDENTIALS.sub(r"\1", run.repo)
-
-
 def _run_view(tx: Tx, run: Run) -> RunView:
     own = {
         "status": runs.status(tx, run),
         "goal": run.project.config.goal,
-        "repo": shown_repo(run),
         "config": run.config_path,
         "tasks": dict.fromkeys(get_args(TaskStatus), 0) | tasks.counts(tx, run.id),
         "open_reviews": overviews.open_reviews(tx, run.id),

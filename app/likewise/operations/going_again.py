@@ -7,16 +7,13 @@ from likewise.infra.app_context import AppContext
 from likewise.operations.steering import cancel_run
 from likewise.rollouts import rollouts
 from likewise.runs import runs
-from likewise.runs.drift import watches
 from likewise.runs.starting import StartRequest
 
 
 def request_again(ctx: AppContext, run_id: str, ref: str | None) -> StartRequest:
     with ctx.db.read() as tx:
         run = runs.get(tx, run_id)
-        watch = watches.find(tx, run.id)
-    followed = watch and watch.branch
-    return StartRequest(repo=run.repo, ref=ref or followed or run.ref, config=run.config_path, builds_on=run.id)
+    return StartRequest(repo=run.repo, ref=ref or run.base_branch or run.ref, config=run.config_path, builds_on=run.id)
 
 
 def give_way(ctx: AppContext, earlier_id: str, later_id: str, actor: str) -> str | None:

@@ -71,7 +71,7 @@ def run(
 
 def _locate_config(path: Path) -> tuple[Path, str]:
     """The repository, and the config's path in it."""
-    from likewise.infra.git.mirror import locate
+    from likewise.infra.git.clones import locate
     from likewise.project.config import CONFIG_NAME
 
     if not path.exists():
@@ -85,11 +85,9 @@ def _locate_config(path: Path) -> tuple[Path, str]:
 
 
 def _warn_of_uncommitted(repo: Path, config: str) -> None:
-    from likewise.infra.git.command import git, names
+    from likewise.infra.git.clones import uncommitted
 
-    options = ("--porcelain", "-z", "--no-renames", "--", ".")
-    listed = git("--no-optional-locks", "status", *options, cwd=(repo / config).parent, remote=True).stdout
-    changed = [entry[3:] for entry in names(listed)]
+    changed = uncommitted((repo / config).parent)
     if changed:
         shown = first_few(changed)
         output.say(("A run starts from HEAD, so uncommitted changes are left out: ", "yellow"), shown, err=True)

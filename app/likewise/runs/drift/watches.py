@@ -43,11 +43,11 @@ def lock(tx: Tx, run_id: str) -> Watch | None:
 
 
 def due(tx: Tx, interval_s: float) -> list[str]:
-    """Runs that are under way, and those that ended since the last look. A run of release 0.1.0 has no row yet."""
+    """Runs that are under way, and those that ended since the last look. The first look makes a run's row."""
     rows = tx.execute(
         """
         SELECT id FROM runs LEFT JOIN drift_watches ON run_id = id
-        WHERE CASE WHEN run_id IS NULL THEN outcome IS NULL
+        WHERE CASE WHEN run_id IS NULL THEN base_branch IS NOT NULL OR outcome IS NULL
                    WHEN drift_watches.branch IS NULL OR outcome = 'cancelled' THEN false
                    WHEN outcome IS NOT NULL THEN coalesce(tried_at < finished_at, true)
                    ELSE coalesce(tried_at <= clock_timestamp() - make_interval(secs => %s), true) END

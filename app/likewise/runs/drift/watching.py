@@ -11,7 +11,6 @@ from likewise.base.globs import matching
 from likewise.base.settings import Settings
 from likewise.base.text import clean
 from likewise.base.values import digest
-from likewise.infra.git.command import git
 from likewise.infra.git.mirror import Mirror
 from likewise.infra.git.tree import Tree
 from likewise.infra.postgres.database import Database, Tx
@@ -30,24 +29,6 @@ _log = logging.getLogger(__name__)
 INTERVAL_S = 30
 _REMOTE_FRESH_S = 5  # a reader asks a git host no more often than this
 _AFTER_FAILURE_S = 60
-
-
-def branch_named(mirror: Mirror, ref: str) -> str | None:
-    """The branch that `ref` names now, in full. HEAD may name another one tomorrow, so a run keeps this."""
-    listed = git("ls-remote", "--symref", "--", mirror.repo, ref, cwd=mirror.store, remote=True).stdout
-    targets = {}
-    for line in listed.decode(errors="replace").splitlines():
-        target, _, name = line.partition("\t")
-        if target.startswith("ref: "):
-            targets[name] = target.removeprefix("ref: ")
-        else:
-            targets.setdefault(name, name)
-    for name in (ref, f"refs/tags/{ref}", f"refs/heads/{ref}", f"refs/remotes/{ref}"):
-        if name in targets:
-            if targets[name].startswith(("refs/heads/", "refs/remotes/")):
-                return targets[name]
-            break
-    return None
 
 
 def look_at_due(db: Database, settings: Settings, interval_s: float = INTERVAL_S) -> None:
@@ -87,8 +68,8 @@ def look_since(db: Database, settings: Settings, run_id: str, since: datetime) -
 
 
 def _look(db: Database, settings: Settings, run: Run) -> None:
-    mirror = Mirror(settings.cache, run.repo)
-    watch = _watch(db, mirror, run)
+    mirror = run.mirror(settings)
+    watch = _watch(db, run)
     if watch.branch is None:
         return
     try:
@@ -120,13 +101,12 @@ def _look(db: Database, settings: Settings, run: Run) -> None:
         watches.note_look(tx, watch, head, basis)
 
 
-def _watch(db: Database, mirror: Mirror, run: Run) -> Watch:
+def _watch(db: Database, run: Run) -> Watch:
     with db.read() as tx:
         watch = watches.find(tx, run.id)
-    if watch is None:  # a run of release 0.1.0
-        branch = branch_named(mirror, run.ref)
+    if watch is None:
         with db.transaction() as tx:
-            watches.create(tx, run.id, branch)
+            watches.create(tx, run.id, run.base_branch)
             watch = watches.find(tx, run.id)
     assert watch
     return watch
@@ -139,8 +119,8 @@ def _changed_files(mirror: Mirror, run: Run, head: str) -> ChangedFiles:
     base = mirror.tree(run.base_commit, run.folder)
     try:
         changed = _differences(base, mirror.tree(head, run.folder))
-    except BadInput:  # the project's folder is gone
-        return dict.fromkeys(map(clean, base.files()))
+    except BadInput as error:  # such as a project's folder that is gone
+        raise Fault("git_fault", str(error)) from None
     writable = matching(written_patterns(run.project.config), changed)
     own: ChangedFiles = {}
     if writable and run.landed_head != run.base_commit:
