@@ -1,0 +1,1 @@
+"""A disposable database for a side of any kind."""
