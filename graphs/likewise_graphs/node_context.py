@@ -19,7 +19,7 @@ from likewise.llm.chat import Model
 from likewise.project.config import Config
 from likewise.project.loading import read_notes
 from likewise.project.plan import TaskPlan
-from likewise.runs import added_cases, tasks
+from likewise.runs import added_cases, findings, tasks
 from likewise.runs.branch import Branch
 from likewise.runs.handover import load_brief
 from likewise.runs.runs import Run
@@ -27,6 +27,7 @@ from likewise.runs.tasks import Task
 from likewise.spec.brief import Brief
 from likewise.threads import events
 from likewise.threads.threads import Thread
+from likewise.verifier.changes.old_code import OldCode, read_old_code
 from likewise.verifier.harness.setup import prepared
 from likewise.verifier.oracle import Oracle
 from likewise.verifier.running_trials import run_trial
@@ -63,7 +64,7 @@ class NodeContext:
 
     @cached_property
     def mirror(self) -> Mirror:
-        return Mirror(self.settings.cache, self.run.repo)
+        return self.run.mirror(self.settings)
 
     @cached_property
     def branch(self) -> Branch:
@@ -76,14 +77,22 @@ class NodeContext:
     def tree(self, commit: str) -> Tree:
         return self.branch.tree(commit)
 
+    def old_code(self, task: Task | None = None) -> OldCode:
+        task = task or self.task
+        with self.db.read() as tx:
+            approved = findings.changes(tx, task.id)
+        return read_old_code(self.run.project, task.plan, self.base, approved)
+
     def oracle(self, task: Task | None = None) -> Oracle:
         task = task or self.task
         with self.db.read() as tx:
             extra = added_cases.of_task(tx, task.id)
-        oracle = Oracle(self.run.project, task.plan, self.base, self.sandbox, self.settings, extra)
+        old = self.old_code(task)
+        oracle = Oracle(self.run.project, old.placed(task.plan), old.tree, self.sandbox, self.settings, extra)
         if task.id != self.thread.id:
             return oracle
-        if self._oracle is None or self._oracle.extra_cases != extra:  # it remembers what it has read and run
+        # It remembers what it has read and run.
+        if self._oracle is None or (self._oracle.base, self._oracle.extra_cases) != (old.tree, extra):
             self._oracle = oracle
         return self._oracle
 
@@ -99,7 +108,7 @@ class NodeContext:
             run_id=self.run.id,
             thread_id=self.thread.id,
             project=project,
-            base=self.base,
+            base=oracle.base,
             ground=partial(ground, encoding=self.config.encoding),
             draining=self.draining,
             ask_old=oracle.ask,
@@ -110,8 +119,10 @@ class NodeContext:
 
     def brief(self) -> Brief:
         notes = read_notes(self.base, self.config, self.task.name)
+        old = self.old_code()
         with self.db.read() as tx:
-            return load_brief(tx, self.run, tasks.get(tx, self.thread.id), notes, self.outline("task"))
+            brief = load_brief(tx, self.run, tasks.get(tx, self.thread.id), notes, self.outline("task"))
+        return brief.model_copy(update={"task": old.placed(brief.task), "changes": old.changes})
 
     def record(self, kind: str, message: str, **data: object) -> None:
         with self.db.transaction() as tx:

@@ -46,7 +46,13 @@ EDGES: Edges = {
     "verify": {"pass": "assess", **_BACK},
     "assess": {"cleared": "land", "needs_people": "review_release"},
     "review_release": {"approved": "land", "amend": "build_spec", "verify_again": "verify", **_BACK},
-    "land": {"roll_out": "rollout", "landed": "done", "verify_again": "verify", **_BACK},
+    "land": {
+        "roll_out": "rollout",
+        "landed": "done",
+        "verify_again": "verify",
+        "needs_people": "review_release",
+        **_BACK,
+    },
     "rollout": {"promoted": "done", **_BACK_TO_SPEC},  # a hold suspends this node, and takes no edge
     "escalate": {
         "start_over": "baseline",

@@ -101,7 +101,7 @@ def test_odd_answers_of_a_harness_and_output_of_a_check_end_in_a_review_that_can
     client = Api(engine.ctx).person("ann")
     for address in (f"reviews/{review.id}", *(f"tasks/{review.task_id}{end}" for end in ("", "/events", "/brief"))):
         assert client.get(f"/v1/{address}").is_success
-    engine.answer(waivers=[Waiver(cases=["c2"], paths=[ODD], reason=ODD)]).settle()
+    engine.answer(waivers=[Waiver(cases=["c2"], paths=["", ODD], reason=ODD)]).settle()
     assert engine.reject().settle().status() == "partial"
 
 

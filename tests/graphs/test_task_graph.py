@@ -9,6 +9,8 @@ from likewise.reviews.review import NewBudget
 from likewise.rollouts.controlling import roll_back
 from likewise.runs import added_cases, attempts, specs
 from likewise.runs.added_cases import case_for
+from likewise.runs.drift import watches
+from likewise.runs.drift.acknowledging import acknowledge
 from likewise_graphs.task import EDGES
 from tests.support.edges import EdgeLedger
 from tests.support.engine import (
@@ -362,3 +364,14 @@ def test_in_place_an_attempt_that_changes_no_code_fails(engine, script):
     engine.start(project(**NO_MODEL, **in_place, **limits(0, 0), files={"harness/coder.py": script})).settle()
     assert engine.review().kind == "escalation"
     assert "Nothing was migrated" in engine.read(attempts.get, engine.task().id, 1).problem
+
+
+@ledger.takes("assess:cleared land:needs_people review_release:approved land:landed")
+def test_work_that_needs_nobody_waits_for_a_person_once_its_old_code_has_changed(engine):
+    engine.start(project(**NO_MODEL, review={"approvals": {"medium": 0}, "acknowledge_drift": True}))
+    commit(engine.repo, {"legacy/main.py": "run = abs\n"}, "Hotfix")
+
+    assert engine.settle().review().needs == 1
+    assert git(engine.repo, "branch", "--list", engine.run.branch) == ""
+    acknowledge(engine.ctx, engine.run.id, None, "ann", engine.read(watches.read, engine.run).digest)
+    assert engine.approve().settle().status() == "done"

@@ -23,6 +23,7 @@ def scene(ctx, tmp_path):
 
 def test_all_that_an_answer_holds_is_stored_under_the_callers_name(ada, scene):
     scene.spec(CITED, GUESSED)
+    scene.attempt(verdict="fail", differing={"c10": ('{"output": 21}', '{"output": 20}')})
     review = scene.review("escalation", trouble="budget", questions=[ZERO])
     body = {
         "answers": {"zero": "Yes."},
@@ -64,6 +65,8 @@ def test_a_bad_answer_names_its_flaw_and_stores_nothing(ada, scene):
         "use `correct`": {"rulings": [{"claim": "double", "action": "confirm", "text": "Another thing."}]},
         "two rulings": {"rulings": [{"claim": "double", "action": action} for action in ("confirm", "drop")]},
         "no case `*`": {"waivers": [{**waiver, "cases": ["*"]}]},
+        "no verified code": {"waivers": [waiver]},
+        "or else sets `group`": {"waivers": [{**waiver, "group": True}]},
         "names its `cases`": {"waivers": [{**waiver, "paths": []}]},
         "needs a `reason`": {"waivers": [{**waiver, "reason": " "}]},
         "`waivers.0.by`: there is no such field": {"waivers": [{**waiver, "by": "the boss"}]},

@@ -45,10 +45,11 @@ def test_a_trial_that_differs_becomes_a_case_and_blocks_until_that_difference_is
     assert [(case.id, case.input) for case in scene.read(added_cases.of_task, review.task_id)] == [
         (trial["case"], "100")
     ]
-    for path, case in (("elsewhere", trial["case"]), ("", "c10"), ("", trial["case"])):
+    for path, case, status in (("elsewhere", trial["case"], 422), ("", "c10", 422), ("", trial["case"], 200)):
         assert missing(decide(ada, review, reason="Fine.")) == ["trial_differs"]
-        decide(ada, review, "answer", waivers=[{"cases": [case], "paths": [path], "reason": "Nobody orders 100."}])
-        review = scene.review(tier="high")
+        waiver = {"cases": [case], "paths": [path], "reason": "Nobody orders 100."}
+        assert decide(ada, review, "answer", waivers=[waiver]).status_code == status
+    review = scene.review(tier="high")
     assert decide(ada, review, reason="Fine.").json()["status"] == "approved"
 
 

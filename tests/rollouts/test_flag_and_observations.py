@@ -127,11 +127,12 @@ def test_mismatch_that_arrives_just_after_promotion_rolls_back(engine, http):
     assert (evaluate(http)["value"], engine.settle().review().kind) == ("old", "release")
 
 
-def test_rules_hold_for_live_traffic_and_a_waiver_only_for_its_own_input(engine, http):
+def test_rules_hold_for_live_traffic_and_a_waiver_of_an_earlier_release_only_for_its_own_input(engine, http):
     config = {"verify": {"rules": [{"path": "trace", "ignore": True}]}, "review": {"approvals": {"medium": 1}}}
     engine.start(built_in(config=config, hold_s=3600)).settle()
-    engine.answer(waivers=[Waiver(cases=["c9"], paths=["total"], reason="Agreed.")]).settle().approve().settle()
-    assert engine.read(findings.waivers, engine.task().id)
+    with engine.ctx.db.transaction() as tx:
+        findings.add(tx, engine.run.id, engine.task().id, Waiver(cases=["c9"], paths=["total"], reason="Agreed."))
+    engine.answer(cases=["8"]).settle().approve().settle()
 
     harmless = [
         compared(1, {"total": 1, "trace": 1}, {"total": 1, "trace": 2}),

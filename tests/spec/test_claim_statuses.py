@@ -37,11 +37,17 @@ def test_nothing_short_of_a_pass_verifies(verdict):
     assert statuses(strength(), evidence=Evidence(verdict=verdict))[0] == ["observed", "covered"]
 
 
-@pytest.mark.parametrize(("waived", "verified"), [(["c1"], False), ([], False), (["c2"], True)])
-def test_a_claim_whose_case_may_be_waived_is_not_verified(waived, verified):
-    waivers = [Waiver(cases=[case], paths=[""], reason="Fixed") for case in waived]
-    earned = statuses(strength(), evidence=Evidence(verdict="pass", counts=Counts(waived=1)), waivers=waivers)
+@pytest.mark.parametrize(
+    ("unproven", "verified"), [(strength().mutants, False), (None, False), (strength(line=9).mutants, True)]
+)
+def test_a_claim_that_a_waived_case_may_exercise_is_not_verified(unproven, verified):
+    earned = statuses(strength(), evidence=Evidence(verdict="pass", counts=Counts(waived=1), unproven=unproven))
     assert ("verified" in earned[0]) is verified
+
+
+def test_a_claim_is_not_verified_by_cases_that_only_pass_its_branch_by():
+    measured = Strength(mutants=[*strength(line=4).mutants, *strength(line=5, killed_by=()).mutants])
+    assert statuses(measured, evidence=Evidence(verdict="pass"))[0] == ["observed", "covered"]
 
 
 def test_approval_does_not_make_a_guess_observed():

@@ -6,8 +6,10 @@ from textwrap import dedent
 
 from likewise.base.text import counted
 from likewise.cli import output
+from likewise.cli.drift_screen import acknowledge_command, print_drift
 from likewise.cli.output import coloured, heading, one_line, say, verbatim
-from likewise.compare.evidence import Counterexample, Counts, Mismatch, MismatchGroup, Mutant, Waiver
+from likewise.compare.evidence import ChangeEffect, Counterexample, Counts, Mismatch, MismatchGroup, Mutant, Waiver
+from likewise.compare.wording import alters, pinned_values
 from likewise.reviews.page_parts import Changes, ClaimView, Code
 from likewise.reviews.review_page import ReviewPage
 from likewise.reviews.trial import Trial
@@ -32,6 +34,7 @@ def print_review(review: ReviewPage) -> None:
     say(f"{review.id} · {review.kind} · ", coloured(review.tier), " risk · ", coloured(review.status))
     if review.replayed:
         say(("The model's replies in this run are replayed from a file.", "dim"))
+    print_drift(review.drift, review.run, review.task)
     evidence = (_cases, _search, _case_strength)
     for section in (_effect_and_risk, _open_points, *evidence, _claims, _code, _acceptance, _next_steps):
         section(review)
@@ -78,7 +81,30 @@ def _open_points(review: ReviewPage) -> None:
     texts = {claim.id: f"{claim.id}: {claim.text}" for claim in review.claims}
     _list("Inferred claims, which no code bears out", [texts[name] for name in review.inferred], limit=1000)
     _list("Old bugs that are kept", [texts[name] for name in review.kept_bugs], limit=1000)
-    _list("Waivers", map(_waiver, review.waivers))
+    for change in review.intended:
+        _intended_change(change)
+    for waiver in review.waivers:
+        _waiver(waiver)
+    if review.live_inputs:
+        heading("Inputs from live traffic")
+        say(
+            f"{counted(review.live_inputs, 'case')} came from live requests, which may hold personal data. "
+            "They are committed with the code only if you approve with --land-live-inputs.",
+            indent=2,
+        )
+
+
+def _intended_change(change: ChangeEffect) -> None:
+    heading(f"The intended change {change.name} {alters(change)}")
+    say(change.why, indent=2)
+    _diff(change.diff)
+    for example in change.examples:
+        say((example.id, "bold"), indent=2)
+        sides = {"input": example.input, "before": example.old, "after": example.new}
+        facts = [(name, one_line(text, 400)) for name, text in sides.items()]
+        # A long answer is cut, perhaps at the very place that changes.
+        facts += [("differs", _difference(each, "before", "after")) for each in example.differences[:3] if each.path]
+        output.facts(facts, indent=4)
 
 
 def _question(question: Question) -> None:
@@ -94,9 +120,10 @@ def _question(question: Question) -> None:
         say((f"{citation.path}{place}  ", "dim"), one_line(citation.quote), indent=4)
 
 
-def _waiver(waiver: Waiver) -> str:
+def _waiver(waiver: Waiver) -> None:
     paths = ", ".join(path or "the whole answer" for path in waiver.paths)
-    return f"{one_line(', '.join(waiver.cases))} at {paths}. {waiver.by}: {waiver.reason}"
+    values = [pinned_values(pin) for pin in waiver.pins] or [f"{case} at {paths}: any value" for case in waiver.cases]
+    _list(f"Waived by {waiver.by}: {waiver.reason}", values)
 
 
 def _cases(review: ReviewPage) -> None:
@@ -130,8 +157,8 @@ def _mismatch_group(group: MismatchGroup) -> str:
     return f"{counted(group.count, 'case')}, such as {example}"
 
 
-def _difference(mismatch: Mismatch) -> str:
-    return f"at {mismatch.path or 'the whole answer'}: old {_value(mismatch.old)}, new {_value(mismatch.new)}"
+def _difference(mismatch: Mismatch, old: str = "old", new: str = "new") -> str:
+    return f"at {mismatch.path or 'the whole answer'}: {old} {_value(mismatch.old)}, {new} {_value(mismatch.new)}"
 
 
 def _value(text: str | None) -> str:
@@ -284,6 +311,8 @@ def _commands(review: ReviewPage) -> list[str]:
             "# Someone else must approve, with a token of their own:",
             'export LIKEWISE_TOKEN="$(likewise token create NAME --role approver)"',
         ]
+    if "drift" in missing and review.drift:
+        commands.append(acknowledge_command(review.drift, review.task or review.run))
     if "trial" in missing:
         short_inputs = (example.input for example in review.examples if len(example.input) <= 200)
         commands.append(f"likewise trial {review.id} {quote(next(short_inputs, '{...}'))}")
@@ -306,6 +335,8 @@ def _answer_commands(review: ReviewPage) -> list[str]:
         commands.append(f"{answer} --case '{{...}}'")
     elif review.kind == "escalation" and "guidance" in review.takes:
         commands.append(f"{answer} --guidance '...'")
+    if "waivers" in review.takes:
+        commands += [f"{answer} --waive-group {quote(group.path)} --reason '...'" for group in review.mismatches[:3]]
     if "can_occur" in review.takes:
         commands += [f"{answer} --can-occur {each.id}   # or --cannot-occur" for each in review.unusual]
         failing = {example.id for group in review.mismatches for example in group.examples}

@@ -14,6 +14,7 @@ from rich.text import Text
 from likewise.base.json_text import Json, dump_json, parse_json
 from likewise.base.text import counted, shorten
 from likewise.compare.evidence import (
+    ChangeEffect,
     Counterexample,
     Evidence,
     Mismatch,
@@ -22,7 +23,9 @@ from likewise.compare.evidence import (
     Search,
     Strength,
     Verdict,
+    Waiver,
 )
+from likewise.compare.wording import alters, pinned_values
 from likewise.verifier.oracle import Progress, silent
 from likewise.verifier.working_tree import Findings
 
@@ -61,6 +64,7 @@ class JsonOutput:
                 "search": {"tried": Decimal(search.tried), "complete": search.complete},
                 "unusual": [_unusual_as_json(each) for each in evidence.unusual],
                 "unexercised": [_mutant_as_json(each) for each in evidence.unexercised],
+                "changes": [_change_as_json(each) for each in evidence.changes],
                 "reasons": [*evidence.reasons],
                 "warnings": [*evidence.warnings],
             }
@@ -75,6 +79,14 @@ class JsonOutput:
 def _mutant_as_json(mutant: Mutant) -> Json:
     place: dict[str, Json] = {"path": mutant.path, "line": Decimal(mutant.line), "column": Decimal(mutant.column)}
     return {**place, "before": mutant.before, "after": mutant.after}
+
+
+def _change_as_json(change: ChangeEffect) -> Json:
+    examples: list[Json] = [
+        {"id": each.id, "input": parse_json(each.input), "before": parse_json(each.old), "after": parse_json(each.new)}
+        for each in change.examples
+    ]
+    return {"name": change.name, "why": change.why, "altered": Decimal(change.altered), "examples": examples}
 
 
 def _unusual_as_json(unusual: Counterexample) -> Json:
@@ -143,6 +155,9 @@ class Screen:
         self._search(evidence)
         self._added(findings, written)
         self._checks(evidence)
+        self._changes(evidence.changes)
+        if evidence.counts.waived:
+            self._waivers(findings.waivers)
         self._groups(evidence.groups, ("old", "new"), "differ")
         self._groups(evidence.unstable, ("first", "then"), "change between runs of the old code")
         self._unusual(evidence.unusual)
@@ -247,6 +262,21 @@ class Screen:
             else:
                 self._field("Check", ("failed", "red"), f"  {check.run}")
                 self._log(check.output)
+
+    def _changes(self, changes: list[ChangeEffect]) -> None:
+        for change in changes:
+            self._heading(f"The intended change {change.name} {alters(change)}")
+            self._line(4, (change.why, "dim"), prose=True)
+            for example in change.examples[:3]:
+                self._line(4, (example.id, "cyan"))
+                for label, text in (("input", example.input), ("before", example.old), ("after", example.new)):
+                    self._line(6, (f"{label:<7}", "dim"), shorten(text, _LONGEST_VALUE))
+
+    def _waivers(self, waivers: list[Waiver]) -> None:
+        for waiver in waivers:
+            self._heading(f"Waived by {waiver.by}: {waiver.reason}")
+            lines = [pinned_values(pin) for pin in waiver.pins] or [f"{case}: any value" for case in waiver.cases]
+            self._log("\n".join(lines))
 
     def _groups(self, groups: list[MismatchGroup], sides: tuple[str, str], verb: str) -> None:
         examples_shown = 3 if len(groups) <= 2 else 1

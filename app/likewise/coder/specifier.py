@@ -4,12 +4,13 @@ from pydantic import Field
 
 from likewise.coder import prompting
 from likewise.coder.agent_context import AgentContext
+from likewise.coder.drafting import DraftChange, TryDrafts, drafted
 from likewise.coder.loop import Loop
 from likewise.coder.prompting import PromptSection
 from likewise.coder.reading import ask_old_tool
 from likewise.coder.secrets import PLACEHOLDER
 from likewise.coder.tool import Arguments, ToolRefused, tool
-from likewise.spec.amending import amend, open_questions, respecting, with_options
+from likewise.spec.amending import amend, bugs_to_fix, open_questions, respecting, with_options
 from likewise.spec.brief import Brief
 from likewise.spec.claims import Citation, Claim, ClaimKind, Question, Spec
 
@@ -49,7 +50,7 @@ class Record(Arguments):
 
     claims: list[_ClaimArguments] = []
     questions: list[_QuestionArguments] = []
-    drop: list[str] = Field(default=[], description="Ids of claims or questions to remove")
+    drop: list[str] = Field(default=[], description="Ids of claims, questions or drafts to remove")
 
 
 class FinishSpec(Record):
@@ -58,17 +59,23 @@ class FinishSpec(Record):
     summary: str = Field(description="What the old code does, in a few sentences")
 
 
-def build_spec(ctx: AgentContext, brief: Brief, round: int) -> Spec:
-    """Amends `brief.spec`, if there is one. Raises ModelStuck."""
-    return _Specifier(ctx, brief, round).run()
+def build_spec(ctx: AgentContext, brief: Brief, round: int, try_drafts: TryDrafts | None = None) -> Spec:
+    """Amends `brief.spec`, if there is one. With `try_drafts`, the model may draft changes. Raises ModelStuck."""
+    return _Specifier(ctx, brief, round, try_drafts).run()
 
 
 class _Specifier:
-    def __init__(self, ctx: AgentContext, brief: Brief, round: int) -> None:
+    def __init__(self, ctx: AgentContext, brief: Brief, round: int, try_drafts: TryDrafts | None) -> None:
         self._ctx = ctx
         self._brief = brief
         self._loop = Loop[Spec](ctx, brief, "spec", round)
-        self._spec = respecting(Spec(summary=brief.spec.summary, claims=brief.spec.claims), brief.rulings)
+        self._try_drafts = try_drafts
+        in_force = {change.name for change in brief.changes}
+        self._approved = [draft.name for draft in brief.spec.drafts if draft.name in in_force]
+        drafts = [draft for draft in brief.spec.drafts if draft.name not in in_force]
+        earlier = Spec(summary=brief.spec.summary, claims=brief.spec.claims, drafts=drafts)
+        self._spec = respecting(earlier, brief.rulings)
+        self._reminded = False
         self._written: set[str] = set()
         self._sent_back = False
 
@@ -79,18 +86,24 @@ class _Specifier:
             # `finish` takes all that `record` does, but its schema is not sent a second time.
             tool("finish", FinishSpec, self._finish, builds=True, unlisted=Record.model_fields),
         ]
+        if self._try_drafts:
+            tools.append(tool("draft_change", DraftChange, self._draft, builds=True))
         return self._loop.run(tools, self._sections)
 
     def _sections(self) -> list[PromptSection]:
         ctx, brief, old = self._ctx, self._brief, self._loop.old
         recorded = [f"- [{claim.id}] {claim.text}" for claim in self._spec.claims if claim.id in self._written]
         recorded += [f"- Question [{question.id}]: {question.text}" for question in self._spec.questions]
+        recorded += [f"- Drafted change [{draft.name}]: {draft.why}" for draft in self._spec.drafts]
+        job = prompting.render(
+            "spec_job", amending=brief.spec_version > 0, approved=self._approved, may_draft=bool(self._try_drafts)
+        )
         return [
             *prompting.background(ctx, brief, old),
             *prompting.old_code(brief, old),
             *self._files_beside_the_source(),
             prompting.examples(ctx),
-            PromptSection("job", "Your job", prompting.render("spec_job", amending=brief.spec_version > 0)),
+            PromptSection("job", "Your job", job),
             PromptSection("recorded", "What you have recorded so far", "\n".join(recorded)),
             *prompting.setbacks(brief),
         ]
@@ -123,10 +136,24 @@ class _Specifier:
             ]
         )
 
+    def _draft(self, asked: DraftChange) -> str:
+        assert self._try_drafts
+        drafts, said = drafted(asked, self._brief, self._loop.old, self._spec.drafts, self._try_drafts)
+        self._spec = self._spec.model_copy(update={"drafts": drafts})
+        return said
+
+    def _require_fix(self) -> None:
+        """Once. A fix that is only claimed would be checked by nothing."""
+        bugs = bugs_to_fix(self._brief.spec.questions, self._brief.answers)
+        if bugs and self._try_drafts and not (self._spec.drafts or self._reminded) and self._loop.may_send_back():
+            self._reminded = True
+            raise ToolRefused(f"A person said to fix this, so use `draft_change` and finish again: {bugs[0].text}")
+
     def _finish(self, asked: FinishSpec) -> str:
         said = self._record(asked)
         if not self._spec.claims:
             raise ToolRefused("The spec has no claim. Use `record` to say what the old code does, with quotes.")
+        self._require_fix()
         problems = self._bad_quotes([claim for claim in self._spec.claims if claim.id in self._written])
         if problems and not self._sent_back:
             self._sent_back = True

@@ -2,10 +2,13 @@
 
 from typing import Literal
 
+from pydantic import Field
+
 from likewise.base.values import JsonText, Value
 
 Verdict = Literal["pass", "fail", "inconclusive", "fault"]
-CaseOrigin = Literal["file", "generated", "search", "trial", "live", "person"]
+CaseOrigin = Literal["file", "generated", "search", "trial", "live", "person", "change"]
+AnswerPair = tuple[JsonText, JsonText]  # old and new
 
 
 class Case(Value):
@@ -14,13 +17,37 @@ class Case(Value):
     origin: CaseOrigin = "file"
 
 
+class Pin(Value):
+    """One difference, with the values that a person saw and accepted."""
+
+    case: str
+    path: str
+    old: JsonText | None = None  # None: absent
+    new: JsonText | None = None
+
+
 class Waiver(Value):
-    """A difference from the old code that a person accepted, for the named cases and paths only."""
+    """Differences from the old code that a person accepted.
+
+    One stored by 0.1.0 has no pins, and accepts any value in its cases at its paths.
+    """
 
     cases: list[str]
     paths: list[str]  # as in rules; "" is the whole answer
     reason: str
     by: str = ""
+    group: bool = False  # given for every case that differed at `paths`
+    pins: list[Pin] = []
+
+
+class Change(Value):
+    """An intended change: a patch to the old code."""
+
+    name: str
+    why: str
+    diff: str
+    by: str = ""  # who approved the model's draft; "" for a change in the config
+    inputs: list[JsonText] = []  # that the model gave to show it; they become cases on approval
 
 
 class Counts(Value):
@@ -79,6 +106,14 @@ class Example(Value):
     old: JsonText
     new: JsonText
     differences: list[Mismatch] = []
+
+
+class ChangeEffect(Change):
+    """What a change does to the old code's answers. Made-up cases are not counted."""
+
+    altered: int
+    total: int
+    examples: list[Example] = []  # `old` is the answer before the change, and `new` after it; for people only
 
 
 class Mutant(Value):
@@ -167,3 +202,7 @@ class Evidence(Value):
     found: list[Counterexample] = []  # plausible, so they fail it and are in `mismatches` too; safe to show to a coder
     unusual: list[Counterexample] = []  # they fail nothing; for people only
     unexercised: list[Mutant] = []  # changes to the new code that no case and no made-up input notices
+    changes: list[ChangeEffect] = []  # the old code that it was compared with has these
+    unproven: list[Mutant] | None = None  # killed, but they verify no claim; None: not looked for
+    # Both answers of the cases that differ, up to a limit, for waivers to pin. They are stored apart.
+    differing: dict[str, AnswerPair] = Field(default={}, exclude=True)

@@ -8,6 +8,7 @@ from likewise.reviews import inbox, made_up_inputs, policy, review_context, revi
 from likewise.reviews.deciding import record
 from likewise.reviews.inbox import ReviewSummary
 from likewise.reviews.made_up_inputs import MadeUpInputs
+from likewise.reviews.pinning import pinned_waivers
 from likewise.reviews.replies import checked_reply
 from likewise.reviews.review import Decision, NewBudget, Review, ReviewAnswer
 from likewise.reviews.review_code import tree_of
@@ -68,7 +69,10 @@ def _checked(
     limits = NewBudget()
     if reply.budget:
         limits = review_context.limits_in_force(tx, review)
-    return checked_reply(reply, review, actor, claims=claims, case_ids=case_ids, made_up=made_up.by_id(), limits=limits)
+    reply = checked_reply(
+        reply, review, actor, claims=claims, case_ids=case_ids, made_up=made_up.by_id(), limits=limits
+    )
+    return reply.model_copy(update={"waivers": pinned_waivers(tx, review, reply.waivers)})
 
 
 def _store(tx: Tx, review: Review, task_name: str, actor: str, reply: ReviewAnswer) -> None:

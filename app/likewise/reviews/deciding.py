@@ -24,10 +24,18 @@ class BatchItem(Value):
 
 
 def approve(
-    ctx: AppContext, review_id: str, actor: str, digest: str, reason: str = "", confirmed: Sequence[str] = ()
+    ctx: AppContext,
+    review_id: str,
+    actor: str,
+    digest: str,
+    reason: str = "",
+    confirmed: Sequence[str] = (),
+    *,
+    land_live_inputs: bool = False,
 ) -> ReviewSummary:
     """`confirmed` repeats the text of each manual step that the approver has done."""
-    return _decide(ctx, review_id, Decision(actor=actor, action="approve", digest=digest, reason=reason), confirmed)
+    decision = Decision(actor=actor, action="approve", digest=digest, reason=reason, land_live_inputs=land_live_inputs)
+    return _decide(ctx, review_id, decision, confirmed)
 
 
 def reject(
@@ -58,7 +66,12 @@ def record(
     now = datetime.now(UTC)
     waited_s = max(0, round((now - review.created_at).total_seconds(), 3))
     facts = {"kind": review.kind, "tier": review.tier, "waited_s": waited_s, "status": status}
-    said = {"target": decision.target, "reply": decision.reply, **(detail or {})}
+    said: dict[str, object] = {
+        "target": decision.target,
+        "reply": decision.reply,
+        "land_live_inputs": decision.land_live_inputs,
+    }
+    said |= detail or {}
     decisions.add(tx, review.id, decision)
     audit.record(
         tx,

@@ -8,9 +8,10 @@ from likewise.reviews.review import Decision
 def add(tx: Tx, review_id: str, decision: Decision) -> None:
     reply = as_json(decision.reply) if decision.reply else None
     tx.execute(
-        "INSERT INTO decisions (review_id, actor, action, digest, reason, target, reply)"
-        " VALUES (%s, %s, %s, %s, %s, %s, %s)",
-        (review_id, decision.actor, decision.action, decision.digest, clean(decision.reason), decision.target, reply),
+        "INSERT INTO decisions (review_id, actor, action, digest, reason, target, reply, land_live_inputs)"
+        " VALUES (%(review)s, %(actor)s, %(action)s, %(digest)s, %(reason)s, %(target)s, %(reply)s,"
+        " %(land_live_inputs)s)",
+        {**dict(decision), "review": review_id, "reason": clean(decision.reason), "reply": reply},
     )
 
 

@@ -3,10 +3,10 @@
 from dataclasses import dataclass, field
 
 from likewise.compare.evidence import Counterexample
+from likewise.compare.input_rulings import InputRuling, ruled_out
 from likewise.infra.postgres.database import Tx
 from likewise.reviews.review import Review, ReviewAnswer
 from likewise.runs import added_cases, attempts, findings
-from likewise.runs.input_rulings import InputRuling, ruled_out
 
 
 @dataclass(frozen=True)

@@ -14,7 +14,16 @@ from likewise.reviews.review import Decision, Review, ReviewStatus
 from likewise.reviews.trial import TrialMark
 
 RequirementCode = Literal[
-    "role", "own_work", "questions", "reason", "inferred_claims", "trial", "trial_running", "trial_differs", "manual"
+    "drift",
+    "role",
+    "own_work",
+    "questions",
+    "reason",
+    "inferred_claims",
+    "trial",
+    "trial_running",
+    "trial_differs",
+    "manual",
 ]
 
 
@@ -55,6 +64,7 @@ class ReviewContext:
     decisions: Sequence[Decision] = ()
     unsettled: Sequence[str] = ()  # ids of inferred claims that no person has ruled on
     trials: Sequence[TrialMark] = ()  # on the attempt under review, as they stand under today's waivers
+    drifted: Sequence[str] = ()  # changed old files that must be acknowledged first
 
     @property
     def approvers(self) -> list[str]:
@@ -100,6 +110,8 @@ def outcome(context: ReviewContext, decision: Decision, confirmed: Sequence[str]
         if is_blank(decision.reason):
             raise BadInput("A rejection needs a `reason`: it is all that the next attempt has to go on.")
         return "rejected"
+    if decision.land_live_inputs and not context.review.subject.live_inputs:
+        raise BadInput("This review lands no input from live traffic. Approve it without that consent.")
     if own := own_work(context.authorship, decision.actor):
         raise Forbidden(own.message, code=own.code)
     if missing := missing_requirements(context, decision.actor, decision.reason, confirmed):
@@ -138,6 +150,9 @@ def missing_requirements(
                 code="questions", message=f"Answer the open questions: {first_few(asked, 20)}.", items=asked
             )
         )
+    if paths := list(context.drifted):
+        message = f"The old code has changed since the run started: {first_few(paths)}. Acknowledge that, or go again."
+        found.append(MissingRequirement(code="drift", message=message, items=paths))
     claims = list(context.unsettled)
     if high and review.rules.needs_rulings and claims:
         message = f"Confirm, correct or drop each inferred claim: {first_few(claims, 20)}."
@@ -155,6 +170,11 @@ def missing_requirements(
 def check_batchable(review: Review) -> None:
     if review.tier == "high":
         raise BadInput("A high-risk review cannot be approved in a batch. Approve it alone.", code="not_batchable")
+    if review.subject.intended:
+        raise BadInput(
+            "A review with an intended change cannot be approved in a batch. Read the change, and approve it alone.",
+            code="not_batchable",
+        )
 
 
 def _missing_trials(trials: Sequence[TrialMark], person: str, *, required: bool) -> Iterator[MissingRequirement]:

@@ -73,7 +73,10 @@ def gist(reply: ReviewAnswer) -> ReviewAnswer:
     for ruling in reply.rulings:
         text = ruling.text.strip() if ruling.action == "correct" else ""
         rulings.append(Ruling(claim=ruling.claim, action=ruling.action, text=text))
-    waivers = [waiver.model_copy(update={"by": ""}) for waiver in reply.waivers]
+    waivers = []
+    for waiver in reply.waivers:
+        cases = [] if waiver.group else list(dict.fromkeys(waiver.cases))
+        waivers.append(waiver.model_copy(update={"cases": cases, "by": "", "pins": []}))
     return reply.model_copy(update={"rulings": rulings, "waivers": waivers, "guidance": reply.guidance.strip()})
 
 
@@ -102,8 +105,10 @@ def _ruling(ruling: Ruling, claims: Sequence[Claim], person: str) -> Ruling:
 
 
 def _waiver(waiver: Waiver, case_ids: Collection[str], person: str) -> Waiver:
-    if not waiver.cases or not waiver.paths:
-        raise BadInput('A waiver names its `cases` and its `paths`. The path "" is the whole answer.')
+    if bool(waiver.cases) == waiver.group or not waiver.paths:
+        raise BadInput(
+            'A waiver names its `cases`, or else sets `group`, and names its `paths`. The path "" is the whole answer.'
+        )
     if is_blank(waiver.reason):
         raise BadInput("A waiver needs a `reason`: it stays on record beside the code.")
     for case_id in waiver.cases:

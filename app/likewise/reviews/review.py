@@ -4,7 +4,7 @@ from datetime import datetime
 from typing import Literal
 
 from likewise.base.values import JsonText, Tier, Value
-from likewise.compare.evidence import Waiver
+from likewise.compare.evidence import ChangeEffect, Waiver
 from likewise.project.plan import TaskPlan
 from likewise.reviews.review_kinds import KINDS, KindRules, ReviewKind
 from likewise.spec.claims import Question, Ruling
@@ -24,6 +24,8 @@ class Subject(Value):
     spec_version: int | None = None
     attempt: int | None = None
     questions: list[Question] = []  # these must be answered; approving does not settle them
+    intended: list[ChangeEffect] = []  # drafts that approving puts in force, or the changes that a release has
+    live_inputs: int = 0  # cases from live traffic, which land only if an approver says so
     trouble: Trouble | None = None
     tried: list[str] = []
     plan: list[TaskPlan] = []
@@ -89,4 +91,5 @@ class Decision(Value):
     reason: str = ""
     target: Literal["code", "spec"] | None = None
     reply: ReviewAnswer | None = None
+    land_live_inputs: bool = False
     created_at: datetime | None = None

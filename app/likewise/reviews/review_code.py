@@ -1,6 +1,6 @@
 """The code that a review shows. A page is still worth reading when the repository is out of reach."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import cache
 from io import BytesIO
 from itertools import pairwise
@@ -11,13 +11,14 @@ from unidiff.patch import PatchSet
 from likewise.base.errors import LikewiseError
 from likewise.base.settings import Settings
 from likewise.base.text import clean, decode_source, shorten
-from likewise.infra.git.mirror import Mirror
+from likewise.compare.evidence import Change
 from likewise.infra.git.tree import Tree
-from likewise.project.plan import Span
+from likewise.project.plan import Span, TaskPlan
 from likewise.reviews.page_parts import Code
 from likewise.runs.attempts import Attempt
 from likewise.runs.runs import Run
 from likewise.spec.claims import Citation
+from likewise.verifier.changes.old_code import read_old_code
 from likewise.verifier.source.source_file import read_source
 
 MAX_DIFF_CHARS = 1_000_000
@@ -25,7 +26,7 @@ _MAX_CODE_CHARS = 8000
 
 
 def tree_of(settings: Settings, run: Run, commit: str) -> Tree:
-    return Mirror(settings.cache, run.repo).tree(commit, run.folder)
+    return run.mirror(settings).tree(commit, run.folder)
 
 
 def diff_text(patch: bytes, encoding: str | None = None) -> str:
@@ -54,12 +55,20 @@ def _section_starts(lines: list[bytes]) -> list[int]:
 class Repository:
     """Gives up after git's first failure, and keeps why."""
 
-    def __init__(self, settings: Settings, run: Run) -> None:
+    def __init__(self, settings: Settings, run: Run, task: TaskPlan | None, approved: Sequence[Change]) -> None:
         self._run = run
         self.encoding = run.project.config.encoding
         self._tree = cache(lambda commit: tree_of(settings, run, commit))
-        self._lines = cache(lambda path: read_source(self._tree(run.base_commit), path, self.encoding).lines)
+        self._old = cache(lambda: self._old_code(task, approved))
+        self._lines = cache(lambda path: read_source(self._old(), path, self.encoding).lines)
         self.problem: str | None = None
+
+    def _old_code(self, task: TaskPlan | None, approved: Sequence[Change]) -> Tree:
+        """Claims cite it with the intended changes applied."""
+        base = self._tree(self._run.base_commit)
+        if task is None:
+            return base
+        return read_old_code(self._run.project, task, base, approved).tree
 
     def code(self, span: Span, fallback: str = "") -> Code:
         text = self._read(lambda: "\n".join(self._lines(span.path)[span.first - 1 : span.last]))

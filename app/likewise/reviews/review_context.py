@@ -9,6 +9,7 @@ from likewise.reviews.policy import Authorship, ReviewContext
 from likewise.reviews.review import Decision, NewBudget, Review
 from likewise.reviews.trial import Trial, TrialMark
 from likewise.runs import findings, runs, specs, tasks
+from likewise.runs.drift import watches
 from likewise.spec.claim_statuses import unsettled
 
 _FACTS = """
@@ -87,7 +88,11 @@ def load(tx: Tx, review: Review) -> ReviewContext:
     if review.rules.releases_code:
         authors = row["authors"] if review.task_id else _authors_in_run(tx, review.run_id)
     policy = ReviewPolicy.model_validate(row["policy"])
+    drifted = []
+    if policy.acknowledge_drift and not review.rules.asks_for_help:
+        drifted = watches.unacknowledged(tx, review.run_id, review.task_id)
     return ReviewContext(
+        drifted=drifted,
         review=review,
         policy=policy,
         authorship=Authorship(policy.allow_self, row["started_by"], row["on_behalf_of"], authors),

@@ -10,6 +10,7 @@ from likewise.access.people import Caller, same_person
 from likewise.base.values import Value
 from likewise.compare.evidence import (
     Attachment,
+    ChangeEffect,
     CheckResult,
     Counterexample,
     Counts,
@@ -22,6 +23,7 @@ from likewise.compare.evidence import (
     Verdict,
     Waiver,
 )
+from likewise.compare.input_rulings import InputRuling
 from likewise.infra.app_context import AppContext
 from likewise.infra.postgres.database import Tx
 from likewise.project.plan import TaskPlan
@@ -37,7 +39,9 @@ from likewise.reviews.spec_approval import spec_is_approved
 from likewise.reviews.trial import Trial
 from likewise.runs import attempts, findings, runs, specs, tasks
 from likewise.runs.attempts import Attempt
-from likewise.runs.input_rulings import InputRuling
+from likewise.runs.drift import watches
+from likewise.runs.drift.drift import Drift
+from likewise.runs.drift.watching import look_for_reader
 from likewise.runs.runs import Run
 from likewise.runs.search_words import search_summary
 from likewise.runs.specs import SpecVersion
@@ -58,6 +62,7 @@ class ReviewPage(ReviewSummary):
 
     effect: str = Field(description="What approval triggers.")
     reasons: list[str] = Field(description="Why this tier, or why it escalated.")
+    drift: Drift | None = Field(None, description="How the old code has changed since the run started.")
     replayed: bool
     trouble: Trouble | None
     tried: list[str]
@@ -71,6 +76,8 @@ class ReviewPage(ReviewSummary):
     kept_bugs: list[str] = Field(description="Ids of claims that keep a fault of the old code.")
     answers: list[Answer] = Field(description="What people have settled in this run.")
     waivers: list[Waiver]
+    intended: list[ChangeEffect] = Field([], description="Patches to the old code, with answers before and after.")
+    live_inputs: int = Field(0, description="Cases from live traffic. They land only with `land_live_inputs`.")
 
     verdict: Verdict | None
     counts: Counts | None
@@ -125,17 +132,25 @@ class _Work:
 
 def review_page(ctx: AppContext, review_id: str, caller: Caller) -> ReviewPage:
     with ctx.db.read() as tx:
-        context = review_context.load(tx, reviews.get(tx, review_id))
-        review = context.review
+        review = reviews.get(tx, review_id)
+    if review.status == "open":
+        look_for_reader(ctx.db, ctx.settings, review.run_id)
+    with ctx.db.read() as tx:
+        context = review_context.load(tx, review)
         run, work, earlier = runs.get(tx, review.run_id), _work(tx, review), _last_seen(tx, review, caller.name)
         rulings, waivers = findings.rulings(tx, review.thread_id), findings.waivers(tx, review.thread_id)
         answers, trials = findings.answers(tx, run.id), review_context.trials_as_they_stand(tx, review)
         made_up = made_up_inputs.load(tx, review)
-        spec_approved = False
+        drift = watches.read(tx, run, review.task_id)
+        spec_approved, plan = False, None
         if review.task_id:
-            spec_approved = spec_is_approved(tx, run, tasks.get(tx, review.task_id), work.entry.spec)
-    repository = Repository(ctx.settings, run)
-    claims = _claims(work, rulings, waivers, spec_approved, repository)
+            task = tasks.get(tx, review.task_id)
+            spec_approved, plan = spec_is_approved(tx, run, task, work.entry.spec), task.plan
+        # A spec that holds a draft was written before that was in force.
+        drafts = {draft.name for draft in work.entry.spec.drafts}
+        approved = [change for change in findings.changes(tx, review.thread_id) if change.name not in drafts]
+    repository = Repository(ctx.settings, run, plan, approved)
+    claims = _claims(work, rulings, spec_approved, repository)
     rollout = run.project.config.rollout
     fields = {
         **dict(inbox.summary(review, context.task_name, context.approvers)),
@@ -147,9 +162,11 @@ def review_page(ctx: AppContext, review_id: str, caller: Caller) -> ReviewPage:
         "unusual": made_up.unusual,
         "found": made_up.found,
         "ruled_out": made_up.ruled_out,
+        "drift": drift,
         "replayed": run.replayed,
         "answers": answers,
         "waivers": waivers,
+        "intended": _intended(work),
         "trials": trials,
         "restores_data": rollout.restores_data if rollout else None,
         "reproduce": _reproduce(run, work, context.task_name),
@@ -168,6 +185,12 @@ def _work(tx: Tx, review: Review) -> _Work:
     return _Work(review, entry or no_spec, attempt)
 
 
+def _intended(work: _Work) -> list[ChangeEffect]:
+    if work.review.subject.intended or not (work.attempt and work.attempt.evidence):
+        return work.review.subject.intended
+    return work.attempt.evidence.changes
+
+
 def _last_seen(tx: Tx, review: Review, person: str) -> _Work | None:
     decided = decisions.last_seen(tx, review.thread_id, review.seq)
     seen = [reviews.get(tx, review_id) for actor, review_id in decided if same_person(actor, person)]
@@ -178,9 +201,7 @@ def _last_seen(tx: Tx, review: Review, person: str) -> _Work | None:
     return None
 
 
-def _claims(
-    work: _Work, rulings: list[Ruling], waivers: list[Waiver], spec_approved: bool, repository: Repository
-) -> list[ClaimView]:
+def _claims(work: _Work, rulings: list[Ruling], spec_approved: bool, repository: Repository) -> list[ClaimView]:
     spec = work.entry.spec
     # What an attempt showed under another version of the spec says nothing about these claims.
     evidence, files = None, []
@@ -193,7 +214,6 @@ def _claims(
         spec_approved=spec_approved,
         files=files,
         evidence=evidence,
-        waivers=waivers,
     )
     examples = {}
     if evidence:

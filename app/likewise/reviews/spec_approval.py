@@ -9,7 +9,7 @@ from likewise.spec.claims import Spec
 
 def spec_digest(run: Run, task: Task, spec: Spec) -> str:
     """What an approval of a spec names. Without the version, so a revision that changes nothing stays approved."""
-    return digest(spec.claims, spec.questions, task.inputs, run.project.config.review)
+    return digest(spec.claims, spec.questions, task.inputs, run.project.config.review, *spec.drafts)
 
 
 def spec_is_approved(tx: Tx, run: Run, task: Task, spec: Spec) -> bool:

@@ -1,22 +1,19 @@
 """Run approvers' trials in the sandbox."""
 
 import logging
-from pathlib import Path
 
 from likewise.base.errors import LikewiseError
 from likewise.base.settings import Settings
 from likewise.compare.answers import read_reply
 from likewise.compare.comparison import compare_answers
 from likewise.compare.evidence import Case
-from likewise.infra.git.mirror import Mirror
 from likewise.infra.postgres.database import Database
-from likewise.infra.sandbox import open_sandbox
 from likewise.reviews import trials
 from likewise.reviews.trial import Trial, TrialOutcome
 from likewise.runs import added_cases, attempts, findings, runs, tasks
 from likewise.runs.branch import Branch
+from likewise.runs.old_code import open_oracle
 from likewise.threads import jobs
-from likewise.verifier.oracle import Oracle
 from likewise.verifier.running_trials import run_trial
 
 _MOST_STARTS = 3
@@ -56,13 +53,9 @@ def _run(db: Database, settings: Settings, trial: Trial, case: Case, starts: int
         task = tasks.get(tx, trial.task)
         run = runs.get(tx, task.run_id)
         attempt = attempts.get(tx, task.id, trial.attempt)
-        waivers = findings.waivers(tx, task.id)
-    mirror = Mirror(settings.cache, run.repo)
-    hidden = []
-    if Path(run.repo).is_absolute():
-        hidden.append(Path(run.repo))
-    sandbox = open_sandbox(settings, hide=hidden)
-    oracle = Oracle(run.project, task.plan, mirror.tree(run.base_commit, run.folder), sandbox, settings)
+        waivers, approved = findings.waivers(tx, task.id), findings.changes(tx, task.id)
+    mirror = run.mirror(settings)
+    oracle, _ = open_oracle(settings, run, task.plan, approved)
     example = run_trial(oracle, Branch(db, mirror, run).tree(attempt.parent).apply(attempt.patch), case, waivers)
     answers = TrialOutcome(old=example.old, new=example.new)
     if read_reply(example.old).kind == "fault":

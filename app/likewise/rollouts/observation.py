@@ -1,11 +1,11 @@
 """What an application reports about live requests, and what a batch of that comes to."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable
 
 from likewise.base.values import JsonText, Value
 from likewise.compare.answers import read_reply
-from likewise.compare.comparison import as_mismatch, compare_replies
+from likewise.compare.comparison import Waived, as_mismatch, compare_replies
 from likewise.compare.rules import Scope
 from likewise.rollouts.flags import Variant
 from likewise.rollouts.health import MAX_INPUT_LENGTH, Failure, Tally
@@ -24,7 +24,7 @@ class Observation(Value):
     new: JsonText | None = None
 
 
-Terms = Callable[[Observation], tuple[Scope, Sequence[str]]]  # the rules and the waived paths that apply
+Terms = Callable[[Observation], tuple[Scope, Waived]]  # the rules and the waivers that apply
 
 
 def summarise(batch: Iterable[Observation], terms: Terms) -> tuple[Tally, list[Failure]]:
@@ -48,6 +48,12 @@ def summarise(batch: Iterable[Observation], terms: Terms) -> tuple[Tally, list[F
             else:
                 timings[bucket] += 1
     return Tally(**counts, timings=timings, old_timings=old_timings), failures
+
+
+def is_checkable_difference(seen: Observation, terms: Terms) -> bool:
+    """Whether the sides differ, on an input that can be run again."""
+    failure = _of_the_new_code(seen, terms)[1]
+    return failure is not None and failure.kind == "mismatch" and failure.input is not None
 
 
 def _of_the_new_code(seen: Observation, terms: Terms) -> tuple[list[str], Failure | None]:

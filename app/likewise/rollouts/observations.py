@@ -2,17 +2,20 @@
 
 from collections.abc import Collection, Mapping, Sequence
 
+from likewise.base.text import counted
 from likewise.base.values import digest
+from likewise.compare.evidence import Pin
 from likewise.infra.postgres.database import Tx, as_json
 from likewise.rollouts import rollbacks, rollout_steps
 from likewise.rollouts.canary import CanaryDecision
 from likewise.rollouts.health import MAX_FAILURES, Failure, Tally
+from likewise.rollouts.observed_differences import unsettled
 from likewise.rollouts.rollout import Rollout, RolloutStep, assess
 from likewise.threads import audit
 
 KEPT_DAYS = 7
 
-Waived = Mapping[tuple[str, str], Sequence[str]]  # paths, by task name and the digest of an input
+Waived = Mapping[tuple[str, str], Sequence[Pin | str]]  # by task name and the digest of an input
 
 
 def first_sight(tx: Tx, flag: str, batch_id: str) -> bool:
@@ -27,6 +30,9 @@ def weigh(
 ) -> CanaryDecision:
     """Store the last step's counts and the decision on them, and act on a bad one. The caller has locked `rollout`."""
     decision = assess(rollout, steps, tally)
+    if decision.action != "roll_back" and (waiting := unsettled.count(tx, rollout.id)):
+        reason = f"{counted(waiting, 'live difference')} yet to be checked against the intended changes, by a worker."
+        decision = CanaryDecision(action="hold", reason=reason)
     rollout_steps.record(tx, rollout.id, steps[-1].number, tally, decision)
     keep(tx, rollout, failures)
     if decision.action == "roll_back":
@@ -61,9 +67,12 @@ def forget_old(tx: Tx) -> None:
 
 
 def set_waived(tx: Tx, rollout_id: str, waived: Waived) -> None:
+    rows = []
+    for (task, given), accepted in waived.items():
+        paths = [each for each in accepted if isinstance(each, str)]
+        rows.append((rollout_id, task, given, paths, as_json([each for each in accepted if isinstance(each, Pin)])))
     tx.cursor().executemany(
-        "INSERT INTO waived_inputs (rollout_id, task, digest, paths) VALUES (%s, %s, %s, %s)",
-        [(rollout_id, task, given, list(paths)) for (task, given), paths in waived.items()],
+        "INSERT INTO waived_inputs (rollout_id, task, digest, paths, pins) VALUES (%s, %s, %s, %s, %s)", rows
     )
 
 
@@ -71,7 +80,7 @@ def waived(tx: Tx, rollout_id: str, digests: Collection[str]) -> Waived:
     rows = tx.execute(
         "SELECT * FROM waived_inputs WHERE rollout_id = %s AND digest = ANY(%s)", (rollout_id, list(digests))
     )
-    return {(row["task"], row["digest"]): row["paths"] for row in rows}
+    return {(row["task"], row["digest"]): [*row["paths"], *map(Pin.model_validate, row["pins"])] for row in rows}
 
 
 def keep(tx: Tx, rollout: Rollout, found: Sequence[Failure]) -> None:

@@ -4,7 +4,7 @@ from datetime import datetime
 
 from likewise.base.text import clean
 from likewise.base.values import JsonText, Value
-from likewise.compare.evidence import Evidence
+from likewise.compare.evidence import AnswerPair, Evidence
 from likewise.infra.postgres.database import Tx, as_json
 from likewise.spec.brief import Judgement
 from likewise.spec.claims import ClaimStatuses
@@ -85,6 +85,18 @@ def set_evidence(tx: Tx, task_id: str, number: int, evidence: Evidence, standing
         "UPDATE attempts SET evidence = %s, verdict = %s, standings = %s WHERE task_id = %s AND number = %s",
         (as_json(evidence), evidence.verdict, as_json(standings), task_id, number),
     )
+    tx.execute("DELETE FROM differing_answers WHERE task_id = %s", (task_id,))
+    if evidence.differing:
+        tx.execute("INSERT INTO differing_answers VALUES (%s, %s, %s)", (task_id, number, as_json(evidence.differing)))
+
+
+def differing_answers(tx: Tx, task_id: str, number: int) -> dict[str, AnswerPair] | None:
+    row = tx.execute(
+        "SELECT answers FROM differing_answers WHERE task_id = %s AND attempt = %s", (task_id, number)
+    ).fetchone()
+    if row is None:
+        return None
+    return {case_id: (old, new) for case_id, (old, new) in row["answers"].items()}
 
 
 def reveal(tx: Tx, task_id: str, number: int, case_id: str) -> None:

@@ -1,14 +1,14 @@
-"""What people have settled: answers for a run, rulings and waivers for a task, and what can occur for good."""
+"""What people have settled: answers for a run, rulings, waivers and changes for a task, and what can occur for good."""
 
-from likewise.compare.evidence import Waiver
+from likewise.compare.evidence import Change, Waiver
+from likewise.compare.input_rulings import InputRuling
 from likewise.infra.postgres.database import Tx, as_json
-from likewise.runs.input_rulings import InputRuling
 from likewise.spec.claims import Answer, Ruling
 
-_KINDS = {Answer: "answer", Ruling: "ruling", Waiver: "waiver", InputRuling: "input"}
+_KINDS = {Answer: "answer", Ruling: "ruling", Waiver: "waiver", InputRuling: "input", Change: "change"}
 
 
-def add(tx: Tx, run_id: str, task_id: str | None, finding: Answer | Ruling | Waiver | InputRuling) -> None:
+def add(tx: Tx, run_id: str, task_id: str | None, finding: Answer | Ruling | Waiver | InputRuling | Change) -> None:
     tx.execute(
         "INSERT INTO findings (run_id, task_id, kind, body) VALUES (%s, %s, %s, %s)",
         (run_id, task_id, _KINDS[type(finding)], as_json(finding)),
@@ -28,6 +28,12 @@ def rulings(tx: Tx, task_id: str) -> list[Ruling]:
 def waivers(tx: Tx, task_id: str) -> list[Waiver]:
     rows = tx.execute("SELECT body FROM findings WHERE task_id = %s AND kind = 'waiver' ORDER BY id", (task_id,))
     return [Waiver.model_validate(row["body"]) for row in rows]
+
+
+def changes(tx: Tx, task_id: str) -> list[Change]:
+    """The model's drafts that a person approved."""
+    rows = tx.execute("SELECT body FROM findings WHERE task_id = %s AND kind = 'change' ORDER BY id", (task_id,))
+    return [Change.model_validate(row["body"]) for row in rows]
 
 
 def input_rulings(tx: Tx, task_id: str) -> list[InputRuling]:

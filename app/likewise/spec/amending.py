@@ -20,6 +20,7 @@ def amend(
         summary=spec.summary,
         claims=list((kept | {claim.id: claim for claim in claims}).values()),
         questions=list((asked | {question.id: question for question in questions}).values()),
+        drafts=[draft for draft in spec.drafts if draft.name not in drop],
     )
     amended = respecting(merged, rulings)
     texts = {claim.id: claim.text for claim in amended.claims}
@@ -70,7 +71,13 @@ def with_bugs_kept(spec: Spec, answers: Sequence[Answer]) -> Spec | None:
     if not kept:
         return None
     claims = [claim.model_copy(update={"kept_bug": claim.kept_bug or claim.id in kept}) for claim in spec.claims]
-    return Spec(summary=spec.summary, claims=claims)
+    return Spec(summary=spec.summary, claims=claims, drafts=spec.drafts)
+
+
+def bugs_to_fix(questions: Sequence[Question], answers: Sequence[Answer]) -> list[Question]:
+    """The suspected bugs to which a person has said "fix"."""
+    answered = [(question, answer_to(question.text, answers)) for question in questions if question.suspected_bug]
+    return [question for question, answer in answered if answer and _normalized(answer.answer).startswith("fix")]
 
 
 def _says_only_keep(question: Question, answer: str) -> bool:

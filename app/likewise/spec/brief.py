@@ -3,7 +3,7 @@
 from typing import Literal
 
 from likewise.base.values import Tier, Value
-from likewise.compare.evidence import Counts, Waiver
+from likewise.compare.evidence import Change, Counts, Waiver
 from likewise.project.plan import TaskPlan
 from likewise.spec.claims import Answer, Citation, ClaimStatuses, Ruling, Spec
 
@@ -41,6 +41,7 @@ class Brief(Value):
     spec_version: int = 0
     rulings: list[Ruling] = []
     waivers: list[Waiver] = []
+    changes: list[Change] = []  # in force, so the old code's answers have them
     standings: list[ClaimStatuses] = []
     setbacks: list[Setback] = []  # oldest first
     attempt: int = 0  # the latest stored attempt

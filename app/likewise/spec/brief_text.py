@@ -1,5 +1,6 @@
 """A brief as Markdown: whole, for whoever takes a task over, and in parts, for prompts."""
 
+import textwrap
 from collections.abc import Iterable, Mapping, Sequence
 
 from likewise.base.text import shorten
@@ -70,7 +71,16 @@ def rulings(brief: Brief) -> str:
         f"in {len(one.cases)} of the cases: {one.reason}"
         for one in brief.waivers
     ]
-    return _joined([*ruled, *waived])
+    changed = [
+        f"- The change `{one.name}` is intended: {one.why}\n"
+        f"  The old code counts as patched so, and the new code must do the same:\n{_indented(one.diff)}"
+        for one in brief.changes
+    ]
+    return _joined([*ruled, *waived, *changed])
+
+
+def _indented(diff: str) -> str:
+    return textwrap.indent(diff.rstrip("\n"), "    ", lambda _: True)
 
 
 def conclusions(brief: Brief) -> str:
@@ -84,7 +94,13 @@ def conclusions(brief: Brief) -> str:
 def spec(brief: Brief) -> str:
     """For a prompt, which has the old code with its line numbers, and so needs no quote that was found in it."""
     claims = [_claim(claim, shown=brief.task.source) for claim in brief.spec.claims]
-    return _joined([brief.spec.summary, *claims, _questions(brief)])
+    in_force = {change.name for change in brief.changes}
+    drafts = [
+        f"- Drafted change [{one.name}], not approved: {one.why}\n{_indented(one.diff)}"
+        for one in brief.spec.drafts
+        if one.name not in in_force
+    ]
+    return _joined([brief.spec.summary, *claims, _questions(brief), *drafts])
 
 
 def earlier_setbacks(brief: Brief) -> str:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from likewise.compare.evidence import Evidence, Strength, Waiver
+from likewise.compare.evidence import Evidence, Strength
 from likewise.spec.claims import Claim, ClaimStatus, ClaimStatuses, Ruling, Spec
 
 _CASES_SHOWN = 10
@@ -16,7 +16,6 @@ def standings(
     spec_approved: bool = False,
     files: Sequence[str] = (),
     evidence: Evidence | None = None,
-    waivers: Sequence[Waiver] = (),
 ) -> list[ClaimStatuses]:
     """The statuses of each claim, in a spec whose citations have been located. `files` is what the patch wrote."""
     found = []
@@ -32,7 +31,7 @@ def standings(
             "approved": approved,
             "covered": bool(cases),
             "migrated": bool(files),
-            "verified": bool(cases) and _pass_unwaived(cases, evidence, waivers),
+            "verified": bool(cases) and _is_shown(claim, strength or Strength(), evidence),
         }
         statuses = [status for status, holds in earned.items() if holds]
         found.append(
@@ -57,10 +56,16 @@ def _killing_cases(claim: Claim, strength: Strength) -> list[str]:
     return list(dict.fromkeys(case for mutant in inside for case in mutant.killed_by))
 
 
-def _pass_unwaived(cases: list[str], evidence: Evidence | None, waivers: Sequence[Waiver]) -> bool:
+def _is_shown(claim: Claim, strength: Strength, evidence: Evidence | None) -> bool:
+    """Whether cases that agree exercise all of the claim, and no case that differs does."""
     # Evidence lists only some mismatches, so nothing short of a pass shows that these very cases agree.
     if evidence is None or evidence.verdict != "pass":
         return False
-    if not evidence.counts.waived:
-        return True
-    return bool(waivers) and not any(case in waiver.cases for waiver in waivers for case in cases)
+    if evidence.unproven is None and evidence.counts.waived:
+        return False
+    if any(claim.cites(mutant.path, mutant.line) for mutant in evidence.unproven or ()):
+        return False
+    # Any case notices a reversed condition. Only one that takes the branch notices a fault inside it.
+    inside = [mutant for mutant in strength.mutants if claim.cites(mutant.path, mutant.line)]
+    exercised = {(mutant.path, mutant.line) for mutant in inside if mutant.killed_by}
+    return all((mutant.path, mutant.line) in exercised for mutant in inside)

@@ -3,6 +3,7 @@
 from typing import Literal
 
 from likewise.base.values import Value
+from likewise.compare.evidence import Change
 
 ClaimKind = Literal["interface", "logic", "view", "test"]
 ClaimStatus = Literal["inferred", "observed", "approved", "covered", "migrated", "verified"]
@@ -55,6 +56,7 @@ class Spec(Value):
     summary: str = ""
     claims: list[Claim] = []
     questions: list[Question] = []
+    drafts: list[Change] = []  # changes that the model proposes; none has any effect before a person approves it
 
 
 class Answer(Value):

@@ -1,13 +1,15 @@
 """A spec as the Markdown page that lands beside the new code."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
-from likewise.base.text import clean
-from likewise.compare.evidence import Waiver
+from likewise.base.text import clean, counted
+from likewise.compare.evidence import Evidence, Waiver
+from likewise.compare.wording import agreement, pinned_values
 from likewise.project.plan import TaskPlan
 from likewise.spec.claims import Answer, Citation, Claim, ClaimStatuses, Spec
 
+_MOST_PINS = 50
 _MARKUP = re.compile(r"[\\`*\[\]<|~$]|&(?=#?\w+;)|(?<!\w)_|_(?!\w)|^[#>+=-]|(?<=^\d)[.)](?= )")
 
 
@@ -18,7 +20,10 @@ def render_spec(
     claim_statuses: Sequence[ClaimStatuses],
     answers: Sequence[Answer],
     waivers: Sequence[Waiver],
+    evidence: Evidence | None = None,
+    unshown: Collection[str] = (),
 ) -> str:
+    """Coders read this page, and so may anyone, so it has no value from the cases in `unshown`."""
     by_claim = {earned.claim: earned for earned in claim_statuses}
     answered = {answer.question for answer in answers}
     still_open = [question for question in spec.questions if not answered & {question.id, question.text}]
@@ -27,12 +32,26 @@ def render_spec(
         _text(task.goal),
         f"Spec version {version}. Old code: {_names(task.source)}.",
         _text(spec.summary),
+        *_evidence(evidence),
         *_section("Claims", [block for claim in spec.claims for block in _claim(claim, by_claim.get(claim.id))]),
         *_section("Decisions", [_list([_answer(answer) for answer in answers])]),
         *_section("Open questions", [_list([_text(question.text) for question in still_open])]),
-        *_section("Accepted differences from the old code", [_list([_waiver(waiver) for waiver in waivers])]),
+        *_section("Accepted differences from the old code", [_list([_waiver(waiver, unshown) for waiver in waivers])]),
     ]
     return clean("\n\n".join(filter(None, blocks)) + "\n")
+
+
+def _evidence(evidence: Evidence | None) -> list[str]:
+    if evidence is None:
+        return []
+    changes = []
+    for change in evidence.changes:
+        fence = _backticks(change.diff, 3)
+        approved = f"Drafted by a model, and approved by {_text(change.by)}." if change.by else ""
+        changes += [f"### {_text(change.name)}", _text(change.why), approved, f"{fence}diff\n{change.diff}{fence}"]
+    if changes:
+        changes.insert(0, "The claims below quote the old code with these patches applied.")
+    return [agreement(evidence), *_section("Intended changes", changes)]
 
 
 def _claim(claim: Claim, earned: ClaimStatuses | None) -> list[str]:
@@ -71,10 +90,15 @@ def _answer(answer: Answer) -> str:
     return f"{_text(answer.question)}\n  Answer from {_text(answer.by)}: {_text(answer.answer)}"
 
 
-def _waiver(waiver: Waiver) -> str:
+def _waiver(waiver: Waiver, unshown: Collection[str]) -> str:
     paths = ", ".join(_code(path) if path else "the whole answer" for path in waiver.paths)
     by = f" Accepted by {_text(waiver.by)}." if waiver.by else ""
-    return f"Cases {_names(waiver.cases)}, at {paths}.{by} Reason: {_text(waiver.reason)}"
+    lines = [f"Cases {_names(waiver.cases)}, at {paths}.{by} Reason: {_text(waiver.reason)}"]
+    shown = [pin for pin in waiver.pins if pin.case not in unshown][:_MOST_PINS]
+    lines += [f"  - {_code(pinned_values(pin))}" for pin in shown]
+    if rest := len(waiver.pins) - len(shown):
+        lines.append(f"  - The values of {counted(rest, 'difference')} are not shown here.")
+    return "\n".join(lines)
 
 
 def _section(title: str, blocks: list[str]) -> list[str]:

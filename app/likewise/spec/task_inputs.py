@@ -20,17 +20,20 @@ def task_inputs(project: Project, tasks: Sequence[TaskPlan], blobs: Mapping[str,
         spec_file = config.spec.replace("{task}", task.name)
         schema = config.verify.inputs_file(task.name) or ""
         paths = [*task.source, task.cases, schema, spec_file, *files.matching(task.read), *files.matching(notes)]
+        paths += [change.patch for change in config.changes_for(task.name)]
         return [path for path in paths if path in blobs]
 
     owned = {task.name: own_files(task) for task in tasks}
     counted = {project.config_name, config.plan.table, *matching(project.hidden, blobs)}.union(*owned.values())
     harness = digest({path: blobs[path] for path in matching(project.protected, blobs) if path not in counted})
     judging = [config.verify.model_copy(update={"rules": []}), config.setup, config.checks, config.spec]
-    return {
-        task.name: {path: blobs[path] for path in owned[task.name]}
-        | {"the harness": harness, "the settings": digest(task, config.rules_for(task.name), judging)}
-        for task in tasks
-    }
+    inputs = {}
+    for task in tasks:
+        # With no change, this is the digest that 0.1.0 made.
+        settings = digest(task, config.rules_for(task.name), judging, *config.changes_for(task.name))
+        own = {path: blobs[path] for path in owned[task.name]}
+        inputs[task.name] = own | {"the harness": harness, "the settings": settings}
+    return inputs
 
 
 def changed_inputs(before: Mapping[str, str], now: Mapping[str, str]) -> list[str]:

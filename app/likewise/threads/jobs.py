@@ -7,7 +7,7 @@ from typing import Literal
 
 from likewise.infra.postgres.database import Tx
 
-JobName = Literal["drive", "trial", "reconcile"]
+JobName = Literal["drive", "trial", "reconcile", "settle"]
 
 MAIN_QUEUE = "main"
 URGENT_QUEUE = "urgent"  # has slots of its own in every worker, so a rollback never waits behind a model call

@@ -7,6 +7,7 @@ from likewise.base.globs import matching
 from likewise.base.text import clean, first_few, shorten
 from likewise.base.values import TIERS, Tier, Value, highest
 from likewise.compare.evidence import Evidence, Strength
+from likewise.compare.wording import alters
 from likewise.project.config import ReviewPolicy
 from likewise.project.plan import TaskPlan
 from likewise.spec.brief import Judgement
@@ -74,6 +75,8 @@ def from_evidence(evidence: Evidence) -> Iterator[Concern]:
         yield Concern("medium", "The code ran with no sandbox, so it could have read the cases or the old code.")
     if counts.tolerated:
         yield Concern("medium", f"A rule tolerated differences in {counts.tolerated} of {counts.total} cases.")
+    for change in evidence.changes:
+        yield Concern("medium", f"The intended change `{change.name}` {alters(change)}, so a person must approve.")
     if counts.waived:
         yield Concern("medium", f"A person waived differences in {counts.waived} of {counts.total} cases.")
     if counts.unstable:

@@ -10,8 +10,18 @@ from likewise.base.json_text import excerpt, surely_same
 from likewise.base.text import counted, shorten
 from likewise.base.values import JsonText
 from likewise.compare.answers import abridged, is_labelled_nothing, presentable, read_reply
-from likewise.compare.comparison import Kind, compare_answers, compare_replies
-from likewise.compare.evidence import Counterexample, Counts, Evidence, Example, Search, Strength, Waiver, as_change
+from likewise.compare.comparison import Kind, compare_answers, compare_replies, waived_by_case
+from likewise.compare.evidence import (
+    AnswerPair,
+    Counterexample,
+    Counts,
+    Evidence,
+    Example,
+    Search,
+    Strength,
+    Waiver,
+    as_change,
+)
 from likewise.compare.mismatches import Mismatches
 from likewise.compare.rules import scope_of, show_path
 from likewise.compare.verdict import decide
@@ -34,6 +44,7 @@ _MAX_EXAMPLE_TEXT = 8000
 _MOST_NEW_FILES = 50
 _MOST_CASES_FOR_MUTANTS = 500
 _MOST_CHANGES_SHOWN = 50
+_MAX_DIFFERING_CHARS = 4 * 2**20
 _MADE_UP = ("generated", "search")
 _NOT_CODE = (".md", ".rst", ".txt", ".lock", "-lock.json", ".css", ".svg")
 _NOT_DISPOSABLE = (
@@ -112,10 +123,7 @@ class _Verification:
         self._baseline = oracle.baseline
         self._scope = scope_of(oracle.rules)
         self._waivers = waivers
-        self._waived: dict[str, list[str]] = {}
-        for waiver in waivers:
-            for case_id in waiver.cases:
-                self._waived.setdefault(case_id, []).extend(waiver.paths)
+        self._waived = waived_by_case(waivers)
         self._revealed = revealed
         self._visible_only = visible_only
         self._inputs: Mapping[str, JsonText] = oracle.cases.inputs
@@ -192,7 +200,17 @@ class _Verification:
             found=searched.found,
             unusual=[] if self._visible_only else searched.unusual,
             unexercised=searched.unexercised,
+            differing=self._differing(),
         )
+
+    def _differing(self) -> dict[str, AnswerPair]:
+        pairs, room = {}, _MAX_DIFFERING_CHARS
+        for case_id in (case_id for case_id, kind in self._kinds.items() if kind == "mismatch"):
+            old, new = self._baseline.answers[case_id], self._answers[case_id]
+            if (size := len(case_id) + len(old) + len(new)) <= room:
+                pairs[case_id] = old, new
+                room -= size
+        return pairs
 
     def search(
         self,
@@ -323,4 +341,4 @@ def _search_failures(differing: Sequence[Counterexample]) -> list[str]:
     if not differing:
         return []
     count = sum(each.count for each in differing)
-    return [f"The cases agree, but the new code differs from the old on {counted(count, 'made-up input')}. {_DECLARE}"]
+    return [f"The cases pass, but the new code differs from the old on {counted(count, 'made-up input')}. {_DECLARE}"]

@@ -1,15 +1,18 @@
 """Verify a port as it stands in the user's working tree. Nothing there is written, unless cases are asked for."""
 
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
 from likewise.base.errors import BadInput
 from likewise.base.globs import escape
 from likewise.base.settings import Settings
 from likewise.base.text import clean, counted, first_few
-from likewise.compare.evidence import Evidence, Strength
+from likewise.compare.evidence import ChangeEffect, Evidence, Strength, Waiver
+from likewise.compare.input_rulings import silenced_kinds
+from likewise.infra.git.clones import locate
 from likewise.infra.git.command import git, names
-from likewise.infra.git.mirror import Mirror, locate
+from likewise.infra.git.mirror import Mirror
 from likewise.infra.git.tree import Tree
 from likewise.infra.sandbox import open_sandbox
 from likewise.project.config import CONFIG_NAME
@@ -17,10 +20,15 @@ from likewise.project.loading import read_project
 from likewise.project.plan import Project, Span, TaskPlan, nearest_name
 from likewise.spec.claim_statuses import standings
 from likewise.spec.claims import ClaimStatuses, Spec
+from likewise.verifier.changes.effects import change_effects, idle_changes
+from likewise.verifier.changes.old_code import OldCode, check_changes, read_old_code
+from likewise.verifier.earned import with_unproven
+from likewise.verifier.evidence_files import read_evidence
 from likewise.verifier.harness.cases import append_cases, check_case_sizes, check_cases
 from likewise.verifier.harness.disk import disk_faults
 from likewise.verifier.old_side import old_side
 from likewise.verifier.oracle import Oracle, Progress, silent
+from likewise.verifier.ruled_search import finds_as_cases
 from likewise.verifier.source.citations import uncited
 from likewise.verifier.source.sameness import same_code
 from likewise.verifier.spec_file import read_spec_file
@@ -43,6 +51,7 @@ class Findings:
     spec: Spec
     standings: list[ClaimStatuses]
     uncited: list[Span]
+    waivers: list[Waiver]
 
 
 class WorkingTree:
@@ -52,7 +61,7 @@ class WorkingTree:
         self._settings = settings
         top, place = locate(self._folder)
         with disk_faults():
-            mirror = Mirror(settings.cache, str(top))
+            mirror = Mirror.open(settings, str(top))
             committed = _committed(mirror, base, place)
             head = committed if base == "HEAD" else _committed(mirror, "HEAD", place)
             self._new = head.capture(self._folder.resolve(), self._ignored())
@@ -82,45 +91,74 @@ class WorkingTree:
             nearest = nearest_name(name or "", [task.name for task in self._tasks])
             raise BadInput(f"There is no task called {name!r}. Did you mean `{nearest}`?")
         check_case_sizes(self._old, chosen[:1])
+        check_changes(self._project, self._tasks, self._old)
         # The first task's cases are kept as read, since one task may have very many.
-        self._first = self._oracle(chosen[0])
+        self._first = self.oracle(chosen[0])
         _ = self._first.cases
         check_cases(self._old, chosen[1:])
         for task in chosen:
             self._spec(task)
         return chosen
 
-    def _oracle(self, task: TaskPlan) -> Oracle:
+    def oracle(self, task: TaskPlan) -> Oracle:
         if self._first and self._first.task == task:
             return self._first
-        return Oracle(self._project, task, self._old, self._sandbox, self._settings)
+        added = read_evidence(self._project, task, self._old).cases
+        return Oracle(self._project, task, self._old_code(task).tree, self._sandbox, self._settings, added)
+
+    def _old_code(self, task: TaskPlan) -> OldCode:
+        return read_old_code(self._project, task, self._old)
 
     def _spec(self, task: TaskPlan) -> Spec:
         if self._project.config.spec in ("model", "none"):
             return Spec()
-        return read_spec_file(self._project, task, self._old)
+        return read_spec_file(self._project, task, self._old_code(task).tree)
 
     def verify(self, task: TaskPlan, progress: Progress = silent) -> Findings:
         spec = self._spec(task)
-        oracle = self._oracle(task)
+        oracle = self.oracle(task)
+        changes = self._changes(oracle)
+        waivers = read_evidence(self._project, task, self._old).waivers
         strength = None
         if self._project.config.verify.mutants and not oracle.baseline.faults:
             strength = measure(oracle, spec, progress=progress)
         same = self._runs_the_old_code(oracle)
-        # A person may change any file, so there is no patch to hold against `write`.
-        evidence = verify(oracle, self._new, changed=(), strength=strength, search=not same, progress=progress)
+        evidence = self._judged(oracle, strength, progress, search=not same)
         if evidence.verdict == "fault" and oracle.baseline.sound:
-            evidence = self._despite_fault(oracle, evidence)
+            evidence = self._despite_fault(oracle, evidence, waivers)
         if same and evidence.verdict in ("pass", "inconclusive"):
             reasons = [_SAME_CODE.format(base=self._base), *evidence.reasons]
             evidence = evidence.model_copy(update={"verdict": "inconclusive", "reasons": reasons})
-        evidence = evidence.model_copy(update={"warnings": [*evidence.warnings, *self._side_warnings(evidence)]})
+        warnings = [*evidence.warnings, *self._side_warnings(evidence)]
+        evidence = evidence.model_copy(update={"warnings": warnings, "changes": changes})
         if not spec.claims:
-            return Findings(task, evidence, strength, spec, [], [])
+            return Findings(task, evidence, strength, spec, [], [], waivers)
+        evidence = with_unproven(oracle, strength or Strength(), waivers, evidence)
         files = [path for path in self._new.match(task.write) if self._project.may_write(task, path)]
         earned = standings(spec, strength, files=files, evidence=evidence)
-        gaps = uncited(spec, task, self._old, self._project.config.encoding)
-        return Findings(task, evidence, strength, spec, earned, gaps)
+        gaps = uncited(spec, task, oracle.base, self._project.config.encoding)
+        return Findings(task, evidence, strength, spec, earned, gaps, waivers)
+
+    def _changes(self, oracle: Oracle) -> list[ChangeEffect]:
+        """Raises BadInput for a change that alters no case."""
+        old = self._old_code(oracle.task)
+        if not old.applied or oracle.baseline.faults:
+            return []
+        idle = idle_changes(oracle, old, lambda: self._tasks, lambda task: (self.oracle(task), self._old_code(task)))
+        if idle:
+            raise BadInput(" ".join(idle))
+        return change_effects(oracle, old)
+
+    def _judged(self, oracle: Oracle, strength: Strength | None, progress: Progress, *, search: bool) -> Evidence:
+        """Under the waivers and rulings that have landed."""
+        landed = read_evidence(self._project, oracle.task, self._old)
+        # A person may change any file, so there is no patch to hold against `write`.
+        judge = partial(verify, candidate=self._new, changed=(), strength=strength, waivers=landed.waivers)
+        evidence = judge(oracle, search=search, ruled_out=silenced_kinds(landed.rulings), progress=progress)
+        if not (evidence.found and landed.rulings):
+            return evidence
+        given_here = {ruling.task for ruling in landed.rulings if ruling.task}
+        return finds_as_cases(oracle, evidence, landed.rulings, given_here, partial(judge, search=False))[1]
 
     def write_cases(self, findings: Findings) -> int:
         """Append the cases that kill mutants, and those that search found, to the cases file. Say how many were new."""
@@ -131,10 +169,11 @@ class WorkingTree:
             return 0
         return append_cases(self._folder / findings.task.cases, cases)
 
-    def _despite_fault(self, oracle: Oracle, fault: Evidence) -> Evidence:
+    def _despite_fault(self, oracle: Oracle, fault: Evidence, waivers: list[Waiver]) -> Evidence:
         """The cases that the old code did answer can fail the port, though they cannot pass it."""
-        task = oracle.task.model_copy(update={"case_ids": oracle.baseline.sound})
-        rest = verify(replace(oracle, task=task), self._new, changed=(), search=False)
+        filed = [case_id for case_id in oracle.baseline.sound if case_id in oracle.filed_cases.inputs]
+        sound = replace(oracle, task=oracle.task.model_copy(update={"case_ids": filed}), extra_cases=())
+        rest = verify(sound, self._new, changed=(), waivers=waivers, search=False)
         if not rest.counts.mismatch:
             return fault
         left_out = f"Not compared: {counted(len(oracle.cases.inputs) - rest.counts.total, 'case')}."

@@ -3,6 +3,7 @@
 from likewise.infra.postgres.database import Database
 from likewise.reviews.trial_jobs import queue_trials
 from likewise.rollouts.line.withdrawals import follow_orders
+from likewise.rollouts.observed_differences.settling import queue_settling
 from likewise.rollouts.reconciler import queue_reconciles
 from likewise.threads import events, jobs, leases, threads
 
@@ -25,3 +26,4 @@ def poll(db: Database, lease_s: float) -> None:
     queue_reconciles(db)
     follow_orders(db)
     queue_trials(db)
+    queue_settling(db)

@@ -5,6 +5,7 @@ from typing import Literal
 
 from likewise.base.text import clean, shorten
 from likewise.compare.feedback import describe_failure
+from likewise.compare.wording import agreement
 from likewise.infra.app_context import NodeTraits
 from likewise.infra.git.tree import PatchConflict, Tree
 from likewise.rollouts.line import lineage
@@ -17,11 +18,13 @@ from likewise_graphs.node import Result, node
 from likewise_graphs.node_context import NodeContext
 from likewise_graphs.state import State
 from likewise_graphs.steps.approval import approval_stands
+from likewise_graphs.steps.drift import drift_holds
 from likewise_graphs.steps.examining import examine
+from likewise_graphs.steps.landed_evidence import private_cases, with_task_evidence
 from likewise_graphs.steps.pushing import approvers, attempt_trailer, landing_turn, record_landing
 from likewise_graphs.steps.sending_back import Back, go_back, trouble
 
-LandOutcome = Literal["roll_out", "landed", "verify_again", Back]
+LandOutcome = Literal["roll_out", "landed", "verify_again", "needs_people", Back]
 
 
 @node(
@@ -45,6 +48,8 @@ def _land(ctx: NodeContext, state: State, attempt: Attempt) -> Result[LandOutcom
     head = ctx.branch.head()
     if not approval_stands(ctx, state):
         return Result("verify_again")
+    if drift_holds(ctx, attempt):
+        return Result("needs_people")
     ctx.tree(attempt.parent)  # a merge in three ways reads the files that the patch was made from
     try:
         merged = ctx.tree(head).apply(attempt.patch)
@@ -55,7 +60,8 @@ def _land(ctx: NodeContext, state: State, attempt: Attempt) -> Result[LandOutcom
     refusal = _regression(ctx, state, attempt, merged, moved=head != attempt.parent)
     if refusal:
         return refusal
-    tree = _with_spec(ctx, attempt, merged)
+    private = private_cases(ctx, attempt, merged)
+    tree = with_task_evidence(ctx, _with_spec(ctx, attempt, merged, private), private)
     commit = ctx.mirror.commit(head, ctx.run.folder, tree, _message(ctx, attempt), attempt.created_at)
     with ctx.db.transaction() as tx:
         attempts.set_pushing(tx, ctx.task.id, attempt.number)
@@ -81,7 +87,7 @@ def _regression(ctx: NodeContext, state: State, attempt: Attempt, merged: Tree, 
     return None
 
 
-def _with_spec(ctx: NodeContext, attempt: Attempt, merged: Tree) -> Tree:
+def _with_spec(ctx: NodeContext, attempt: Attempt, merged: Tree, private: set[str]) -> Tree:
     with ctx.db.read() as tx:
         spec = specs.get(tx, ctx.task.id, attempt.spec_version).spec
         answers, waivers = findings.answers(tx, ctx.run.id), findings.waivers(tx, ctx.task.id)
@@ -89,7 +95,9 @@ def _with_spec(ctx: NodeContext, attempt: Attempt, merged: Tree) -> Tree:
     if not (spec.claims and files):
         return merged
     folder = posixpath.commonpath([posixpath.dirname(path) for path in files]) or posixpath.dirname(files[0])
-    text = render_spec(ctx.task.plan, spec, attempt.spec_version, attempt.standings, answers, waivers)
+    unshown = private | ctx.oracle().held_out if waivers else private
+    earned, evidence = attempt.standings, attempt.evidence
+    text = render_spec(ctx.task.plan, spec, attempt.spec_version, earned, answers, waivers, evidence, unshown)
     return merged.with_files({posixpath.join(folder, ctx.task.name + SPEC_SUFFIX): clean(text).encode()})
 
 
@@ -98,7 +106,7 @@ def _message(ctx: NodeContext, attempt: Attempt) -> str:
     lines = [
         f"Migrate {ctx.task.name}",
         "",
-        f"Verified against the old code on {attempt.evidence.counts.total} cases. Risk: {attempt.risk.tier}.",
+        f"{agreement(attempt.evidence)} Risk: {attempt.risk.tier}.",
         "",
         f"Likewise-Task: {ctx.task.name}",
         f"Likewise-Spec-Version: {attempt.spec_version}",

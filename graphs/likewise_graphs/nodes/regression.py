@@ -51,7 +51,7 @@ def _conclusion(ctx: NodeContext, head: str) -> Literal["reopened", "clean", "re
             return "reopened"
         counts = tasks.counts(tx, ctx.run.id)
         if done := counts.get("done"):
-            message = f"The final regression passes: {done} of {done} finished tasks agree on {head[:10]}."
+            message = f"The final regression passes: {done} of {done} finished tasks pass on {head[:10]}."
             events.record(tx, ctx.run.id, "regression", message, {"commit": head})
     rollout = ctx.config.rollout
     if rollout and rollout.scope == "run" and set(counts) == {"done"}:

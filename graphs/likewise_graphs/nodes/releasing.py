@@ -11,6 +11,7 @@ from likewise.reviews import reviews
 from likewise.reviews.review import Subject
 from likewise.rollouts.line.approvals import approvals_needed, release_digest, review_covers, run_digest
 from likewise.rollouts.line.lineage import count_rollbacks, inputs_to_inherit
+from likewise.rollouts.observed_differences import unsettled
 from likewise.runs import attempts, runs, schedule, specs, tasks
 from likewise.runs.attempts import Attempt
 from likewise.spec.brief import Setback
@@ -21,6 +22,7 @@ from likewise_graphs.node import Result, node
 from likewise_graphs.node_context import NodeContext
 from likewise_graphs.state import State
 from likewise_graphs.steps.asking import ReviewRequest, ask, drop_unrunnable
+from likewise_graphs.steps.landed_evidence import count_live_inputs
 from likewise_graphs.steps.lessons import inherit_failing_inputs
 from likewise_graphs.steps.pushed_changes import PushedChanges, describe_pushed
 from likewise_graphs.steps.reuse import earlier_attempt
@@ -93,7 +95,8 @@ def review(ctx: NodeContext, state: State) -> Result[Literal["approved", "amend"
         asked = reviews.at_turn(tx, ctx.task.id, state["turn"])
     if not asked and inherit_failing_inputs(ctx, state["turn"]):
         return Result("verify_again")
-    resolution = ask(ctx, state, lambda tx: _request(tx, ctx, attempts.get(tx, ctx.task.id, state["attempt"])))
+    live = count_live_inputs(ctx)
+    resolution = ask(ctx, state, lambda tx: _request(tx, ctx, attempts.get(tx, ctx.task.id, state["attempt"]), live))
     if resolution.status == "approved":
         with ctx.db.transaction() as tx:
             attempts.set_approval(tx, ctx.task.id, state["attempt"], resolution.review.id)
@@ -108,17 +111,23 @@ def review(ctx: NodeContext, state: State) -> Result[Literal["approved", "amend"
     return go_back(ctx, state, Setback(kind="rejection", text=f"The {target} was rejected. {resolution.words}"), target)
 
 
-def _request(tx: Tx, ctx: NodeContext, attempt: Attempt) -> ReviewRequest:
-    assert attempt.risk
+def _request(tx: Tx, ctx: NodeContext, attempt: Attempt, live_inputs: int) -> ReviewRequest:
+    assert attempt.risk and attempt.evidence
+    effect = _effect(ctx)
+    if attempt.evidence.changes and ctx.config.rollout and (obstacle := unsettled.obstacle(ctx.config)):
+        effect += f" A live difference rolls it back even if an intended change explains it, because {obstacle}."
     subject = Subject(
         title=f"Release {ctx.task.name}",
-        effect=_effect(ctx),
+        effect=effect,
         reasons=attempt.risk.reasons,
         spec_version=attempt.spec_version,
         attempt=attempt.number,
+        intended=attempt.evidence.changes,
+        live_inputs=live_inputs,
     )
     named = release_digest(tx, ctx.run, ctx.task, attempt)
-    return ReviewRequest("release", attempt.risk.tier, named, subject, approvals_needed(tx, ctx.run, ctx.task, attempt))
+    needs = max(1, approvals_needed(tx, ctx.run, ctx.task, attempt))  # drift brings here what otherwise needs nobody
+    return ReviewRequest("release", attempt.risk.tier, named, subject, needs)
 
 
 def _effect(ctx: NodeContext) -> str:

@@ -1,12 +1,15 @@
 """Derive claims from the old code, measure how well the cases pin them down, and ask people what only they know."""
 
+from functools import partial
 from typing import Literal
 
-from likewise.base.errors import ModelStuck
+from likewise.base.errors import BadInput, ModelStuck
+from likewise.base.values import highest
 from likewise.coder.specifier import build_spec
 from likewise.infra.app_context import NodeTraits
 from likewise.infra.postgres.database import Tx
 from likewise.llm.chat import Step
+from likewise.reviews import decisions, reviews
 from likewise.reviews.review import Subject
 from likewise.reviews.spec_approval import spec_digest, spec_is_approved
 from likewise.runs import findings, specs
@@ -14,11 +17,13 @@ from likewise.spec.amending import open_questions, respecting, with_bugs_kept
 from likewise.spec.brief import Brief, Setback
 from likewise.spec.claims import Question, Spec
 from likewise.verifier.assessing import assess_spec
+from likewise.verifier.risk import Risk
 from likewise.verifier.spec_file import read_spec_file
 from likewise_graphs.node import Result, node
 from likewise_graphs.node_context import NodeContext
 from likewise_graphs.state import State, Update
 from likewise_graphs.steps.asking import ReviewRequest, ask, drop_unrunnable
+from likewise_graphs.steps.changing import pending, put_in_force, try_drafts
 from likewise_graphs.steps.sending_back import back_to_spec, note_guidance, trouble
 from likewise_graphs.steps.storing import store_spec
 
@@ -70,14 +75,16 @@ def _draft(ctx: NodeContext, brief: Brief, round: int) -> Spec:
     if ctx.config.spec == "none":
         return Spec()
     if ctx.config.spec == "model":
-        return build_spec(ctx.agent_context(), brief, round)
-    spec = respecting(read_spec_file(ctx.run.project, ctx.task.plan, ctx.base), brief.rulings)
+        # A draft runs before anyone has read it, as a mutant does.
+        trying = partial(try_drafts, ctx) if ctx.config.verify.may_experiment else None
+        return build_spec(ctx.agent_context(), brief, round, trying)
+    spec = respecting(read_spec_file(ctx.run.project, ctx.task.plan, ctx.old_code().tree), brief.rulings)
     return spec.model_copy(update={"questions": open_questions(spec.questions, brief.answers)[0]})
 
 
 def _needs_people(ctx: NodeContext, spec: Spec) -> bool:
     with ctx.db.read() as tx:
-        if _unanswered(tx, ctx, spec):
+        if spec.drafts or _unanswered(tx, ctx, spec):
             return True
         if not spec.claims or spec_is_approved(tx, ctx.run, ctx.task, spec):
             return False
@@ -97,10 +104,19 @@ def review(ctx: NodeContext, state: State) -> Result[Literal["approved", "amend"
     with ctx.db.read() as tx:
         spec = specs.get(tx, ctx.task.id, state["spec_version"]).spec
         questions = _unanswered(tx, ctx, spec)
+        asked = reviews.at_turn(tx, ctx.task.id, state["turn"])
     risk = assess_spec(ctx.oracle(), spec)
     if questions:
         title = f"Questions about {ctx.task.name}"
         effect = "The answers go into the spec, and hold for every task of this run."
+    elif spec.drafts:
+        title = f"Change the behaviour of {ctx.task.name}"
+        effect = (
+            "The model's patch is applied to the old code, and the new code must then match that. The spec is "
+            "revised for it. Nothing lands yet, and your own copy of the old code is never changed."
+        )
+        reasons = [f"The model drafted the change `{draft.name}`." for draft in spec.drafts] + risk.reasons
+        risk = Risk(tier=highest(risk.tier, "medium"), reasons=reasons)
     else:
         title = f"Check the spec of {ctx.task.name}"
         effect = "Code is written from this spec. Nothing lands yet."
@@ -111,15 +127,29 @@ def review(ctx: NodeContext, state: State) -> Result[Literal["approved", "amend"
         spec_version=state["spec_version"],
         questions=questions,
     )
+    if spec.drafts and not asked:
+        try:
+            subject = subject.model_copy(update={"intended": try_drafts(ctx, pending(ctx, spec.drafts))})
+        except BadInput as refusal:  # it held when it was drafted, but cases or other drafts have changed since
+            return _revise(ctx, state, Setback(kind="unusable", text=f"{refusal} Mend the draft, or `drop` it."))
     request = ReviewRequest("spec", risk.tier, spec_digest(ctx.run, ctx.task, spec), subject)
     resolution = ask(ctx, state, lambda tx: request)
+    if resolution.status == "approved" and spec.drafts:
+        with ctx.db.read() as tx:
+            by = ", ".join(decisions.approvers(tx, resolution.review.id))
+        put_in_force(ctx, [draft.model_copy(update={"by": by}) for draft in spec.drafts])
+        return Result("amend")
     if resolution.status == "approved":
         return Result("approved")
     if resolution.status == "answered":
         drop_unrunnable(ctx, resolution.reply)
         note_guidance(ctx, state, resolution.reply.guidance and resolution.words)
         return Result("amend")
-    back = back_to_spec(ctx, state, Setback(kind="rejection", text=f"The spec was rejected. {resolution.words}"))
+    return _revise(ctx, state, Setback(kind="rejection", text=f"The spec was rejected. {resolution.words}"))
+
+
+def _revise(ctx: NodeContext, state: State, setback: Setback) -> Result[Literal["amend", "escalate"]]:
+    back = back_to_spec(ctx, state, setback)
     if back.outcome == "replan":
         return Result("amend", back.update)
     return Result("escalate", back.update)

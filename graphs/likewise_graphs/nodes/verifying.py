@@ -11,24 +11,29 @@ from likewise.coder.proposer import propose_for_port
 from likewise.compare.answers import read_reply
 from likewise.compare.evidence import Counterexample, Evidence, Mutant
 from likewise.compare.feedback import case_to_reveal, describe_failure, failure_signature
+from likewise.compare.input_rulings import in_force
+from likewise.compare.wording import agreement
 from likewise.infra.app_context import NodeTraits
 from likewise.infra.git.tree import Tree
 from likewise.infra.postgres.database import Tx
 from likewise.reviews.spec_approval import spec_is_approved
 from likewise.runs import added_cases, attachments, attempts, findings, specs
 from likewise.runs.attempts import Attempt
-from likewise.runs.input_rulings import in_force
 from likewise.runs.search_words import search_summary
 from likewise.spec.brief import Judgement, Setback
 from likewise.spec.claim_statuses import standings
 from likewise.spec.claims import Spec
 from likewise.threads import events
+from likewise.verifier.changes.effects import change_effects
+from likewise.verifier.earned import with_unproven
 from likewise.verifier.harness.collector import read_attachment
 from likewise.verifier.strength.measuring import measure
 from likewise_graphs.node import Result, node
 from likewise_graphs.node_context import NodeContext
 from likewise_graphs.state import State
+from likewise_graphs.steps.changing import inherit_changes, refused_changes
 from likewise_graphs.steps.examining import examine, raise_if_fault
+from likewise_graphs.steps.landed_evidence import take_up_landed_evidence
 from likewise_graphs.steps.progress import progress_events
 from likewise_graphs.steps.reuse import reuse_earlier
 from likewise_graphs.steps.sending_back import Back, back_to_spec, go_back, trouble
@@ -37,7 +42,10 @@ from likewise_graphs.steps.sending_back import Back, back_to_spec, go_back, trou
 @node(NodeTraits(pausable=True, starts_task=True, place=(0, 1), drawn=("usable",)))
 def take_baseline(ctx: NodeContext, state: State) -> Result[Literal["usable", "reused", "escalate"]]:
     """The old code answers the cases before any model is paid."""
-    if state["turn"] == 0 and reuse_earlier(ctx):
+    inherit_changes(ctx)
+    reused = state["turn"] == 0 and reuse_earlier(ctx)
+    take_up_landed_evidence(ctx)
+    if reused:
         return Result("reused", {"spec_version": 1, "attempt": 1})
     evidence = raise_if_fault(ctx.oracle().examine())
     if evidence.verdict == "inconclusive" and not evidence.counts.unstable:
@@ -48,6 +56,8 @@ def take_baseline(ctx: NodeContext, state: State) -> Result[Literal["usable", "r
         return trouble("inconclusive", " ".join(evidence.reasons))
     ctx.record("baseline", f"The old code answered {evidence.counts.total} cases, the same way twice.", verdict="pass")
     _add_what_can_occur(ctx)
+    if refusals := refused_changes(ctx):
+        return trouble("inconclusive", " ".join(refusals))
     return Result("usable")
 
 
@@ -82,6 +92,7 @@ def verify_attempt(ctx: NodeContext, state: State) -> Result[Literal["pass", Bac
         candidate = ctx.tree(attempt.parent).apply(attempt.patch)
         propose = partial(_proposed, ctx, attempt, candidate)
         evidence = examine(ctx, ctx.task, candidate, attempt.files, search=True, propose=propose)
+        evidence = _with_what_it_rests_on(ctx, attempt, evidence)
     revealed = _store(ctx, attempt, evidence)
     if evidence.verdict == "inconclusive":
         return trouble("inconclusive", " ".join(evidence.reasons))
@@ -96,6 +107,18 @@ def verify_attempt(ctx: NodeContext, state: State) -> Result[Literal["pass", Bac
     if judgement.finding == "spec_wrong":
         return back_to_spec(ctx, state, setback)
     return go_back(ctx, state, setback, "code")
+
+
+def _with_what_it_rests_on(ctx: NodeContext, attempt: Attempt, evidence: Evidence) -> Evidence:
+    with ctx.db.read() as tx:
+        entry, waivers = specs.get(tx, ctx.task.id, attempt.spec_version), findings.waivers(tx, ctx.task.id)
+    oracle = ctx.oracle()
+    evidence = evidence.model_copy(update={"changes": change_effects(oracle, ctx.old_code())})
+    if evidence.verdict == "pass" and (refusals := refused_changes(ctx)):  # a hand-in may have skipped the baseline
+        return evidence.model_copy(update={"verdict": "inconclusive", "reasons": refusals})
+    if not entry.spec.claims:
+        return evidence
+    return with_unproven(oracle, entry.strength, waivers, evidence)
 
 
 def _proposed(ctx: NodeContext, attempt: Attempt, candidate: Tree, unexercised: list[Mutant]) -> list[JsonText]:
@@ -127,7 +150,6 @@ def _store(ctx: NodeContext, attempt: Attempt, evidence: Evidence) -> set[str]:
             rulings=findings.rulings(tx, task_id),
             spec_approved=spec_is_approved(tx, ctx.run, ctx.task, entry.spec),
             files=attempt.files,
-            waivers=findings.waivers(tx, task_id),
             evidence=evidence,
         )
         attempts.set_evidence(tx, task_id, attempt.number, evidence, earned)
@@ -154,7 +176,7 @@ def _keep_as_case(tx: Tx, task_id: str, counterexample: Counterexample) -> None:
 def _summary(evidence: Evidence) -> str:
     if evidence.verdict != "pass":
         return " ".join(evidence.reasons)
-    summary = f"All {evidence.counts.total} cases agree. {search_summary(evidence)}"
+    summary = f"{agreement(evidence)} {search_summary(evidence)}"
     lines = {(mutant.path, mutant.line) for mutant in evidence.unexercised}
     if lines:
         summary += f" No input exercises logic on {counted(len(lines), 'line')} of the new code."

@@ -1,19 +1,20 @@
 """Run a task's checks and cases on a tree, and search for inputs on which it differs from the old code."""
 
 from collections.abc import Collection
-from dataclasses import replace
 from functools import partial
 
 from likewise.base.errors import Fault
-from likewise.base.text import counted, first_few, shorten
+from likewise.base.text import first_few, shorten
 from likewise.compare.evidence import Evidence
 from likewise.compare.feedback import describe_failure
+from likewise.compare.input_rulings import silenced_kinds
+from likewise.compare.wording import agreement
 from likewise.infra.git.tree import Tree
 from likewise.runs import attempts, findings, specs
-from likewise.runs.input_rulings import silenced_kinds, split_found
 from likewise.runs.search_words import search_summary
 from likewise.runs.tasks import Task
 from likewise.verifier.oracle import Oracle
+from likewise.verifier.ruled_search import finds_as_cases
 from likewise.verifier.strength.measuring import Propose
 from likewise.verifier.verify import verify
 from likewise_graphs.node_context import NodeContext
@@ -53,14 +54,10 @@ def examine(
     if not searched.found:
         return _with_way_out(searched, oracle)
     # Run as cases, the finds fail this attempt exactly as they will after a crash, or in a later attempt.
-    failing, doubted = split_found(searched.found, rulings, [task.id, task.reused_from])
-    oracle = replace(oracle, extra_cases=[*oracle.extra_cases, *(each.case() for each in failing)])
-    as_cases = raise_if_fault(judge(oracle, search=False))
-    # A find may differ only after other inputs, or come from a held-out case. It is no less real.
-    if as_cases.verdict != "fail" and (failing or searched.held_out_failures):
-        as_cases = searched
-    of_search = {"search": searched.search, "found": failing, "unusual": [*searched.unusual, *doubted]}
-    return _with_way_out(as_cases.model_copy(update=of_search), oracle)
+    oracle, evidence = finds_as_cases(
+        oracle, searched, rulings, [task.id, task.reused_from], lambda more: raise_if_fault(judge(more, search=False))
+    )
+    return _with_way_out(evidence, oracle)
 
 
 def _with_way_out(evidence: Evidence, oracle: Oracle) -> Evidence:
@@ -78,7 +75,7 @@ def check_for_coder(ctx: NodeContext, head: Tree, tree: Tree) -> str:
     """Unusual differences are left out: a coder that saw one would imitate it."""
     evidence = examine(ctx, ctx.task, tree, list(head.changes(tree)), visible_only=True, search=True)
     if evidence.verdict == "pass":
-        outcome = f"All {counted(evidence.counts.total, 'visible case')} agree with the old code."
+        outcome = agreement(evidence, "visible case")
     else:
         with ctx.db.read() as tx:
             outcome = describe_failure(evidence, attempts.revealed(tx, ctx.task.id))

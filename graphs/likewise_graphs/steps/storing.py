@@ -37,17 +37,18 @@ def store_attempt(ctx: NodeContext, attempt: NewAttempt, tree: Tree) -> None:
 
 def store_spec(ctx: NodeContext, version: int, draft: Spec, round: int | None = None) -> SpecVersion:
     """Check the citations and measure the cases. With a `round`, the model may propose inputs for survivors."""
-    spec = ground(draft, ctx.base, ctx.config.encoding)
+    oracle = ctx.oracle()
+    spec = ctx.old_code().with_committed_blobs(ground(draft, oracle.base, ctx.config.encoding))
 
     def propose(survivors: list[Mutant]) -> list[JsonText]:
         if round is None or ctx.config.spec != "model":
             return []
         return propose_inputs(ctx.agent_context(), ctx.brief().model_copy(update={"spec": spec}), survivors, round)
 
-    strength = measure(ctx.oracle(), spec, propose, progress_events(ctx))
+    strength = measure(oracle, spec, propose, progress_events(ctx))
     gaps = []
     if spec.claims:
-        gaps = uncited(spec, ctx.task.plan, ctx.base, ctx.config.encoding)
+        gaps = uncited(spec, oracle.task, oracle.base, ctx.config.encoding)
     entry = SpecVersion(version=version, spec=spec, strength=strength, uncited=gaps)
     facts = {"version": version, "claims": len(spec.claims), "questions": len(spec.questions)}
     with ctx.db.transaction() as tx:
@@ -68,6 +69,8 @@ def _summary(entry: SpecVersion) -> str:
     contents = counted(len(spec.claims), "claim")
     if spec.questions:
         contents += f" and {counted(len(spec.questions), 'open question')}"
+    if spec.drafts:
+        contents += f", with {counted(len(spec.drafts), 'drafted change')}"
     summary = f"Spec {entry.version}: {contents}."
     if spec == Spec():
         summary = "No spec."

@@ -69,6 +69,9 @@ def approve(
     ids: Annotated[list[str], typer.Argument(metavar="REVIEW...", help="Several, if none is high risk.")],
     reason: Annotated[str, typer.Option(help="Why. High risk needs one.")] = "",
     confirm: Annotated[list[int] | None, _repeated("--confirm", "N", "You have done manual step N.")] = None,
+    land_live_inputs: Annotated[
+        bool, typer.Option("--land-live-inputs", help="Cases from live traffic may be committed with the code.")
+    ] = False,
     digest: Digest = None,
     as_json: AsJson = False,
 ) -> None:
@@ -77,6 +80,8 @@ def approve(
 
     if digest and len(ids) > 1:
         raise BadInput("--digest goes with one review. Leave it out for a batch: a review's digest never changes.")
+    if land_live_inputs and len(ids) > 1:
+        raise BadInput("--land-live-inputs goes with one review. Approve that one alone.")
     with open_client() as client:
         pages = [_read(client, name, digest) for name in ids]
         approvals = [{"digest": page.digest, "confirmed": _manual_steps(page, confirm or [])} for page in pages]
@@ -84,8 +89,11 @@ def approve(
             batch = [{"id": page.id, **approval} for page, approval in zip(pages, approvals, strict=True)]
             _approve_batch(client, {"reviews": batch, "reason": reason}, as_json)
             return
+        body: dict[str, object] = {**approvals[0], "reason": reason}
+        if land_live_inputs:  # an older server refuses fields that it does not know
+            body["land_live_inputs"] = True
         try:
-            _decide(client, ids[0], "approve", {**approvals[0], "reason": reason}, as_json)
+            _decide(client, ids[0], "approve", body, as_json)
         except ApiRefused as refusal:
             say("This cannot be approved yet.", err=True)
             output.table(("", ""), [("•", requirement.message) for requirement in refusal.missing], err=True, indent=2)
@@ -117,6 +125,9 @@ def answer(
     drop: Annotated[list[str] | None, _repeated("--drop", "CLAIM", "This claim is false.")] = None,
     waive: Annotated[list[str] | None, _repeated("--waive", "CASE", "Accept a difference in this case.")] = None,
     paths: Annotated[list[str] | None, _repeated("--path", "PATH", "Where it may differ; '' is all of it.")] = None,
+    groups: Annotated[
+        list[str] | None, _repeated("--waive-group", "PATH", "Accept every difference in the group at this path.")
+    ] = None,
     reason: Annotated[str, typer.Option(help="Why. A waiver needs one.")] = "",
     guidance: Annotated[str, typer.Option(help="What the next attempt should know.")] = "",
     cases: Annotated[list[str] | None, _repeated("--case", "JSON", "One more input.")] = None,
@@ -138,7 +149,9 @@ def answer(
     for claim, text in _pairs("--correct CLAIM=TEXT", correct):
         rulings.append({"claim": claim, "action": "correct", "text": text})
     rulings += [{"claim": claim, "action": "drop"} for claim in drop or ()]
-    waivers = []
+    waivers: list[dict[str, object]] = []
+    if groups:
+        waivers.append({"group": True, "paths": groups, "reason": reason})
     if waive:
         waivers.append({"cases": waive, "paths": paths, "reason": reason})
     body: dict[str, object] = {

@@ -29,6 +29,7 @@ class ApprovalBody(Body):
     digest: Name
     reason: Text = ""
     confirmed: list[Text] = Field([], max_length=MAX_LIMIT, description="The text of each manual step, once done.")
+    land_live_inputs: bool = Field(False, strict=True, description="Cases from live traffic may land with the code.")
 
 
 class RejectionBody(Body):
@@ -61,9 +62,10 @@ class RulingBody(Body):
 
 
 class WaiverBody(Body):
-    cases: list[Name] = Field(max_length=100_000, fail_fast=True)
+    cases: list[Name] = Field([], max_length=100_000, fail_fast=True)
     paths: list[Text] = Field(max_length=100, fail_fast=True, description='As in rules. "" is the whole answer.')
     reason: Text
+    group: bool = Field(False, strict=True, description="In place of `cases`: all that differ at `paths`.")
 
 
 class BudgetBody(Body):
@@ -120,7 +122,8 @@ def get_review(id: str, ctx: TheContext, caller: Reader) -> Response:
 @router.post("/v1/reviews/{id}/approve")
 def approve(id: str, body: ApprovalBody, ctx: TheContext, caller: Approver) -> ReviewSummary:
     """The review stays open until enough distinct people have approved."""
-    return deciding.approve(ctx, id, caller.name, body.digest, body.reason, body.confirmed)
+    consent = body.land_live_inputs
+    return deciding.approve(ctx, id, caller.name, body.digest, body.reason, body.confirmed, land_live_inputs=consent)
 
 
 @router.post("/v1/reviews/approve")

@@ -14,6 +14,7 @@ from likewise.reviews.review import NewBudget, ReviewAnswer
 from likewise.reviews.review_page import review_page
 from likewise.reviews.starting_trials import start_trial
 from likewise.rollouts.controlling import list_rollouts
+from likewise.runs.drift.acknowledging import acknowledge
 from likewise.web.console.visits import TheVisit, Visit, page_router, redirect
 
 router = page_router()
@@ -57,6 +58,10 @@ def _act(visit: Visit, review_id: str) -> bool:
     if action == "trial":
         start_trial(ctx, review_id, person, visit.typed("input"))
         return False
+    if action == "acknowledge":
+        review = review_page(ctx, review_id, visit.caller)
+        acknowledge(ctx, review.run, review.task, person, visit.typed("drift"), reason)
+        return False
     if action in ("reject_code", "reject_spec"):
         deciding.reject(ctx, review_id, person, digest, reason, "code" if action == "reject_code" else "spec")
         return True
@@ -69,7 +74,8 @@ def _act(visit: Visit, review_id: str) -> bool:
         raise BadInput("You have entered something that changes this work. Send it first, or clear it to approve.")
     if reply.rulings:
         answer(ctx, review_id, person, digest, reply)
-    deciding.approve(ctx, review_id, person, digest, reason, visit.form.getlist("confirmed"))
+    confirmed, consent = visit.form.getlist("confirmed"), bool(visit.typed("land_live_inputs"))
+    deciding.approve(ctx, review_id, person, digest, reason, confirmed, land_live_inputs=consent)
     return True
 
 
@@ -92,10 +98,7 @@ def _reply(visit: Visit) -> ReviewAnswer:
                     {"claim": id, "action": action, "text": corrections.get(id, "") if action == "correct" else ""}
                     for id, action in named("ruling:").items()
                 ],
-                "waivers": [
-                    {"cases": [case], "paths": [path], "reason": visit.typed("waiver_reason")}
-                    for case, path in map(json.loads, dict.fromkeys(visit.form.getlist("waive")))
-                ],
+                "waivers": _waivers(visit),
                 "guidance": visit.typed("guidance"),
                 "cases": [canonical_json(line) for line in visit.typed("cases").split("\n") if line.strip()],
                 "can_occur": [id for id, said in occurs.items() if said == "can"],
@@ -108,3 +111,13 @@ def _reply(visit: Visit) -> ReviewAnswer:
         raise BadInput(f"`{first['loc'][-1]}`: {first['msg']}.") from None
     except (ValueError, TypeError, RecursionError):
         raise BadInput("The form is damaged. Reload the page and send it again.") from None
+
+
+def _waivers(visit: Visit) -> list[dict[str, object]]:
+    reason = visit.typed("waiver_reason")
+    waivers: list[dict[str, object]] = []
+    for case, path in map(json.loads, dict.fromkeys(visit.form.getlist("waive"))):
+        waivers.append({"cases": [case], "paths": [path], "reason": reason})
+    for path in map(json.loads, dict.fromkeys(visit.form.getlist("waive_group"))):
+        waivers.append({"cases": [], "group": True, "paths": [path], "reason": reason})
+    return waivers

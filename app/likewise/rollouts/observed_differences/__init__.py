@@ -1,0 +1,1 @@
+"""Live differences that an intended change may explain."""

@@ -1,0 +1,1 @@
+"""Intended changes: patches to the old code, which then is the oracle."""
