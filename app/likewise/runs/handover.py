@@ -8,6 +8,7 @@ from likewise.runs.attempts import Attempt
 from likewise.runs.runs import Run
 from likewise.runs.tasks import Task
 from likewise.spec.brief import Brief, Conclusion
+from likewise.verifier.changes.old_code import read_old_code
 
 _MOST_INDIRECT = 50  # no prompt has room for more, and a long chain must not cost each task its whole length
 
@@ -67,10 +68,13 @@ def task_brief(ctx: AppContext, task_id: str) -> Brief:
     with ctx.db.read() as tx:
         task = tasks.get(tx, task_id)
         run = runs.get(tx, task.run_id)
+        changes = findings.changes(tx, task.id)
     config = run.project.config
     mirror = run.mirror(ctx.settings)
     notes = {}
-    if config.notes:
-        notes = read_notes(mirror.tree(run.base_commit, run.folder), config, task.name)
+    if config.notes or config.change:
+        base = mirror.tree(run.base_commit, run.folder)
+        notes = read_notes(base, config, task.name)
+        changes = read_old_code(run.project, task.plan, base, changes).changes
     with ctx.db.read() as tx:
-        return load_brief(tx, run, task, notes, ctx.outline("task"))
+        return load_brief(tx, run, task, notes, ctx.outline("task")).model_copy(update={"changes": changes})

@@ -21,6 +21,7 @@ from likewise.runs.repository_checks import explaining_git, try_push
 from likewise.runs.runs import NewRun, Run
 from likewise.spec.task_inputs import task_inputs
 from likewise.threads import audit, events, threads
+from likewise.verifier.changes.old_code import check_changes
 from likewise.verifier.harness.cases import check_cases, load_cases
 from likewise.verifier.search.input_schema import read_input_schema
 from likewise.verifier.spec_file import read_spec_file
@@ -59,6 +60,7 @@ def start_run(
             runs.get(tx, request.builds_on)
     prepared = prepare(ctx.settings, request)
     _check_settings(ctx.settings, prepared.project)
+    check_changes(prepared.project, prepared.plans, prepared.tree)
     mirror = Mirror.open(ctx.settings, prepared.repo)
     with explaining_git(mirror, "cannot be pushed to", dropped_login=bool(login_in(request.repo))):
         try_push(mirror, prepared.commit, ctx.settings.branch_prefix)
