@@ -2,17 +2,18 @@
 
 from typing import Literal
 
-from likewise.base.errors import Suspend
+from likewise.base.errors import BadInput, Conflict, Fault, Suspend
 from likewise.base.text import counted
 from likewise.base.values import digest
 from likewise.infra.app_context import NodeTraits
 from likewise.infra.postgres.database import Tx
 from likewise.operations.figures import run_figures
 from likewise.operations.report import summarise
+from likewise.pull_requests.proposing import NothingLanded, propose
 from likewise.reviews.review import Subject
 from likewise.runs import findings, runs, schedule, tasks
 from likewise.spec.claims import Answer
-from likewise.threads import events
+from likewise.threads import audit, events
 from likewise_graphs.node import Result, node
 from likewise_graphs.node_context import NodeContext
 from likewise_graphs.state import FINISHED, State
@@ -85,7 +86,20 @@ def finish(ctx: NodeContext, state: State) -> Result[Literal["reopened", "finish
         counts = tasks.counts(tx, run.id)
         whole = state["outcome"] != "give_up" and set(counts) == {"done"}
         outcome = run.outcome or ("done" if whole else "partial")
-        runs.set_outcome(tx, run.id, outcome)
-        message = f"The run is {outcome}: {counts.get('done', 0)} of {sum(counts.values())} tasks are done."
-        events.record(tx, run.id, "run_finished", message, {"status": outcome, "tasks": counts, "branch": run.branch})
+        if run.outcome in (None, "cancelled"):  # otherwise this node is running again, for its pull request
+            runs.set_outcome(tx, run.id, outcome)
+            message = f"The run is {outcome}: {counts.get('done', 0)} of {sum(counts.values())} tasks are done."
+            facts = {"status": outcome, "tasks": counts, "branch": run.branch}
+            events.record(tx, run.id, "run_finished", message, facts)
+    if ctx.config.pull_request.auto and outcome != "cancelled":
+        _send_pull_request(ctx)
     return Result(FINISHED)
+
+
+def _send_pull_request(ctx: NodeContext) -> None:
+    try:
+        propose(ctx.db, ctx.settings, ctx.run.id, audit.SYSTEM)
+    except NothingLanded:
+        pass
+    except (BadInput, Conflict) as error:
+        raise Fault("git_fault", f"The run's pull request was not sent. {error}") from None
