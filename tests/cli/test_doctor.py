@@ -7,14 +7,18 @@ from typer.testing import CliRunner
 from likewise.cli.main import app
 from tests.support.model_server import ModelServer, failure, finish, in_turn
 from tests.support.old_code import starter_files
-from tests.support.repos import make_repo, write_files
+from tests.support.repos import git, make_repo, write_files
+
+CODE = "def main(n):\n    return 42 // n\n"
 
 
 @pytest.fixture
 def repo(tmp_path, monkeypatch, database_url):
     monkeypatch.setenv("LIKEWISE_HOME", str(tmp_path / "home"))
     monkeypatch.setenv("LIKEWISE_DATABASE_URL", database_url)
-    monkeypatch.chdir(folder := make_repo(tmp_path / "repo", starter_files("python", "a.py", "x = 1", [1])))
+    monkeypatch.chdir(
+        folder := make_repo(tmp_path / "repo", starter_files("python", "a.py", CODE, [{"call": "main", "args": [1]}]))
+    )
     return folder
 
 
@@ -31,6 +35,9 @@ def test_a_complete_set_up_is_healthy(repo):
     assert found["ok"]
     assert found["model"] == "ok: scripted answers, and calls tools."
     assert found["config"] == "ok: likewise.toml is valid, with 1 task."
+    assert found["old code"] == 'ok: It answers case c0 of main: {"output": 42}'
+    assert "trial push" in found["repository"]
+    assert git(repo, "branch", "--format=%(refname:short)") == "main"
     assert found["database"].endswith("the schema is up to date.")
     assert [asked.messages[-1]["role"] for asked in server.requests] == ["user", "tool"]
 
@@ -83,3 +90,21 @@ def test_the_database_is_left_as_it_was(repo, empty_database_url):
 
 def test_a_wrong_setting_is_named(repo):
     assert "LIKEWISE_SANDBOX" in doctor(LIKEWISE_SANDBOX="maybe")["settings"]
+
+
+def test_old_code_that_cannot_run_and_a_push_that_cannot_succeed_are_problems(repo):
+    write_files(repo, {"a.py": "import not_installed\n"})
+    git(repo, "commit", "-qam", "Break it")
+    git(repo, "branch", "likewise")
+    found = doctor()
+    assert found["old code"].startswith("problem: It cannot run case c0 of main.")
+    assert "not_installed" in found["old code"]
+    assert found["repository"].startswith("problem: ")
+    assert "LIKEWISE_BRANCH_PREFIX" in found["repository"]
+
+
+def test_the_interpreter_of_a_shipped_kind_must_be_there_too(repo):
+    config = 'goal = "x"\nsource = "a.py"\nwrite = "b.py"\n[verify]\ncases = "cases/main.jsonl"\n'
+    sides = 'old = { call = "a.py:main" }\nnew = { call = "b.py:main", with = "python9" }\n'
+    write_files(repo, {"likewise.toml": config + sides})
+    assert "python9, which is not on PATH" in doctor()["config"]

@@ -9,16 +9,22 @@ from typing import Literal, NamedTuple
 
 from likewise.base.errors import BadInput, Fault, LikewiseError
 from likewise.base.settings import Settings, load_settings
-from likewise.base.text import counted
+from likewise.base.text import counted, shorten
 from likewise.base.toml_files import parse_toml
-from likewise.infra.git.command import git
+from likewise.compare.answers import read_reply
+from likewise.infra.git.clones import locate, uncommitted
+from likewise.infra.git.command import git, git_version
 from likewise.infra.postgres.fitness import describe_database
-from likewise.infra.sandbox import sandbox_problem
+from likewise.infra.sandbox import open_sandbox, sandbox_problem
 from likewise.llm.chat import Exchange, Model, ModelRequest, Overflow, Role, Signature, Step
 from likewise.llm.endpoint import Endpoint, endpoint_for
 from likewise.llm.model import check_model_settings, open_model
 from likewise.project.config import CONFIG_NAME, Config
 from likewise.project.config_fields import command_words
+from likewise.runs.repository_checks import check_repository
+from likewise.verifier.harness.baseline import record
+from likewise.verifier.kinds.table import harness_for
+from likewise.verifier.oracle import Oracle
 from likewise.verifier.working_tree import WorkingTree
 from likewise.wiring import database_url
 
@@ -49,7 +55,9 @@ def check_all(path: Path) -> list[Checkup]:
     return [
         _run_check("git", _git),
         _run_check("config", project.check),
+        _run_check("repository", project.check_repository),
         _run_check("sandbox", lambda: _sandbox(settings)),
+        _run_check("old code", project.check_old_code),
         _run_check("database", lambda: _database(settings)),
         _run_check("model", lambda: _model(settings, project.config)),
     ]
@@ -63,15 +71,14 @@ def _run_check(name: str, check: Callable[[], Diagnosis]) -> Checkup:
 
 
 def _git() -> Diagnosis:
-    if not shutil.which("git"):
-        return "problem", "git is not installed. Get it with `apt install git` or `brew install git`."
-    return "ok", git("--version", cwd=Path("/")).stdout.decode(errors="replace").strip()
+    return "ok", git_version()
 
 
 class _ProjectCheck:
     def __init__(self, path: Path, settings: Settings) -> None:
         self._file = path if path.is_file() else path / CONFIG_NAME
         self._settings = settings
+        self._oracle: Oracle | None = None
         self.config: Config | None = None
 
     def check(self) -> Diagnosis:
@@ -84,21 +91,55 @@ class _ProjectCheck:
         working = WorkingTree(self._file, "HEAD", self._settings.model_copy(update={"sandbox": "off"}))
         self.config = parse_toml(self._file.read_bytes(), self._file.name, Config)
         tasks = working.choose(None)
-        if missing := _missing_programs(self.config):
+        if missing := _missing_programs(self.config, tasks[0].name):
             return "problem", f"{self._file.name} runs {', '.join(missing)}, which is not on PATH. Install it."
         valid = f"{self._file.name} is valid, with {counted(len(tasks), 'task')}."
-        if git("--no-optional-locks", "status", "--porcelain", "--", ".", cwd=folder, remote=True).stdout:
+        self._oracle = working.oracle(tasks[0])
+        if uncommitted(folder):
             return "note", f"{valid} Some changes are not committed, and `likewise run` sees only what is."
         return "ok", valid
+
+    def check_repository(self) -> Diagnosis:
+        if not self._file.exists() or _has_no_commit(self._file.parent):
+            return "note", "Not checked, as that needs a config and a commit."
+        return "ok", check_repository(self._settings, self._file)
+
+    def check_old_code(self) -> Diagnosis:
+        """The first case of the first task, after `setup`, and in the sandbox that a run would use."""
+        if self._oracle is None:
+            return "note", "Not run, as that needs a config that works."
+        if self._oracle.project.config.frozen:
+            return "ok", "It is retired, and its frozen answers stand in for it."
+        if self._settings.sandbox == "required" and sandbox_problem():
+            return "note", "Not run, as that needs the sandbox."
+        task = self._oracle.task
+        case_id = next(iter(self._oracle.cases.inputs), None)
+        if case_id is None:
+            return "note", f"Not run, as {task.cases} holds no case yet."
+        sandbox = open_sandbox(self._settings, hide=[locate(self._file.parent)[0]])
+        oracle = replace(self._oracle, sandbox=sandbox, settings=self._settings)
+        # Not the cached baseline, which says only that the case ran once.
+        baseline = record(lambda: oracle.harness("old", oracle.base), {case_id: oracle.cases.inputs[case_id]}, [])
+        which = f"case {case_id} of {task.name}"
+        if baseline.faults:
+            return "problem", " ".join(
+                [f"It cannot run {which}.", *baseline.faults, shorten(baseline.log, 1000)]
+            ).strip()
+        answer = shorten(baseline.answers[case_id], 200)
+        if read_reply(baseline.answers[case_id]).kind != "output":
+            return "note", f"It runs, but refuses {which}. Check that this is meant: {answer}"
+        return "ok", f"It answers {which}: {answer}"
 
 
 def _has_no_commit(folder: Path) -> bool:
     return git("rev-parse", "--verify", "--quiet", "HEAD", cwd=folder, remote=True, allow=(0, 1, 128)).returncode == 1
 
 
-def _missing_programs(config: Config) -> list[str]:
+def _missing_programs(config: Config, task: str) -> list[str]:
     """Programs given by path are skipped, because `setup` may build them."""
     programs = {command_words(command)[0] for command in config.commands()}
+    for side in (config.verify.old, config.verify.new):
+        programs.update(harness_for(side, task).programs())
     return sorted(name for name in programs if "/" not in name and "{" not in name and not shutil.which(name))
 
 

@@ -18,9 +18,10 @@ def doctor(
     path: Annotated[Path, typer.Argument(help="The folder that holds likewise.toml, or that file.")] = Path(),
     as_json: AsJson = False,
 ) -> None:
-    """Check git, config, sandbox, database and model, and say how to get what is missing.
+    """Check git, config, repository, sandbox, old code, database and model, and say how to get what is missing.
 
-    Each model that is set is sent one short request. Exits 1 if there is a problem.
+    It pushes a trial branch and deletes it, runs `setup` and one case, and sends each model two short requests.
+    Exits 1 if there is a problem.
     """
     from likewise.cli.checkups import check_all
 
