@@ -16,6 +16,7 @@ from likewise.infra.postgres.database import Database
 from likewise.llm.chat import Model
 from likewise.notifications import sending
 from likewise.reviews.trial_jobs import run_trial_job
+from likewise.rollouts.observed_differences.settling import settle
 from likewise.rollouts.reconciler import reconcile
 from likewise.runs.drift import watching
 from likewise.threads import threads
@@ -37,6 +38,7 @@ class Worker:
         handlers: dict[str, Callable[[str], None]] = {
             "drive": self._runner.work,
             "trial": partial(run_trial_job, db, settings),
+            "settle": partial(settle, db, settings),
             "reconcile": partial(reconcile, db, settings),
         }
         arguments = (str(db.pool.conninfo), handlers, concurrency, settings.lease_s, self._runner.draining)

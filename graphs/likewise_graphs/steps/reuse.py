@@ -1,12 +1,12 @@
 """Take a task's result over from the run that this one builds on. It is verified again, at no model cost."""
 
+from likewise.compare.input_rulings import ruled_out
 from likewise.infra.git.tree import PatchConflict
 from likewise.infra.postgres.database import Tx
 from likewise.project.loading import blobs
 from likewise.reviews import decisions, reviews
 from likewise.runs import added_cases, attempts, findings, runs, specs, tasks
 from likewise.runs.attempts import Attempt, NewAttempt
-from likewise.runs.input_rulings import ruled_out
 from likewise.runs.tasks import Task
 from likewise.spec.task_inputs import changed_citations, changed_inputs
 from likewise.threads import events
