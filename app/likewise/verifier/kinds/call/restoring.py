@@ -10,36 +10,44 @@ from likewise.verifier.kinds.folders import Folder
 
 
 def main(options: dict[str, Any]) -> int:
-    folder = Folder(**options["folder"])
-    line: bytes | None = None
-    while line != b"":
+    """With `restart` each case has a runner of its own, which has ended by the time its answer is passed on."""
+    folder, cases = Folder(**options["folder"]), sys.stdin.buffer
+    line = cases.readline()
+    while True:
         folder.restore()
         env = os.environ | folder.env
         with subprocess.Popen(options["argv"], stdin=subprocess.PIPE, stdout=subprocess.PIPE, env=env) as runner:
-            assert runner.stdin and runner.stdout
-            line = line or sys.stdin.buffer.readline()
-            while line:
-                answer = _ask(runner.stdin.fileno(), line) and runner.stdout.readline()
-                if not answer:
-                    return runner.wait() or 1
-                sys.stdout.buffer.write(answer)
-                sys.stdout.buffer.flush()
-                line = sys.stdin.buffer.readline()
-                if options["restart"] or not folder.is_untouched():
-                    break
-        if runner.returncode:
+            answer = _ask(runner, line)
+            while answer and not options["restart"] and folder.is_untouched():
+                _pass_on(answer)
+                line = cases.readline()
+                answer = _ask(runner, line)
+        if not line:
             return runner.returncode
-    return 0
+        if not answer:
+            return runner.returncode or 1
+        _pass_on(answer)
+        line = cases.readline()
+        if not line:
+            return 0
 
 
-def _ask(descriptor: int, line: bytes) -> bytes:
-    """The line, or nothing if the runner has ended."""
+def _ask(runner: subprocess.Popen[bytes], line: bytes) -> bytes:
+    """Nothing if there is no case, or the runner has ended."""
+    assert runner.stdin and runner.stdout
+    if not line:
+        return b""
     try:
-        with open(descriptor, "wb", closefd=False) as pipe:
+        with open(runner.stdin.fileno(), "wb", closefd=False) as pipe:
             pipe.write(line)
     except BrokenPipeError:
         return b""
-    return line
+    return runner.stdout.readline()
+
+
+def _pass_on(answer: bytes) -> None:
+    sys.stdout.buffer.write(answer)
+    sys.stdout.buffer.flush()
 
 
 if __name__ == "__main__":

@@ -20,7 +20,7 @@ process.exit = (code) => {
 };
 
 let abandon = () => {};
-process.on("beforeExit", () => setImmediate(abandon, new Unusable("The function's promise is never settled.")));
+process.on("beforeExit", () => setImmediate(abandon, new Unusable("A promise of the code is never settled.")));
 const settled = (promise) => new Promise((resolve, reject) => ((abandon = reject), promise.then(resolve, reject)));
 
 function reset() {
@@ -133,7 +133,7 @@ function* lines() {
 async function main() {
   if (!fs.existsSync(FILE)) throw `${OPTIONS.file} is not there yet.`;
   // Before the first case, so that code that does not load is never taken for a refusal.
-  await modules.loadAfresh(FILE);
+  await settled(Promise.resolve(modules.loadAfresh(FILE)));
   for (const line of lines()) {
     let reply;
     try {

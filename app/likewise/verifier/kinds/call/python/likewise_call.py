@@ -191,28 +191,35 @@ def reply(module, line):
     except Exception as error:
         case = json.loads(line.decode("ascii"))
         fields = '"fault":' + json.dumps(error.args[0] if isinstance(error, Unusable) else repr(error))
-    data = ('{"id":%s,%s}\n' % (string(case["id"]), fields)).encode("ascii")
+    return ('{"id":%s,%s}\n' % (string(case["id"]), fields)).encode("ascii")
+
+
+def send(data):
     while data:
         data = data[os.write(ANSWERS, data) :]
 
 
 def work(module, state, unread):
-    """Answer until the state has changed, and give what was read beyond that. None means that the cases have ended."""
+    """Answer until the state has changed, and give the last answer and what was read beyond it, or None at the end.
+
+    That answer is sent once the worker has gone, and its connections and locks with it.
+    """
     start = 0
     while True:
         end = unread.find(b"\n", start)
         if end < 0:
             more = os.read(CASES, 65536)
             if not more:
-                return None
+                return b"", None
             unread, start = unread[start:] + more, 0
             continue
         sitecustomize.reset()
         state.reset()
-        reply(module or load(), unread[start:end])
+        data = reply(module or load(), unread[start:end])
         start = end + 1
         if module is None or state.has_changed():
-            return unread[start:]
+            return data, unread[start:]
+        send(data)
 
 
 def worker(module, state, unread, report):
@@ -220,10 +227,10 @@ def worker(module, state, unread, report):
     status = 1
     try:
         known = state.begin()
-        unread = work(module, state, unread)
+        last, unread = work(module, state, unread)
         imported = [name for name, each in sys.modules.items() if name not in known and not is_project_module(each)]
         with os.fdopen(report, "wb") as file:
-            file.write(marshal.dumps((unread, imported)))
+            file.write(marshal.dumps((last, unread, imported)))
         status = 0
     except BaseException:
         sys.excepthook(*sys.exc_info())
@@ -245,10 +252,11 @@ def main():
         os.close(report)
         with os.fdopen(reports, "rb") as file:
             try:
-                unread, imported = marshal.load(file)
+                last, unread, imported = marshal.load(file)
             except EOFError:
                 sys.exit("The code ended its process (wait status %d)." % os.waitpid(pid, 0)[1])
         os.waitpid(pid, 0)
+        send(last)
         for name in imported if unread is not None else ():
             try:
                 __import__(name)
