@@ -95,7 +95,7 @@ class SideTable(ConfigTable):
         if self.call:
             words = [self.call.partition(":")[0], *command_words(self.interpreter or "")]
         elif self.sql:
-            words = [self.sql]
+            words = [self.sql.partition(":")[0]]
         else:
             words = command_words(self.target)
         if self.database:

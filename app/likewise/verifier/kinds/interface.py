@@ -45,6 +45,10 @@ class SideHarness(ABC):
         """Those that the machine must have."""
         return []
 
+    def lines_run(self, tree: Tree) -> dict[str, set[int]]:
+        """For a file of which this side can run only a part, the lines of that part. No other line is mutated."""
+        return {}
+
     def knowledge(self, context: InputContext) -> InputKnowledge:
         """Only the old side is asked."""
         return InputKnowledge()

@@ -75,7 +75,7 @@ class Rings:
         paths = [show_path(each.path, general=True) for each in differences]
         doubt = self._domain.knowledge.doubt(document, old, new, paths)
         if doubt:
-            doubts.append(Ring(f"doubt:{doubt}", doubt))
+            doubts.insert(0, Ring(f"doubt:{doubt}", doubt))
         unwaived = [path for path in paths if path not in self._waived]
         if not unwaived:
             doubts.append(Ring(f"waived:{paths[0]}", "it differs where a person waived a difference in another case"))

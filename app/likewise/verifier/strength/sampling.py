@@ -11,6 +11,7 @@ from likewise.infra.git.tree import Tree
 from likewise.project.plan import Project, TaskPlan
 from likewise.project.sides import side_words
 from likewise.spec.claims import Spec
+from likewise.verifier.kinds.table import harness_for
 from likewise.verifier.source.citations import in_task
 from likewise.verifier.source.source_file import read_source
 from likewise.verifier.strength.mutations import Mutation, mutations
@@ -26,8 +27,11 @@ def sample(project: Project, task: TaskPlan, spec: Spec, base: Tree) -> Iterator
         path for path in cited_files.difference(task.source) if _may_be_old_code(project, task, path, base)
     )
     by_line: dict[tuple[str, int], list[Mutation]] = {}
+    parts = harness_for(project.config.verify.old, task.name).lines_run(base)
     for path in [*task.source, *imported]:
         for mutation in mutations(read_source(base, path, project.config.encoding)):
+            if path in parts and mutation.line not in parts[path]:
+                continue
             if path in imported or in_task(task, path, mutation.line):
                 by_line.setdefault((path, mutation.line), []).append(mutation)
     cited = [
