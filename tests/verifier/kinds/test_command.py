@@ -104,4 +104,4 @@ def test_search_changes_a_field_of_a_line_to_a_constant_of_the_port(tmp_path):
     files["likewise.toml"] += "mutants = 0\nsearch = 150\n"
     evidence = verify_files(files, tmp_path)
     assert evidence.verdict == "fail"
-    assert json.loads(evidence.found[0].input)["stdin"].partition(",")[2] == "777\n"
+    assert json.loads(evidence.found[0].input)["stdin"].partition(",")[2].strip() == "777"

@@ -15,7 +15,7 @@ sub watch {
     (%seen, @packages, @variables) = ();
     find_packages('main');
     for my $package (@packages) {
-        for my $name (grep { /^[A-Za-z_]\w+$|^[c-zA-Z]$/ && !/^(?:ENV|INC|SIG|STD\w+|ARGV)$/ } keys %{"${package}::"}) {
+        for my $name (grep { /^[A-Za-z_]\w+$|^[c-zA-Z]$/ && !/^(?:ENV|INC|SIG|STD\w+|std(?:in|out|err)|ARGV\w*)$/ } keys %{"${package}::"}) {
             my $glob = \*{"${package}::$name"};
             push @variables, grep { $_ } map { *$glob{$_} } qw(SCALAR ARRAY HASH IO);
             closed_over(*$glob{CODE}) if *$glob{CODE};
