@@ -10,6 +10,7 @@ from likewise.cli.commands import (
     doctor_command,
     handover_commands,
     oncall_commands,
+    pr_command,
     prune_command,
     report_commands,
     review_commands,
@@ -33,7 +34,7 @@ app = typer.Typer(
 # `--help` lists the commands in this order.
 for _module in (
     *(setup_commands, doctor_command, verify_command, run_command, status_commands),
-    *(review_commands, handover_commands, oncall_commands, rollout_commands, report_commands),
+    *(review_commands, handover_commands, pr_command, oncall_commands, rollout_commands, report_commands),
     *(serve_commands, console_command, token_commands, prune_command),
 ):
     app.add_typer(_module.app)
