@@ -9,6 +9,8 @@ from likewise.base.paging import DEFAULT_LIMIT, Page
 from likewise.operations import browsing, reporting
 from likewise.operations.browsing import EventView, RunView, TaskView
 from likewise.project.config import CONFIG_NAME
+from likewise.pull_requests import proposing
+from likewise.pull_requests.proposing import PullRequest, PullRequestText
 from likewise.runs import staleness, starting
 from likewise.runs.drift import acknowledging
 from likewise.runs.drift.drift import Drift
@@ -108,3 +110,15 @@ def acknowledge_drift(id: str, body: AcknowledgeBody, ctx: TheContext, caller: A
 def get_replay(id: str, ctx: TheContext, _: Reader) -> Toml:
     """The model's replies, as a file for `LIKEWISE_REPLAY`."""
     return Toml(reporting.replay_file(ctx, id))
+
+
+@router.get("/v1/runs/{id}/pull-request")
+def get_pull_request_text(id: str, ctx: TheContext, _: Reader) -> PullRequestText:
+    """What the run's pull request would say now. Nothing is sent."""
+    return proposing.pull_request_text(ctx.db, id)
+
+
+@router.post("/v1/runs/{id}/pull-request")
+def send_pull_request(id: str, ctx: TheContext, caller: Orchestrator) -> PullRequest:
+    """Open the run's one pull request, or bring it up to date. Safe to repeat."""
+    return proposing.propose(ctx.db, ctx.settings, id, caller.name)
