@@ -13,9 +13,10 @@ DELAY_S, CONCURRENCY, WAVES = 2, 16, 20
 _TABLE_BYTES = "SELECT sum(pg_total_relation_size(relid)) FROM pg_stat_user_tables"
 
 
-def started_worker(site: Site, *arguments: object, **env: str) -> None:
-    site.processes.start("worker", *arguments, **env)
+def started_worker(site: Site, *arguments: object, **env: str) -> "subprocess.Popen[bytes]":
+    worker: subprocess.Popen[bytes] = site.processes.start("worker", *arguments, **env)
     site.wait("SELECT count(*) FROM procrastinate_workers")
+    return worker
 
 
 def finish(site: Site, repo: Path) -> str:

@@ -13,6 +13,7 @@ from langgraph.runtime import Runtime
 
 from likewise.base.errors import BudgetReached, Suspend
 from likewise.infra.app_context import Edges
+from likewise.rollouts.line import withdrawals
 from likewise.runs import runs, schedule, tasks
 from likewise.threads import threads
 from likewise_graphs.node import Node, Result
@@ -99,6 +100,8 @@ class _NodeWrapper:
             raise Suspend(0)
         if traits.starts_task:
             with ctx.db.transaction() as tx:
+                if ctx.config.rollout:
+                    withdrawals.reopen_rolled_back_dependencies(tx, ctx.run.id, ctx.thread.id)
                 may_run = schedule.start(tx, ctx.run.id, ctx.thread.id)
             if not may_run:
                 raise Suspend(None)

@@ -2,12 +2,15 @@
 
 import json
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
 
 import pytest
 
 from likewise.base.errors import Conflict
 from likewise.operations import steering
+from likewise.rollouts import observations, rollouts
 from likewise.rollouts.controlling import roll_back
+from likewise.rollouts.health import Failure
 from likewise.runs import runs, schedule, setbacks, tasks
 from likewise.threads import leases, threads
 from likewise.threads.order import Order, QueuedOrder, leading, refusal
@@ -189,3 +192,21 @@ def test_run_is_cancelled_as_its_last_task_finishes_with_no_deadlock(ctx):
 def test_cancel_that_comes_just_too_late_is_refused(ctx):
     given, *ended = while_task_finishes(ctx, lambda _, task: steering.cancel_task(ctx, task, "oncall", "Stop."))
     assert (type(given.exception()), ended) == (Conflict, [None, "done"])
+
+
+@pytest.mark.slow
+def test_run_wide_rollback_holds_no_lock_of_the_run_while_it_waits_for_a_task(engine, flags):
+    engine.start(flags.project("ab", scope="run", steps=[100])).settle().approve(None).settle()
+    roll_back(engine.ctx, engine.task("a").id, "oncall", "Looks wrong.")
+    last = engine.task("b").id
+    with engine.ctx.db.transaction() as tx:
+        observations.keep(tx, rollouts.latest(tx, engine.run.id), [Failure(kind="error", task="b")])
+        lease = leases.acquire(tx, last, "worker", 600)
+
+    waits_for_us = "SELECT 1 FROM pg_locks WHERE NOT granted AND pg_backend_pid() = ANY(pg_blocking_pids(pid))"
+    with ExitStack() as stack, engine.ctx.db.fenced(lease).transaction() as tx:
+        stack.enter_context(running_worker(engine.ctx))
+        wait_for(lambda: tx.execute(waits_for_us).fetchone())
+        tx.execute("SELECT 1 FROM runs WHERE id = %s FOR NO KEY UPDATE NOWAIT", (engine.run.id,))
+    engine.settle()
+    assert [engine.review(name).kind for name in "ab"] == ["release"] * 2

@@ -6,6 +6,7 @@ import shutil
 import signal
 import subprocess
 from contextlib import contextmanager
+from itertools import groupby
 
 import pytest
 
@@ -16,6 +17,7 @@ from likewise.reviews import reviews
 from likewise.reviews.policy import NotReady
 from likewise.reviews.starting_trials import start_trial
 from likewise.rollouts.controlling import roll_back, set_freeze
+from likewise.rollouts.line import batches
 from likewise.rollouts.line.live import what_is_live
 from likewise.rollouts.observation import Observation
 from likewise.rollouts.observing import observe, read_flags
@@ -111,6 +113,16 @@ def test_tasks_that_land_during_a_freeze_are_all_in_what_is_deployed(engine, pro
         (name, 100, True) for name in "abcdef"
     ]
     assert head[:10] in likewise(engine.ctx.settings, "live")
+
+
+def test_tasks_share_a_commit_once_many_have_traffic(engine, prod, monkeypatch):
+    monkeypatch.setattr(batches, "_FROM_SERVING", 2)
+    monkeypatch.setattr(batches, "_WAIT_FOR_EACH_S", 3600)
+    engine.start(prod.project("abcdefg", steps=[100])).settle(concurrency=1)
+
+    assert (engine.status(), len(prod.deployed())) == ("done", 7)
+    assert [len(list(same)) for _, same in groupby(prod.deployed())] == [1, 1, 2, 3]
+    assert_sound(engine, prod)
 
 
 def test_retried_deploy_does_not_bring_rolled_back_code_back(engine, prod):
@@ -396,10 +408,10 @@ def test_line_begins_at_what_was_deployed_before_its_migration(engine, prod, dat
             DROP INDEX rollouts_unconfirmed, tasks_name;
             ALTER TABLE rollouts DROP read_at, DROP refused_at;
             ALTER TABLE threads DROP withdrawn_for;
-            DELETE FROM likewise_migrations WHERE name = '0010_release_line'
+            DELETE FROM likewise_migrations WHERE name IN ('0010_release_line', '0016_deploy_turns')
             """
         )
-    assert migrate(database_url) == ["0010_release_line"]
+    assert migrate(database_url) == ["0010_release_line", "0016_deploy_turns"]
 
     with connect(engine.ctx.settings) as engine.ctx:  # the old connections have plans for the old columns
         [live] = what_is_live(engine.ctx).projects
@@ -439,19 +451,26 @@ def test_rollback_and_its_input_follow_a_task_into_a_later_run(engine, prod):
     assert_sound(engine, prod)
 
 
-def test_deploy_dies_with_its_worker_and_the_next_takes_its_turn(engine, prod, processes):
+@pytest.mark.parametrize("blow", [signal.SIGKILL, signal.SIGSTOP], ids=["killed", "frozen"])
+def test_deploy_ends_before_the_next_worker_takes_its_turn(engine, prod, processes, blow):
     prod.write("hung-deploy-main")
     engine.start(prod.project(steps=[100]))
     worker = processes.start("worker")
     [begun] = wait_for(lambda: prod.log("deploy"))
-    worker.send_signal(signal.SIGKILL)
-    wait_for(lambda: not is_running(int(begun.process)), 20)
-
-    prod.remove("hung-deploy-main")
+    worker.send_signal(blow)
     with running_worker(engine.ctx):
+        wait_for(lambda: len(prod.log("deploy")) == 2)
+        overlapped = is_running(int(begun.process))
+        prod.remove("hung-deploy-main")
         wait_for(lambda: prod.percent() == 100)
-    assert len(prod.deployed()) == 1
+    assert (overlapped, len(prod.deployed())) == (False, 1)
     assert_sound(engine, prod)
+
+
+def test_deploy_may_take_longer_than_a_lease(engine, prod):
+    engine.configure(lease_s=4)
+    engine.start(prod.project(steps=[100], deploy="sleep 6")).settle()
+    assert (prod.percent(), engine.events(kind="fault")) == (100, [])
 
 
 def is_running(pid):

@@ -2,6 +2,7 @@
 
 import re
 import shlex
+from functools import lru_cache
 from typing import Annotated
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field
@@ -19,6 +20,7 @@ def command_words(command: str, **placeholders: str | int) -> list[str]:
     return words
 
 
+@lru_cache(maxsize=256)  # a config is validated again with each row that holds it
 def _runnable(command: str) -> str:
     words = command_words(command)
     if not words or "\x00" in command:

@@ -22,6 +22,7 @@ _SWEEP = "watch"  # the key of the job that forgets old observations
 _WATCH = "watch "  # with a rollout's id, the key of its routine check
 _MOST_WATCHES = 32
 _WATCHES_PER_POLL = 4
+_LONGEST_CHECK_S = 300
 _UNATTENDED_S = 2  # how late a thread may be with its own check before the reconciler makes it
 
 
@@ -88,7 +89,7 @@ def _is_due(rollout: Rollout) -> bool:
 
 def _watch(traffic: Traffic, rollout: Rollout) -> None:
     with traffic.db.transaction() as tx:  # first, so that a check that fails is not tried again at once
-        rollouts.check_in(tx, rollout, _next_check_s(rollout))
+        rollouts.check_in(tx, rollout, _next_check_s(tx, rollout))
         steps = rollout_steps.of_rollout(tx, rollout.id)
     if not rollout.holds:
         return
@@ -109,11 +110,14 @@ def _watch(traffic: Traffic, rollout: Rollout) -> None:
     traffic.look(rollout, unreadable)
 
 
-def _next_check_s(rollout: Rollout) -> float | None:
+def _next_check_s(tx: Tx, rollout: Rollout) -> float | None:
     age = rollout.seconds_since(rollout.changed_at)
     if rollout.status == "live" and not (rollout.built_in and rollout.policy.takes_observations):
         return max(pace(age), _UNATTENDED_S)
     # The built-in flag cannot drift, and observations are weighed as they come.
     if rollout.watched and not rollout.built_in:
-        return max(pace(age, 300), 1)
+        least_s = 1
+        if rollout.status == "promoted":  # a second for each, so that a large run's flags cost one call a second
+            least_s = max(1, rollouts.count_watched(tx, _LONGEST_CHECK_S))
+        return max(pace(age, _LONGEST_CHECK_S), least_s)
     return None

@@ -209,6 +209,13 @@ def check_slot_now(tx: Tx, slot: str) -> None:
     tx.execute("UPDATE rollouts SET check_at = now() WHERE slot = %s AND holds", (slot,))
 
 
+def count_watched(tx: Tx, most: int) -> int:
+    [row] = tx.execute(
+        "SELECT count(*) FROM (SELECT 1 FROM rollouts WHERE check_at IS NOT NULL LIMIT %s) AS watched", (most,)
+    )
+    return int(row["count"])
+
+
 def due(tx: Tx, *, urgent: bool, limit: int) -> list[Rollout]:
     """The urgent ones have traffic to take back, or a thread to tell of it."""
     pressing = "(untold OR NOT confirmed AND status IN ('rolling_back', 'rolled_back'))"

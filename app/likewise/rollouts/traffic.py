@@ -6,16 +6,18 @@ A hook runs at least once, and may land late. So the target is stored before the
 import threading
 from dataclasses import dataclass, replace
 
+import psycopg
+
 from likewise.base.settings import Settings
-from likewise.infra.git.mirror import Mirror
 from likewise.infra.postgres.database import Database
 from likewise.rollouts import observations, rollbacks, rollout_steps, rollouts
 from likewise.rollouts.back_ends import back_end_for
 from likewise.rollouts.canary import CanaryDecision
 from likewise.rollouts.health import Failure, HookError, Tally
 from likewise.rollouts.health_sources import health_source_for
-from likewise.rollouts.hooks import Hooks
+from likewise.rollouts.hooks import Hooks, Turn
 from likewise.rollouts.line import release_gate, release_lines
+from likewise.rollouts.line.admission import Admission
 from likewise.rollouts.rollout import Rollout, manual_rollback
 from likewise.runs import runs
 from likewise.threads import audit
@@ -35,19 +37,32 @@ class Traffic:
 
     @classmethod
     def of_run(cls, db: Database, settings: Settings, run: runs.Run, stop: threading.Event | None = None) -> "Traffic":
-        return cls(db, Hooks(Mirror(settings.cache, run.repo), run.base_commit, run.folder, stop or threading.Event()))
+        return cls(db, Hooks(run.mirror(settings), run.base_commit, run.folder, stop or threading.Event()))
 
     def reload(self, rollout: Rollout) -> Rollout:
         with self.db.read() as tx:
             return rollouts.get(tx, rollout.id)
 
-    def deploy(self, rollout: Rollout, commit: str) -> None:
+    def deploy(self, admission: Admission, commit: str, turn_s: float) -> None:
         """The caller has the line's turn, and the line admits `commit`. Raises GateClosed and HookError."""
+        rollout = admission.rollout
 
-        def begin() -> None:
+        def extend() -> bool:
+            try:
+                with self.db.transaction() as tx:
+                    release_lines.extend_turn(tx, rollout.run_id, turn_s)
+            except psycopg.OperationalError:  # the database may be back before the turn ends
+                return False
+            return True
+
+        def begin() -> Turn:
+            turn = Turn(turn_s, extend)
             with release_gate.passing(self.db, rollout) as tx:
+                admission.confirm(tx)
                 rollouts.set_admitted(tx, rollout)
                 release_lines.begin_deploy(tx, rollout.run_id, commit)
+                release_lines.extend_turn(tx, rollout.run_id, turn_s)
+            return turn
 
         self.hooks.deploy(rollout, commit, begin)
         with self.db.transaction() as tx:

@@ -48,6 +48,13 @@ def revoke(tx: Tx, thread_id: str) -> None:
     tx.execute("DELETE FROM leases WHERE thread_id = %s", (thread_id,))
 
 
+def lock(tx: Tx, thread_ids: Collection[str]) -> None:
+    """For a transaction that may revoke several: it must not wait for one of them while it holds a later lock."""
+    for thread_id in sorted(thread_ids):
+        tx.execute(f"SELECT {_LOCK}", {"thread": thread_id})
+        tx.execute("SELECT 1 FROM leases WHERE thread_id = %s FOR UPDATE", (thread_id,))
+
+
 def revoke_expired(tx: Tx) -> list[str]:
     rows = tx.execute(
         "DELETE FROM leases WHERE thread_id IN"

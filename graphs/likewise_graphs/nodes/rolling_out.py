@@ -11,11 +11,12 @@ from likewise.rollouts import observations, rollbacks, rollout_steps, rollouts
 from likewise.rollouts.canary import CanaryDecision
 from likewise.rollouts.health import HookError
 from likewise.rollouts.line import release_gate
+from likewise.rollouts.observed_differences import unsettled
 from likewise.rollouts.rollout import Rollout, pace
 from likewise.rollouts.traffic import Traffic, retry_s
 from likewise.runs import attempts, runs, schedule, tasks
 from likewise.spec.brief import Setback
-from likewise.threads import audit, threads
+from likewise.threads import audit, leases, threads
 from likewise.threads.order import Order
 from likewise_graphs.node import Result, node
 from likewise_graphs.node_context import NodeContext
@@ -44,7 +45,7 @@ def roll_out(ctx: NodeContext, state: State) -> Result[Literal["promoted", "repl
     if rollout is None or not (under_way or _has_unsettled_rollback(rollout, state)):
         assert attempt.commit, "only a landed attempt is rolled out"
         rollout = _begin_anew(ctx, attempt.commit, attempt.number)
-    ended = _Canary(ctx, state).drive(rollout)
+    ended = _drive(ctx, state, rollout)
     if not isinstance(ended, Rollout):
         return ended
     with ctx.db.transaction() as tx:
@@ -63,7 +64,7 @@ def roll_out_run(ctx: NodeContext, state: State) -> Result[Literal["promoted", "
         return Result("rolled_back")
     if rollout is None or not (under_way or _has_unsettled_rollback(rollout, state)):
         rollout = _begin_anew(ctx, head, None)
-    ended = _Canary(ctx, state).drive(rollout)
+    ended = _drive(ctx, state, rollout)
     if not isinstance(ended, Rollout):
         return ended
     if ended.withdrawn:
@@ -72,6 +73,7 @@ def roll_out_run(ctx: NodeContext, state: State) -> Result[Literal["promoted", "
         blamed = tasks_at_fault(tasks.of_run(tx, ctx.run.id), observations.failures(tx, ended.id))
     lessons = {task.id: lesson(ctx, task, ended) for task in blamed if ended.settled_turn is None}
     with ctx.db.transaction() as tx:
+        leases.lock(tx, lessons)
         for task_id, text in lessons.items():
             send_back(tx, ctx.run.id, task_id, Order(action="rollback", by=audit.SYSTEM, reason=text))
         rollbacks.settle(tx, ended.id, state["turn"])
@@ -100,14 +102,16 @@ def _begin_anew(ctx: NodeContext, commit: str, attempt: int | None) -> Rollout:
     return begin(ctx, commit, attempt)
 
 
+def _drive(ctx: NodeContext, state: State, rollout: Rollout) -> Result[Literal["promoted", "escalate"]] | Rollout:
+    with Traffic.of_run(ctx.db, ctx.settings, ctx.run, ctx.stop).hooks.sharing_a_copy() as hooks:
+        return _Canary(ctx, state, Traffic(ctx.db, hooks)).drive(rollout)
+
+
 @dataclass(frozen=True)
 class _Canary:
     ctx: NodeContext
     state: State
-
-    @property
-    def traffic(self) -> Traffic:
-        return Traffic.of_run(self.ctx.db, self.ctx.settings, self.ctx.run, self.ctx.stop)
+    traffic: Traffic
 
     def drive(self, rollout: Rollout) -> Result[Literal["promoted", "escalate"]] | Rollout:
         """Returns the node's result, or the rollout once its rollback is confirmed."""
@@ -158,6 +162,8 @@ class _Canary:
     def _advance(self, rollout: Rollout, reason: str) -> None:
         following = 0 if rollout.step is None else rollout.step + 1
         with release_gate.passing(self.ctx.db, rollout) as tx:
+            if following and unsettled.count(tx, rollout.id):  # reported since the decision
+                return
             if following == len(rollout.policy.steps):
                 rollouts.promote(tx, rollout, reason)
             else:

@@ -9,7 +9,7 @@ from likewise.base.values import digest
 from likewise.compare.feedback import describe_failure
 from likewise.rollouts import observations, rollbacks, rollouts
 from likewise.rollouts.health import Failure, HookError
-from likewise.rollouts.line import deploy_checks, release_gate, release_lines
+from likewise.rollouts.line import batches, deploy_checks, release_gate, release_lines
 from likewise.rollouts.line.admission import Admission, Served
 from likewise.rollouts.line.deploy_checks import DeployCheck
 from likewise.rollouts.rollout import Rollout, pace
@@ -21,7 +21,8 @@ from likewise_graphs.state import State
 from likewise_graphs.steps.examining import examine
 from likewise_graphs.steps.pushed_changes import PushedChanges, ask_about, await_answer, describe_pushed, review_of
 
-_WAIT_FOR_TURN_S = 4  # a fallback: the thread that has the turn wakes the next, unless its worker dies
+_WAIT_S = 4  # for each place in the queue. Whoever has the turn wakes the next, unless its worker dies
+_LONGEST_WAIT_S = 300
 _SOON_S = 15  # another task's landing often ends a refusal that is this young
 _AT_ONCE = 3
 
@@ -42,12 +43,11 @@ def deploy(ctx: NodeContext, state: State, traffic: Traffic, rollout: Rollout) -
     ctx.tree(rollout.commit)  # rebuilds the branch's commits, if the repository has lost them
     with ctx.db.transaction() as tx:
         my_turn = release_lines.claim_turn(tx, ctx.run, lease)
-        if not my_turn and not rollout.refused_at:
-            rollouts.set_waiting(tx, rollout, release_lines.AWAITS_TURN)
     if not my_turn:
-        raise Suspend(_WAIT_FOR_TURN_S)
+        raise _queued(ctx, rollout, release_lines.AWAITS_TURN)
     try:
-        _deploy_in_turn(ctx, state, traffic, Admission.read(ctx.db, ctx.mirror, ctx.run, rollout))
+        if not _deploy_with_batch(ctx, traffic, rollout):
+            _deploy_in_turn(ctx, state, traffic, Admission.read(ctx.db, ctx.mirror, ctx.run, rollout))
     except HookError as error:
         raise Fault("hook_fault", str(error), passing=True) from None
     finally:
@@ -58,13 +58,39 @@ def deploy(ctx: NodeContext, state: State, traffic: Traffic, rollout: Rollout) -
             release_lines.wake_next(tx, ctx.run)
 
 
+def _queued(ctx: NodeContext, rollout: Rollout, why: str) -> Suspend:
+    """Only those at the front look again soon, or a long queue would keep the workers busy."""
+    if rollout.refused_at:
+        return Suspend(_WAIT_S)
+    with ctx.db.transaction() as tx:
+        rollouts.set_waiting(tx, rollout, why)
+        place = 1 + release_lines.count_ahead(tx, rollout, why)
+    return Suspend(min(place * _WAIT_S, _LONGEST_WAIT_S))
+
+
+def _deploy_with_batch(ctx: NodeContext, traffic: Traffic, rollout: Rollout) -> bool:
+    """False if a commit is to be chosen and checked for this rollout. Raises Suspend while its batch fills."""
+    with ctx.db.read() as tx:
+        backlog = batches.backlog(tx, ctx.run.id)
+    if backlog.is_batched and rollout.attempt is not None and not rollout.refused_at:
+        live = Admission.of_live_commit(ctx.db, ctx.mirror, ctx.run, rollout)
+        if live and _refusal(ctx, live, live.approved_up_to) is None:
+            traffic.deploy(live, live.approved_up_to, ctx.settings.lease_s)
+            return True
+        if not backlog.is_due(rollout):
+            raise _queued(ctx, rollout, batches.AWAITS_BATCH)
+        with ctx.db.transaction() as tx:
+            batches.close(tx, ctx.run.id, release_lines.AWAITS_TURN)
+    return False
+
+
 def _deploy_in_turn(ctx: NodeContext, state: State, traffic: Traffic, admission: Admission) -> None:
     rollout = admission.rollout
     refusals = {}
     for commit in admission.candidates(ctx.branch.head()):
         refusal = _refusal(ctx, admission, commit)
         if refusal is None:
-            traffic.deploy(rollout, commit)
+            traffic.deploy(admission, commit, ctx.settings.lease_s)
             return
         refusals[commit] = refusal
     oldest = refusals[commit]

@@ -1,8 +1,11 @@
 """Take a cancelled task's work off the branch, so that neither a deploy nor a merge carries it."""
 
+from collections.abc import Collection
+
 from likewise.base.text import first_few
 from likewise.compare.feedback import describe_failure
 from likewise.infra.git.tree import PatchConflict, Tree
+from likewise.rollouts.line import history
 from likewise.runs import attempts, branch_commits, tasks
 from likewise.threads import audit, events
 from likewise.threads.order import Order
@@ -40,8 +43,8 @@ def _revert_commit(ctx: NodeContext, head: str, landed: list[attempts.Attempt]) 
     commits = [attempt.commit for attempt in reversed(landed) if attempt.commit]
     tree, overwritten = ctx.tree(head), set[str]()
     for commit in commits:
-        after = ctx.tree(commit)
-        tree, conflicts = _undone(tree, ctx.tree(ctx.mirror.parent(commit)), after)
+        tree, conflicts = _undone(tree, ctx.tree(ctx.mirror.parent(commit)), ctx.tree(commit))
+        tree = _without_cancelled_work(ctx, tree, head, commit, conflicts)
         overwritten.update(conflicts)
     lines = [f"Revert {ctx.task.name}", "", "The task was cancelled after it had landed.", ""]
     lines += [f"This reverts commit {commit}." for commit in commits]
@@ -49,6 +52,18 @@ def _revert_commit(ctx: NodeContext, head: str, landed: list[attempts.Attempt]) 
         lines += ["", f"Later changes built on it, and go with it, in: {first_few(sorted(overwritten))}."]
     message = "\n".join([*lines, "", _trailer(ctx), ""])
     return ctx.mirror.commit(head, ctx.run.folder, tree, message, landed[-1].created_at)
+
+
+def _without_cancelled_work(ctx: NodeContext, tree: Tree, head: str, landing: str, paths: Collection[str]) -> Tree:
+    """`paths` are back to what they were before `landing`, when they may have held work that was reverted since."""
+    if not paths:
+        return tree
+    for commit in history.reverted_after(ctx.db, ctx.mirror, ctx.run, landing, head):
+        before = ctx.tree(ctx.mirror.parent(commit))
+        changes = {path: entry for path, entry in before.changes(ctx.tree(commit)).items() if path in paths}
+        tree, conflicts = _undone(tree, before, before.with_entries(changes))
+        tree = _without_cancelled_work(ctx, tree, head, commit, conflicts)
+    return tree
 
 
 def _undone(tree: Tree, before: Tree, after: Tree) -> tuple[Tree, list[str]]:

@@ -5,13 +5,18 @@ from contextlib import suppress
 
 from likewise.base.errors import Fault, Suspend
 from likewise.base.json_text import canonical_json
+from likewise.base.text import first_few
 from likewise.base.values import digest, highest
+from likewise.compare.comparison import waived_by_case
+from likewise.compare.evidence import Pin
 from likewise.infra.postgres.database import Tx, new_id
 from likewise.rollouts import observations, rollbacks, rollouts
-from likewise.rollouts.line import release_gate, withdrawals
+from likewise.rollouts.health import Failure
+from likewise.rollouts.line import lineage, release_gate, withdrawals
 from likewise.rollouts.rollout import RUN_WIDE, NewRollout, Rollout, pace
 from likewise.rollouts.traffic import retry_s
 from likewise.runs import added_cases, findings, runs, tasks
+from likewise.threads import audit
 from likewise.verifier.harness.cases import load_cases
 from likewise_graphs.node_context import NodeContext
 from likewise_graphs.steps.lessons import keep_failing_inputs
@@ -61,6 +66,11 @@ def take_flag(ctx: NodeContext, rollout: Rollout) -> None:
         why = holder and _in_the_way(tx, ctx.run, holder)
         if why:
             rollouts.set_waiting(tx, rollout, why)
+        elif untried := lineage.with_untried_inputs(tx, rollout):
+            observations.keep(tx, rollout, [Failure(kind="error", task=task.name) for task in untried])
+            names = first_few([task.name for task in untried])
+            reason = f"It was not started: it has yet to pass live inputs on which another run's {names} has failed."
+            rollbacks.take_back(tx, rollout.id, audit.SYSTEM, reason, untold=False)
         else:
             rollouts.take_over(tx, rollout, holder)
     if why:
@@ -92,7 +102,7 @@ def _is_slow(holder: Rollout | None) -> bool:
 
 def _waived_inputs(ctx: NodeContext, covered: Sequence[tasks.Task]) -> observations.Waived:
     """A waiver names cases, so it holds for a live request with the very input of one of them."""
-    waived: dict[tuple[str, str], list[str]] = {}
+    waived: dict[tuple[str, str], list[Pin | str]] = {}
     for task in covered:
         with ctx.db.read() as tx:
             waivers = findings.waivers(tx, task.id)
@@ -100,9 +110,9 @@ def _waived_inputs(ctx: NodeContext, covered: Sequence[tasks.Task]) -> observati
                 continue
             extra = added_cases.of_task(tx, task.id)
         inputs = load_cases(ctx.base, task.plan).plus(extra).inputs
-        for waiver in waivers:
-            for case_id in inputs.keys() & waiver.cases:
-                waived.setdefault((task.name, digest(canonical_json(inputs[case_id]))), []).extend(waiver.paths)
+        for case_id, accepted in waived_by_case(waivers).items():
+            if case_id in inputs:
+                waived.setdefault((task.name, digest(canonical_json(inputs[case_id]))), []).extend(accepted)
     return waived
 
 

@@ -2,15 +2,18 @@
 
 import argparse
 import os
+import signal
 import sys
 import tempfile
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from itertools import count
 from pathlib import Path
 
 from likewise.infra.postgres.embedded import Server
-from tests.rollouts.line.machine import Breach, Tally, explore, play
+from tests.rollouts.line.guards import GUARDS
+from tests.rollouts.line.machine import Breach, Tally, explore
 from tests.rollouts.line.stage import staged
+from tests.rollouts.line.world import STARTS, begin, playing
 
 _PER_SEED = 25
 
@@ -21,11 +24,23 @@ def main():
     parser.add_argument("--sequences", type=int, default=2000)
     parser.add_argument("--keep-going", action="store_true", help="After a breach, go on with the next seed.")
     parser.add_argument("--play", metavar="SEQUENCE", help="Play one that a breach printed, and show its log.")
+    parser.add_argument("--without", choices=GUARDS, metavar="GUARD", help="Take one of guards.py out.")
+    parser.add_argument(
+        "--guards", action="store_true", help="Take each out in turn, and play a sequence that needs it."
+    )
     options = parser.parse_args()
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
     with _stage() as stage:
-        if options.play:
-            return _show(stage, options.play)
-        return _explore(stage, options)
+        if options.guards:
+            return _remove_each_guard(stage)
+        with ExitStack() as stack:
+            if options.without:
+                for start in STARTS:  # made with the guard in place
+                    begin(stage, start)
+                stack.enter_context(GUARDS[options.without].removed())
+            if options.play:
+                return _show(stage, options.play)
+            return _explore(stage, options)
 
 
 @contextmanager
@@ -43,9 +58,22 @@ def _stage():
 
 
 def _show(stage, sequence):
-    for entry in play(stage, sequence).seen.log:
-        print(entry.at, entry.run, entry.what, entry.task, entry.value)
+    with playing(stage, sequence) as world:
+        try:
+            world.play_all(sequence)
+        finally:
+            for entry in world.seen.log:
+                print(entry.at, entry.run, entry.what, entry.task, entry.value)
     return 0
+
+
+def _remove_each_guard(stage):
+    unnoticed = 0
+    for name, guard in GUARDS.items():
+        found = guard.breach(stage)
+        unnoticed += not found.startswith(f"{guard.invariant}:")
+        print(f"Without {name}: {found or 'NOTHING WAS NOTICED'}", flush=True)
+    return int(bool(unnoticed))
 
 
 def _explore(stage, options):
@@ -53,6 +81,8 @@ def _explore(stage, options):
     for seed in count(options.seed):
         try:
             explore(stage, seed, _PER_SEED, tally)
+        except KeyboardInterrupt:
+            break
         except Breach as breach:
             breaches += 1
             print(f"Seed {seed}: {breach}", flush=True)

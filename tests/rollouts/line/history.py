@@ -17,18 +17,19 @@ from pathlib import Path
 from tests.support.repos import git
 
 _FORMAT = "--format=%P%x00%T%x00%an%x00%B%x00"
+_RECORDS = re.compile(r"^likewise-evidence/|\.spec\.md$")  # written with a landing, and never run
 # A commit's id fixes all that is known of it, so these serve every repository.
 _COMMITS = {}
 _ANSWERS = {}
 
 
 def changed_lines(diff, sign="+"):
-    """The lines that a diff adds, or removes, each with its path."""
+    """The lines of code that a diff adds, or removes, each with its path."""
     found, path = [], None
     for line in diff.splitlines():
         if line.startswith("diff --git "):
             path = line.rpartition(" b/")[2]
-        elif path and line.startswith(sign) and not line.startswith(sign * 3):
+        elif path and not _RECORDS.search(path) and line.startswith(sign) and not line.startswith(sign * 3):
             found.append((path, line[1:]))
     return found
 

@@ -146,8 +146,7 @@ def _only_approved(log, setting):
             if not setting.reviewed:
                 approved.update(line for each in commit.ancestry if each.lands for line in each.added)
             for path, line in sorted(commit.lines.keys() - approved):
-                if not path.endswith(".spec.md"):
-                    yield f"3: {commit.id[:10]} holds a line of {path} that nobody approved: {line}"
+                yield f"3: {commit.id[:10]} holds a line of {path} that nobody approved: {line}"
 
 
 def _reverted(log, setting):

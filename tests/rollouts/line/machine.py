@@ -1,23 +1,21 @@
 """Hypothesis's state machine over a World. It chooses among the actions that people would see some point in."""
 
+import random
 from collections import Counter
 from dataclasses import dataclass, field
 
 from hypothesis import HealthCheck, Phase, Verbosity, seed, settings
-from hypothesis import strategies as st
-from hypothesis.stateful import RuleBasedStateMachine, initialize, precondition, rule, run_state_machine_as_test
+from hypothesis.stateful import RuleBasedStateMachine, initialize, rule, run_state_machine_as_test
 
 from tests.rollouts.line import shop
 from tests.rollouts.line.world import LONG_S, SHORT_S, STARTS, begin
 
-STEPS = 20
+STEPS = 16
 _MOST_RUNS = 3
-_LEAST_ACTIONS = 5  # kinds of them that took effect, for a sequence to count
+_LEAST_ACTIONS = 4  # kinds of them that took effect, for a sequence to count
 _PLANS = ["right", "top", "bottom", "latent", "risky", "breaks"]
 _POINTS = [f"{when}.{what}" for what in ("push", "hook.deploy", "hook.set") for when in ("before", "after")]
 _OUTCOMES = ("deploy-done", "deploy-failed", "set-done", "set-failed", "hung", "landed", "refused", "stalled")
-# Hypothesis's own choices lean towards the first of a list, and these should not.
-_DICE = st.randoms(use_true_random=True)
 
 
 class Breach(AssertionError):
@@ -47,18 +45,6 @@ class Tally:
         self.outcomes.update(entry.what for entry in world.seen.log[known:] if entry.what in _OUTCOMES)
 
 
-def play(stage, sequence):
-    """`sequence` is a start and its steps, with semicolons between them. Gives the world as they leave it."""
-    start, *steps = (part.strip() for part in sequence.split(";"))
-    world = begin(stage, start)
-    try:
-        for step in steps:
-            world.play(step)
-    finally:
-        world.close()
-    return world
-
-
 def explore(stage, number, count, tally):
     """Play `count` sequences from the seed `number`. Raises Breach."""
     breaches = []
@@ -71,25 +57,11 @@ def explore(stage, number, count, tally):
         suppress_health_check=list(HealthCheck),
         verbosity=Verbosity.quiet,
     )
-    run_state_machine_as_test(seed(number)(lambda: ReleaseLine(stage, tally, breaches)), settings=options)
+    # Hypothesis orders the rules. Its own draws repeat earlier ones on purpose, so dice choose within a rule.
+    dice = random.Random(number)
+    run_state_machine_as_test(seed(number)(lambda: ReleaseLine(stage, tally, breaches, dice)), settings=options)
     if breaches:
         raise breaches[0]
-
-
-def _action(offers, weight=1):
-    """A rule that plays one of the steps which `offers` gives for the world as it is."""
-
-    def rules():
-        for _ in range(weight):
-
-            @precondition(lambda self: self.world and offers(self.world))
-            @rule(dice=_DICE)
-            def act(self, dice):
-                self.play(dice.choice(offers(self.world)) + dice.choice(["", "", "", "..."]))
-
-            yield act
-
-    return list(rules())
 
 
 def _tasks(world, *but):
@@ -111,10 +83,6 @@ def _served(world):
     return [name for name in _tasks(world, "waiting") if world.seen.percents.get(name[:-1])]
 
 
-def _hooks(world):
-    return [f"{hook} {flag}" for hook in ("deploy", "deploy", "set", "set", "get") for flag in _flags(world)]
-
-
 def _interruptions(world):
     if world.workers.interruption:
         return []
@@ -123,7 +91,7 @@ def _interruptions(world):
 
 
 def _pushes(world):
-    changes = ["notes", "top", "bonus", "undo", "undo", "wrong a", "wrong b"]
+    changes = ["notes", "top", "bonus", "undo", "undo", "right a", "wrong a", "wrong b"]
     return [f"push {run} {change}" for run in _runs(world, "running", "paused") for change in changes]
 
 
@@ -136,12 +104,12 @@ def _later_runs(world):
 def _reliefs(world):
     """Whatever is in the way is soon taken away, or most steps would change nothing."""
     steps = [f"resume {run}" for run in sorted(world.paused)]
-    steps += ["unfreeze"] * world.frozen + ["free"] * world.workers.busy + ["mend"] * bool(world.troubled)
+    steps += ["unfreeze"] * world.frozen + ["free"] * world.workers.busy + ["mend"] * world.is_hook_trouble_felt()
     return steps
 
 
 def _mishaps(world):
-    steps = ["kill"] * 3 * bool(world.workers.jobs) + ["retry"] * bool(world.troubled)
+    steps = ["kill"] * 8 * bool(world.workers.jobs) + ["retry"] * 2 * world.is_hook_trouble_felt()
     if world.scope and not world.frozen:
         steps += ["freeze"] * 3
     if not world.workers.busy:
@@ -159,44 +127,92 @@ def _restarts(world):
     return [f"restart {name} {plan}{start}" for name in names for plan in _PLANS for start in ("", "", " spec")]
 
 
-_ACTIONS = {
-    "approve": _action(lambda world: [f"approve {name}" for name in world.seen.reviews], 7),
-    "reject": _action(lambda world: [f"reject {name} {plan}" for name in world.seen.reviews for plan in _PLANS]),
-    "wait": _action(lambda world: [f"wait {seconds}" for seconds in (SHORT_S, LONG_S, LONG_S) if world.scope], 3),
-    "cancel": _action(_cancellations),
-    "restart": _action(_restarts),
-    "hand_in": _action(lambda world: [f"hand_in {name}" for name in _tasks(world, "waiting")]),
-    "roll_back": _action(lambda world: [f"roll_back {name} {plan}" for name in _served(world) for plan in _PLANS], 2),
-    "mismatch": _action(lambda world: [f"mismatch {name[0]}" for name in _served(world) if len(name) == 2]),
-    "push": _action(_pushes, 2),
-    "start": _action(_later_runs),
-    "hooks": _action(lambda world: [f"{how} {hook}" for how in ("fail", "hang") for hook in _hooks(world)], 2),
-    "interrupt": _action(_interruptions, 3),
-    "mishap": _action(_mishaps, 2),
-    "relief": _action(_reliefs, 3),
-}
+def _reviews(world, verb, *endings):
+    return [f"{verb} {name} {ending}".strip() for name in world.seen.reviews for ending in endings or [""]]
+
+
+def _hook_failures(world):
+    """Of hooks that are likely to be called soon."""
+    calls = []
+    for flag in _flags(world):
+        if world.seen.percents.get(flag):
+            calls += [f"set {flag}", f"set {flag}", f"get {flag}"]
+        if any(name[:-1] == flag for name in world.seen.reviews):
+            calls += [f"deploy {flag}", f"deploy {flag}", f"set {flag}"]
+    return [f"{how} {call}" for how in ("fail", "hang") for call in calls]
+
+
+def _progress(world):
+    is_under_way = bool(_tasks(world, "waiting", "paused", "done")) or world.seen.percents.get("run")
+    return [
+        (12, _reviews(world, "approve")),
+        (4, [f"wait {seconds}" for seconds in (SHORT_S, LONG_S, LONG_S) if is_under_way]),
+        (3, _reliefs(world)),
+        (0.3, [f"wait {LONG_S}"]),
+    ]
+
+
+def _orders(world):
+    return [
+        (1, _reviews(world, "reject", *_PLANS)),
+        (1.5, _cancellations(world)),
+        (2, _restarts(world)),
+        (1.5, [f"hand_in {name}" for name in _tasks(world, "waiting")]),
+        (3, [f"roll_back {name} {plan}" for name in _served(world) for plan in _PLANS]),
+        (2, [f"mismatch {name[0]}" for name in _served(world) if not name.startswith("run")]),
+    ]
 
 
 class ReleaseLine(RuleBasedStateMachine):
-    """A breach is kept, and not raised: Hypothesis would play it again, and the sequence's words say more."""
+    """Hypothesis leaves some rules out of each sequence, so every rule may also move the work on.
 
-    def __init__(self, stage, tally, breaches):
+    A breach is kept, and not raised: Hypothesis would play it again, and the sequence's own words say more.
+    """
+
+    def __init__(self, stage, tally, breaches, dice):
         super().__init__()
-        self._stage, self._tally, self._breaches = stage, tally, breaches
+        self._stage, self._tally, self._breaches, self._dice = stage, tally, breaches, dice
         self.world = None
 
-    @initialize(dice=_DICE)
-    def begin(self, dice):
+    @initialize()
+    def begin(self):
         if not self._breaches:
-            self._start = dice.choice([*STARTS, *(start for start in STARTS if start.startswith("task"))])
+            self._start = self._dice.choice([*STARTS, *(start for start in STARTS if start.startswith("task"))])
             self.world = begin(self._stage, self._start)
             self._known = len(self.world.seen.log)
+            if self.world.scope == "task" and self._dice.random() < 0.3:
+                self._play("batch")
 
     @rule()
-    def pass_time(self):
-        self.play(f"wait {SHORT_S}")
+    def give_an_order(self):
+        self._act(_orders)
 
-    def play(self, step):
+    @rule()
+    def give_an_order_or_start_a_run(self):
+        self._act(lambda world: [*_orders(world), (4, _later_runs(world))])
+
+    @rule()
+    def push_or_close_a_gate(self):
+        self._act(lambda world: [(5, _pushes(world)), (6, _mishaps(world)), (2, _cancellations(world))])
+
+    @rule()
+    def break_a_hook_or_a_worker(self):
+        self._act(lambda world: [(7, _hook_failures(world)), (8, _interruptions(world)), (2, _mishaps(world))])
+
+    def teardown(self):
+        self._play("calm")
+        if self.world:
+            self._tally.add(self._start, self.world, self._known)
+            self._close()
+
+    def _act(self, offers):
+        if self.world:
+            offered = [(weight, steps) for weight, steps in (*offers(self.world), *_progress(self.world)) if steps]
+            weights, kinds = zip(*offered, strict=True)
+            [steps] = self._dice.choices(kinds, weights)
+            self._play(self._dice.choice(steps) + self._dice.choice(["", "", "", "..."]))
+
+    def _play(self, step):
         if self.world is None:
             return
         try:
@@ -207,17 +223,6 @@ class ReleaseLine(RuleBasedStateMachine):
             self._breaches.append(breach)
             self._close()
 
-    def teardown(self):
-        self.play("calm")
-        if self.world:
-            self._tally.add(self._start, self.world, self._known)
-            self._close()
-
     def _close(self):
         self.world.close()
         self.world = None
-
-
-for _name, _rules in _ACTIONS.items():
-    for _number, _rule in enumerate(_rules):
-        setattr(ReleaseLine, f"{_name}_{_number}", _rule)

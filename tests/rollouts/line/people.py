@@ -36,7 +36,9 @@ class People:
         return True
 
     def approve(self, name):
-        review = self._seen.reviews[name]
+        review = self._seen.reviews.get(name)
+        if review is None:
+            return False
         shown = "\n".join(review.subject.reasons)
         of_patch = review.kind == "release" and not review.subject.commit
         if of_patch:
@@ -128,8 +130,9 @@ class People:
                 return False
             before = head.parent.files
             files = {path: before.get(path) and self._repository.read(before[path]) for path in head.changed}
-        elif change == "wrong":
-            files[f"port/{task}.sh"] = f"{shop.WRONG} # {stamp}\n"
+        elif change in ("right", "wrong"):
+            code = {"right": shop.RIGHT, "wrong": shop.WRONG}[change]
+            files[f"port/{task}.sh"] = f"{code} # {stamp}\n"
         elif change in ("top", "bonus"):
             start, line = {"top": ("# top", f"# top {stamp}"), "bonus": ("BONUS", f"BONUS=3 # {stamp}")}[change]
             lines = self._repository.read(head.files["port/shared.sh"]).splitlines()
@@ -143,7 +146,7 @@ class People:
         if (self._repository.path / "refs/heads/merged").exists():
             return False
         self._repository.lose_branches()
-        shutil.rmtree(self._ctx.settings.cache / "repos")
+        shutil.rmtree(self._ctx.settings.cache / "repos", ignore_errors=True)
         return True
 
     def _has_branch(self, number):
@@ -155,7 +158,8 @@ class People:
         """Those that `likewise live` shows as serving this task's code."""
         run_id = self._seen.ids[f"run{name[-1]}"]
         [project] = what_is_live(self._ctx, run_id).projects
-        return [each.flag for each in project.flags if (each.task or each.run) in (self._seen.ids[name], run_id)]
+        in_charge = [each for each in project.flags if each.status != "waiting"]
+        return [each.flag for each in in_charge if (each.task or each.run) in (self._seen.ids[name], run_id)]
 
     def _ordered(self, what, name, reason, flags):
         self._note(what, name[:-1], reason, name[-1])

@@ -1,5 +1,6 @@
 """One database and one folder for all sequences: a clock that the test moves, and states to go back to."""
 
+import logging
 import os
 import random
 import shutil
@@ -44,6 +45,7 @@ def staged(empty_database_url, folder):
         ahead = time.monotonic() + _FAR_AHEAD_S
         with (
             stepping(),
+            patch.object(logging.getLogger("psycopg"), "disabled", True),  # it warns of each batch that is fenced off
             patch.object(hooks, "time", SimpleNamespace(monotonic=lambda: ahead + stage.seconds)),
             patch.object(database, "secrets", SimpleNamespace(token_hex=lambda size: stage.ids.randbytes(size).hex())),
         ):

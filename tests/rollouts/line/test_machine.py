@@ -1,14 +1,62 @@
-"""The state machine, briefly. `python -m tests.rollouts.line` is the long run."""
+"""The state machine, briefly, and the sequences that have shown a fault. `python -m tests.rollouts.line` runs long."""
 
 import pytest
 
+from tests.rollouts.line.guards import GUARDS
 from tests.rollouts.line.machine import Tally, explore
+from tests.rollouts.line.world import playing
 
 pytestmark = pytest.mark.slow
 
 
+def played(stage, sequence):
+    """What was seen. Each step checks the invariants."""
+    with playing(stage, sequence) as world:
+        world.play_all(sequence)
+    return world.seen
+
+
 def test_random_sequences_keep_the_ten_invariants(stage):
     tally = Tally()
-    explore(stage, 1, 6, tally)
+    explore(stage, 1, 12, tally)
 
-    assert tally.sequences and tally.outcomes["deploy-done"] and tally.outcomes["landed"]
+    assert {"task", "run"} <= tally.scopes.keys()
+    assert tally.outcomes["deploy-done"] and tally.outcomes["landed"]
+
+
+@pytest.mark.parametrize("name", GUARDS)
+def test_checker_names_the_invariant_of_a_guard_that_is_taken_out(stage, name):
+    assert GUARDS[name].breach(stage).startswith(f"{GUARDS[name].invariant}:")
+
+
+def test_revert_does_not_bring_back_a_task_that_was_cancelled_before(stage):
+    seen = played(stage, GUARDS["revert-revives-nothing"].sequence)
+    assert (seen.statuses["a1"], seen.statuses["b1"]) == ("cancelled", "cancelled")
+
+
+def test_push_that_a_revert_brings_back_is_deployed_only_after_a_review(stage):
+    seen = played(stage, GUARDS["review-of-revived-pushes"].sequence)
+    assert "+# top push" in "".join(seen.reviews["b1"].subject.reasons)
+
+
+@pytest.mark.parametrize("name", ["deploy-has-revert", "revert-during-checks"])
+def test_deploy_after_a_cancel_leaves_the_cancelled_code_out(stage, name):
+    assert played(stage, GUARDS[name].sequence).percents["a"]
+
+
+@pytest.mark.parametrize(
+    "sequence",
+    [
+        GUARDS["inputs-of-other-runs"].sequence,
+        "task_canary; start run1; restart a2 latent; approve a2; mismatch a; wait 35",
+    ],
+    ids=["run", "task"],
+)
+def test_approved_code_goes_back_for_an_input_that_another_run_has_since_failed_on(stage, sequence):
+    seen = played(stage, sequence)
+    assert (any(seen.percents.values()), seen.reviews["a2"].kind) == (False, "release")
+
+
+def test_task_waits_for_a_dependency_whose_rollback_hangs(stage):
+    seen = played(stage, GUARDS["dependants-see-rollback"].sequence + "; mend")
+    assert (seen.statuses["b1"], seen.statuses["c1"], seen.reviews["a1"].kind) == ("done", "waiting", "release")

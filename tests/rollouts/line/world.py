@@ -6,10 +6,13 @@ A step is a line of words, such as "restart a1 risky", so that a sequence can be
 import copy
 import os
 from collections import Counter
+from contextlib import ExitStack, contextmanager
+from unittest.mock import patch
 
 from likewise.base.errors import BadInput, Conflict
 from likewise.operations import steering
 from likewise.operations.stall_listing import stalled
+from likewise.rollouts.line import batches
 from tests.rollouts.line import shop
 from tests.rollouts.line.invariants import violations
 from tests.rollouts.line.onlooker import Onlooker, Seen
@@ -54,6 +57,16 @@ def begin(stage, start):
     return World(stage, *copy.deepcopy(stage.kept[start]))
 
 
+@contextmanager
+def playing(stage, sequence):
+    """The world at the start of `sequence`, which is a start and its steps with semicolons between them."""
+    world = begin(stage, sequence.partition(";")[0])
+    try:
+        yield world
+    finally:
+        world.close()
+
+
 def _afresh(stage, scope):
     stage.restore("empty", str(scope))
     write_files(stage.folder / "state", shop.state_files())
@@ -83,6 +96,7 @@ class World:
         self._pipes = {}  # of the hooks that are to hang, or do
         self._recovery_in = None  # steps until held jobs go on, and dead workers' leases expire
         self._abandoned = False
+        self._patches = ExitStack()
 
     def play(self, step):
         """Gives whether the action took effect. With "..." at its end, no worker looks before the next step."""
@@ -94,13 +108,23 @@ class World:
             took_effect = False
         self.effects[action] += took_effect
         self.onlooker.look_at_tasks()
-        if not step.endswith("...") and action not in ("interrupt", "fail", "hang"):
+        if not step.endswith("...") and action not in ("interrupt", "fail", "hang", "batch"):
             self._work()
         self._check()
         return took_effect
 
+    def play_all(self, sequence):
+        for step in sequence.split(";")[1:]:
+            self.play(step.strip())
+
+    def is_hook_trouble_felt(self):
+        felt = {(entry.what, entry.task) for entry in self.seen.log}
+        failed = any((f"{hook}-failed", flag) in felt for hook, flag in self.troubled)
+        return failed or any(job.hangs_on for job in self.workers.jobs)
+
     def close(self):
         self.workers.kill(frozen_too=True)
+        self._patches.close()
         for pipe in self._pipes.values():
             os.close(pipe)
 
@@ -237,6 +261,11 @@ class World:
     def _retry(self):
         causes = ("hook_fault", "git_fault", "crash_loop")
         return any([steering.retry_cause(self._stage.ctx, cause, "oncall", "Mended.") for cause in causes])  # noqa: C419
+
+    def _batch(self):
+        """From here on, rollouts go in batches as they do once many tasks have traffic."""
+        self._patches.enter_context(patch.object(batches, "_FROM_SERVING", 1))
+        return True
 
     def _busy(self):
         self.workers.busy = True

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 
+from likewise.base.errors import Suspend
 from likewise.infra.git.command import GitFailed
 from likewise.infra.git.mirror import Mirror
 from likewise.infra.postgres.database import Database, Tx
@@ -43,12 +44,14 @@ class Admission:
     own: Sequence[Served]  # what the rollout is about to serve
     others: Sequence[Served]
     draining: Sequence[Rollout]  # newer releases that have yet to take their flag's traffic back
+    reverts: Sequence[history.Revert]
 
     @classmethod
     def read(cls, db: Database, mirror: Mirror, run: Run, rollout: Rollout) -> "Admission":
         with db.read() as tx:
             line = release_lines.get(tx, run.repo, run.folder)
             approved_up_to = release_lines.last_attempted(tx, run.id) or run.base_commit
+            reverts = history.reverts(tx, run.id)
             rest = [each for each in release_lines.rollouts_on(tx, line) if each.id != rollout.id]
             serving = [rollout, *(each for each in rest if each.serves)]
             by_id = {run_id: runs.get(tx, run_id) for run_id in {each.run_id for each in serving}}
@@ -61,19 +64,41 @@ class Admission:
                 else:
                     others += served
         draining = [each for each in rest if each.percent and not each.serves]
-        return cls(db, mirror, run, rollout, line, approved_up_to, own, others, draining)
+        return cls(db, mirror, run, rollout, line, approved_up_to, own, others, draining, reverts)
+
+    @classmethod
+    def of_live_commit(cls, db: Database, mirror: Mirror, run: Run, rollout: Rollout) -> "Admission | None":
+        """For deploying again what is live, if that has the rollout's code. Nothing changes for any other task."""
+        with db.read() as tx:
+            line = release_lines.get(tx, run.repo, run.folder)
+            own = [Served(run, task, rollout) for task in covered_tasks(tx, rollout)]
+            reverts = history.reverts(tx, run.id)
+        if line.deployed is None or (line.attempted, line.attempted_run) != (line.deployed, run.id):
+            return None
+        if not history.contains(mirror, line.deployed, rollout.commit):
+            return None
+        return cls(db, mirror, run, rollout, line, line.deployed, own, others=[], draining=[], reverts=reverts)
 
     def candidates(self, head: str) -> list[str]:
-        """The branch's head, and then the oldest commit that holds the rollout's code and does not go back."""
+        """The branch's head, and then the oldest commit that holds the rollout's code, and no cancelled task's."""
         landed = self.rollout.commit
         if self.rollout.attempt is None:  # a run-wide approval names its commit
             return [landed]
         oldest = landed
         if history.contains(self.mirror, self.approved_up_to, landed):
             oldest = self.approved_up_to
+        for revert in self.reverts:
+            has_its_work = history.contains(self.mirror, oldest, revert.landings[0])
+            if has_its_work and history.contains(self.mirror, revert.commit, oldest):
+                oldest = revert.commit
         if head == oldest or not history.contains(self.mirror, head, landed):
             return [oldest]
         return [head, oldest]
+
+    def confirm(self, tx: Tx) -> None:
+        """Checks take time. If a task has been reverted meanwhile, start again from the branch as it is now."""
+        if history.reverts(tx, self.run.id) != self.reverts:
+            raise Suspend(0)
 
     def objection(self, commit: str) -> str | None:
         """Why `commit` may not be deployed, however its cases go."""

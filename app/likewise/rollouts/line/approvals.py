@@ -29,11 +29,11 @@ def run_digest(run: Run, commit: str) -> str:
 
 
 def approvals_needed(tx: Tx, run: Run, task: Task, attempt: Attempt) -> int:
-    """Whatever the policy says, nothing promotes itself after a rollback, or confirms its own manual steps."""
-    assert attempt.risk
+    """Whatever the policy says, nothing promotes itself after a rollback, with manual steps or with a change."""
+    assert attempt.risk and attempt.evidence
     policy = run.project.config.review
     needed = policy.approvals.needed(attempt.risk.tier)
-    return needed or int(bool(policy.manual or count_rollbacks(tx, task.id)))
+    return needed or int(bool(policy.manual or attempt.evidence.changes or count_rollbacks(tx, task.id)))
 
 
 def attempt_is_approved(tx: Tx, run: Run, task: Task, number: int) -> bool:

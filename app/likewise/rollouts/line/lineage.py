@@ -13,6 +13,7 @@ from likewise.rollouts.rollout import Rollout
 from likewise.runs import attempts, runs, tasks
 from likewise.runs.tasks import Task
 
+_NO_TURN = -1
 _NAMESAKES = """
     WITH namesakes AS (
         SELECT other.id, other.run_id, other.name FROM tasks AS own JOIN runs AS own_run ON own_run.id = own.run_id
@@ -68,6 +69,19 @@ def inputs_to_inherit(tx: Tx, task_id: str, turn: int) -> list[JsonText]:
     for row in tx.execute("SELECT input FROM cases WHERE task_id = %s", (task_id,)):
         taken_in.setdefault(digest(row["input"]), None)
     return [row["input"] for row in found if taken_in.get(digest(row["input"]), turn) == turn]
+
+
+def with_untried_inputs(tx: Tx, rollout: Rollout) -> list[Task]:
+    """Those of the rollout's tasks that have failed live in another run since their code here was verified."""
+    any_failed = tx.execute(
+        "SELECT 1 FROM failing_inputs JOIN rollouts ON id = rollout_id WHERE slot = %s AND run_id <> %s LIMIT 1",
+        (rollout.slot, rollout.run_id),
+    ).fetchone()
+    if not any_failed:
+        return []
+    covered = [task for task in tasks.of_run(tx, rollout.run_id) if rollout.thread_id in (task.id, task.run_id)]
+    failed_since = [task for task in covered if rolled_back_since(tx, task.id, attempts.get(tx, task.id).created_at)]
+    return [task for task in failed_since if inputs_to_inherit(tx, task.id, _NO_TURN)]
 
 
 def note_inherited(tx: Tx, task_id: str, turn: int, inputs: Iterable[JsonText]) -> None:

@@ -10,8 +10,7 @@ from likewise.runs.runs import Run
 from likewise.threads import threads
 
 AWAITS_TURN = "Another deploy of this project is under way."
-# A worker takes up to a second to see that it has lost a lease, and then kills its hook.
-_LAPSE_S = 3
+_KILLING_S = 3  # for a deploy to be killed, once its time is up
 _OF_RUN = "(repo, folder) = (SELECT repo, folder FROM runs WHERE id = %(run)s)"
 _IN_PROJECT = "run_id IN (SELECT id FROM runs WHERE repo = %(repo)s AND folder = %(folder)s)"
 
@@ -49,30 +48,44 @@ def rollouts_on(tx: Tx, line: ReleaseLine) -> list[Rollout]:
 
 
 def claim_turn(tx: Tx, run: Run, lease: Lease) -> bool:
-    """Take the project's turn to check and deploy a commit. It lapses a little after its holder's lease."""
-    values = {"run": run.id, "thread": lease.thread_id, "token": lease.token, "lapse": _LAPSE_S}
+    """Take the project's turn to check and deploy a commit. It lasts for its holder's lease, and for its deploy."""
     tx.execute(
         "INSERT INTO release_lines (repo, folder) VALUES (%s, %s) ON CONFLICT DO NOTHING", (run.repo, run.folder)
     )
-    tx.execute(
-        f"UPDATE release_lines SET lapsed_at = now() WHERE {_OF_RUN} AND deployer IS NOT NULL AND lapsed_at IS NULL"
-        " AND NOT EXISTS (SELECT 1 FROM leases WHERE thread_id = deployer AND token = deployer_lease)",
-        values,
-    )
+    # Locked first, so that the next statement sees the lease of a holder who took the turn just now.
+    tx.execute(f"SELECT 1 FROM release_lines WHERE {_OF_RUN} FOR NO KEY UPDATE", {"run": run.id})
     taken = tx.execute(
-        "UPDATE release_lines SET deployer = %(thread)s, deployer_lease = %(token)s, lapsed_at = NULL"
-        f" WHERE {_OF_RUN} AND (deployer IS NULL OR lapsed_at < now() - make_interval(secs => %(lapse)s))",
-        values,
+        f"UPDATE release_lines SET deployer = %(thread)s, deployer_lease = %(token)s WHERE {_OF_RUN}"
+        " AND NOT EXISTS (SELECT 1 FROM leases WHERE thread_id = deployer AND token = deployer_lease)"
+        " AND (deploying_until IS NULL OR deploying_until < now())",
+        {"run": run.id, "thread": lease.thread_id, "token": lease.token},
     )
     return taken.rowcount > 0
 
 
+def extend_turn(tx: Tx, run_id: str, seconds: float) -> None:
+    """In a transaction that is fenced by the lease of the turn's holder."""
+    tx.execute(
+        f"UPDATE release_lines SET deploying_until = now() + make_interval(secs => %(seconds)s) WHERE {_OF_RUN}",
+        {"run": run_id, "seconds": seconds + _KILLING_S},
+    )
+
+
 def end_turn(tx: Tx, run: Run, lease: Lease) -> None:
     tx.execute(
-        f"UPDATE release_lines SET deployer = NULL, deployer_lease = NULL"
+        f"UPDATE release_lines SET deployer = NULL, deployer_lease = NULL, deploying_until = NULL"
         f" WHERE {_OF_RUN} AND deployer_lease = %(token)s",
         {"run": run.id, "token": lease.token},
     )
+
+
+def count_ahead(tx: Tx, rollout: Rollout, why: str) -> int:
+    """The earlier rollouts of its run that wait for the same thing."""
+    [row] = tx.execute(
+        "SELECT count(*) FROM rollouts WHERE status = 'live' AND run_id = %s AND problem = %s AND seq < %s",
+        (rollout.run_id, why, rollout.seq),
+    )
+    return int(row["count"])
 
 
 def wake_next(tx: Tx, run: Run) -> None:

@@ -5,7 +5,7 @@ from likewise.infra.postgres.database import Database, Tx
 from likewise.rollouts import rollbacks
 from likewise.rollouts.line import lineage
 from likewise.rollouts.rollout import Rollout
-from likewise.runs import runs
+from likewise.runs import runs, schedule
 from likewise.threads import audit, threads
 
 _PER_POLL = 100
@@ -25,6 +25,24 @@ def withdraw(tx: Tx, thread_id: str, reason: str) -> Rollout | None:
     if rollout.withdrawn:
         rollbacks.settle(tx, rollout.id)
     return rollout
+
+
+def reopen_rolled_back_dependencies(tx: Tx, run_id: str, task_id: str) -> None:
+    """Before a task starts. A dependency's own thread hears of its rollback only once `set` has answered."""
+    runs.lock(tx, run_id)
+    rows = tx.execute(
+        """
+        SELECT needed.id FROM tasks AS own
+        JOIN tasks AS needed ON needed.run_id = own.run_id
+            AND needed.name IN (SELECT jsonb_array_elements_text(own.plan -> 'after')),
+        LATERAL (SELECT * FROM rollouts WHERE thread_id = needed.id ORDER BY seq DESC LIMIT 1) AS latest
+        WHERE own.id = %s AND own.status = 'waiting' AND needed.status = 'done'
+          AND latest.status IN ('rolling_back', 'rolled_back') AND settled_turn IS NULL
+        """,
+        (task_id,),
+    ).fetchall()
+    for row in rows:
+        schedule.reopen(tx, run_id, row["id"])
 
 
 def follow_orders(db: Database) -> None:
