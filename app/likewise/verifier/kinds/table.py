@@ -4,11 +4,19 @@ from likewise.project.sides import KindName, SideTable
 from likewise.verifier.kinds.call.kind import Call
 from likewise.verifier.kinds.command.kind import Command
 from likewise.verifier.kinds.database.kind import WithDatabase
+from likewise.verifier.kinds.http.kind import HttpKind
 from likewise.verifier.kinds.interface import HarnessKind, SideHarness
 from likewise.verifier.kinds.own_program import OwnProgram
+from likewise.verifier.kinds.page.kind import PageKind
 from likewise.verifier.kinds.sql.kind import Sql
 
-KINDS: dict[KindName, type[HarnessKind]] = {"call": Call, "command": Command, "sql": Sql}
+KINDS: dict[KindName, type[HarnessKind]] = {
+    "call": Call,
+    "command": Command,
+    "http": HttpKind,
+    "sql": Sql,
+    "page": PageKind,
+}
 
 
 def harness_for(side: str | SideTable, task: str) -> SideHarness:
