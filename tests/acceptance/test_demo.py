@@ -89,6 +89,8 @@ def test_demo_plays_the_whole_story_and_leaves_only_its_folder(user, start_demo)
         "has exited",
         "a contract, or a leftover?",
         "replan 1 of 2",
+        "`minimum-fee` alters 2 of 32 cases",
+        "`fee_cents` goes from 500 to 750",
         "Search found an input",
         "Ran a trial",
         "Stopped `likewise worker`",

@@ -20,10 +20,14 @@ VOUCHER_ORDER = {
 
 
 def decide(watch: Watch, review: ReviewSummary) -> None:
-    questions = watch.client.read(ReviewPage, f"/v1/reviews/{review.id}").questions
-    if questions:
-        answer(watch, review, questions)
+    page = watch.client.read(ReviewPage, f"/v1/reviews/{review.id}")
+    if page.questions:
+        answer(watch, review, page.questions)
         return
+    for change in page.intended:
+        first = change.examples[0].differences[0]
+        example = f"In the case {first.id}, `{first.path}` goes from {first.old} to {first.new}."
+        line("approver", f"Read the intended change. {change.why}. {example}", "cyan")
     if review.kind == "release" and review.tier == "high":
         run_trial(watch, review)
     approve(watch, review)

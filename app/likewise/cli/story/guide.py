@@ -65,6 +65,8 @@ def _instruct(page: ReviewPage) -> None:
         line("", "See which claim has changed since your last review. Then give a reason, and approve.")
     elif page.kind == "spec":
         line("", "Read each claim beside the old code that it cites. Then give a reason, and approve.")
+    elif page.intended:
+        line("", "One rule changes on purpose. Read its patch, and the answers before and after. Then approve.")
     elif page.tier != "high":
         line("", "See why it needs a person, and read the evidence and the diff. Then approve.")
     elif page.changes and page.changes.attempt:
