@@ -12,6 +12,7 @@ from likewise.rollouts.line import lineage
 from likewise.runs import attempts, findings, specs, tasks
 from likewise.runs.attempts import Attempt
 from likewise.runs.branch import SPEC_SUFFIX
+from likewise.runs.commit_subjects import commit_subject
 from likewise.spec.brief import Setback
 from likewise.spec.spec_markdown import render_spec
 from likewise_graphs.node import Result, node
@@ -104,7 +105,7 @@ def _with_spec(ctx: NodeContext, attempt: Attempt, merged: Tree, private: set[st
 def _message(ctx: NodeContext, attempt: Attempt) -> str:
     assert attempt.risk and attempt.evidence
     lines = [
-        f"Migrate {ctx.task.name}",
+        commit_subject(ctx.task.plan, attempt.files),
         "",
         f"{agreement(attempt.evidence)} Risk: {attempt.risk.tier}.",
         "",
