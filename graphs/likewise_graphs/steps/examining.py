@@ -10,9 +10,11 @@ from likewise.compare.feedback import describe_failure
 from likewise.compare.input_rulings import silenced_kinds
 from likewise.compare.wording import agreement
 from likewise.infra.git.tree import Tree
+from likewise.infra.sandbox.programs import require_program
 from likewise.runs import attempts, findings, specs
 from likewise.runs.search_words import search_summary
 from likewise.runs.tasks import Task
+from likewise.verifier.missing_programs import programs_missed
 from likewise.verifier.oracle import Oracle
 from likewise.verifier.ruled_search import finds_as_cases
 from likewise.verifier.strength.measuring import Propose
@@ -48,9 +50,9 @@ def examine(
     )
     oracle = ctx.oracle(task)
     if not search:
-        return raise_if_fault(judge(oracle, search=False))
+        return _raise_if_broken(oracle, judge(oracle, search=False))
     kinds = silenced_kinds(rulings)
-    searched = raise_if_fault(judge(oracle, ruled_out=kinds, propose=propose, progress=progress_events(ctx)))
+    searched = _raise_if_broken(oracle, judge(oracle, ruled_out=kinds, propose=propose, progress=progress_events(ctx)))
     if not searched.found:
         return _with_way_out(searched, oracle)
     # Run as cases, the finds fail this attempt exactly as they will after a crash, or in a later attempt.
@@ -90,6 +92,12 @@ def _checks_run(ctx: NodeContext, evidence: Evidence) -> str:
         return "The project's checks did not run."
     outcomes = {True: "passed", False: "failed"}
     return " ".join(f"The check `{check.run}` {outcomes[check.passed]}." for check in evidence.checks)
+
+
+def _raise_if_broken(oracle: Oracle, evidence: Evidence) -> Evidence:
+    for program in programs_missed(oracle.project, oracle.base, evidence):
+        require_program(program)
+    return raise_if_fault(evidence)
 
 
 def raise_if_fault(evidence: Evidence) -> Evidence:
