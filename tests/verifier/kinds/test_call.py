@@ -164,17 +164,33 @@ def test_imported_modules_start_afresh_and_a_script_needs_no_exports(tmp_path):
     assert outputs(oracle, [{"n": 4}]) == [8]
 
 
+@needs("node")
+@pytest.mark.parametrize(
+    ("code", "text"),
+    [
+        ("const text = `\nexport const f = 1`;", "\nexport const f = 1"),
+        ("const text = await 'late';", "late"),
+        ("import { sep as text } from 'node:path'\nlet other\nexport { other as default }\n[other] = [1]", "/"),
+    ],
+)
+def test_a_module_means_the_same_however_it_is_run_again(tmp_path, code, text):
+    files = {"old/a.mjs": f"{code}\nlet n = 0;\nexport const f = () => [++n, text];"}
+    oracle = oracle_of(tmp_path, side_project('{ call = "old/a.mjs:f" }', '"true"', files))
+    assert outputs(oracle, [{}, {}]) == [[1, text]] * 2
+
+
 @needs("perl")
 def test_perl_lists_and_package_variables(tmp_path):
     code = (
         "use feature 'state'; our @seen; sub pushed { push @seen, 1 } sub counted { state $n = 0; ++$n }\n"
         "sub one { my @found = (1); return @found; }\nsub named { my %given = @_; $given{qty} }\n"
-        "sub pid { $$ + 0 }\n"
+        "sub pid { $$ + 0 }\nsub bracketed { my @found = (1); return(@found) }\nsub last_ { my @found = (1); @found }"
     )
     oracle = oracle_of(tmp_path, side_project('{ call = "old/code.pl:*" }', '"true"', {"old/code.pl": code}))
-    calls = [{"call": name} for name in ("pid", "pid", "pushed", "pushed", "counted", "counted", "one")]
+    calls = [{"call": name} for name in ("pid", "pid", "pushed", "pushed", "counted", "counted")]
+    calls += [{"call": name} for name in ("one", "bracketed", "last")]
     pid, same_pid, *got = outputs(oracle, [*calls, {"call": "named", "qty": 4}])
-    assert got == [1, 1, 1, 1, [1], 4]
+    assert got == [1, 1, 1, 1, [1], [1], [1], 4]
     assert pid == same_pid
 
 
@@ -197,3 +213,24 @@ def test_the_frozen_dates_of_php_are_those_of_php(tmp_path):
     project = side_project('{ call = "old/code.php:f" }', '"php new/harness.php"', files, inputs)
     evidence = verify_files(project, tmp_path)
     assert (evidence.verdict, evidence.mismatches) == ("pass", [])
+
+
+@needs("php")
+def test_a_connection_made_while_the_code_loads_sees_only_its_own_case(tmp_path):
+    database = 'database = { engine = "sqlite", schema = "schema.sql" }'
+    python = (
+        "import os, sqlite3\ndb = sqlite3.connect(os.environ['DATABASE_URL'].removeprefix('sqlite://'))\n"
+        "def add(n):\n    with db:\n        db.execute('insert into t values (?)', [n])\n"
+        "    return db.execute('select sum(n) from t').fetchone()[0]"
+    )
+    php = (
+        "<?php $db = new PDO('sqlite:' . substr(getenv('DATABASE_URL'), 9));"
+        'function add($n) { global $db; $db->exec("insert into t values ($n)");'
+        " return $db->query('select sum(n) from t')->fetchColumn(); }"
+    )
+    files = {"old/code.py": python, "new/code.php": php, "schema.sql": "create table t (n integer)"}
+    sides = [f'{{ call = "{path}:add", {database} }}' for path in ("old/code.py", "new/code.php")]
+    inputs = [{"n": 1}, {"n": 2, "tables": {"t": [{"n": 40}]}}, {"n": 3}]
+    evidence = verify_files(side_project(*sides, files, inputs), tmp_path)
+    assert (evidence.verdict, evidence.counts.exact) == ("pass", 3), (evidence.log, evidence.mismatches)
+    assert "42" in evidence.examples[1].old

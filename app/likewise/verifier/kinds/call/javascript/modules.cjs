@@ -5,6 +5,7 @@ const Module = require("module");
 const path = require("path");
 const url = require("url");
 const vm = require("vm");
+const { asFunction } = require("./rerunning.cjs");
 
 const ROOT = process.cwd() + path.sep;
 const WRAPPER = ["exports", "require", "module", "__filename", "__dirname"];
@@ -12,6 +13,7 @@ const ENDINGS = ["", ".js", ".ts", ".mjs", ".mts", ".cjs", ".cts", ".json", "/in
 const files = new Map();
 let instances = new Map();
 let modules = new Map();
+let parses = 0;
 
 const isOurs = (file) => file.startsWith(ROOT) && !file.includes("/node_modules/") && !file.endsWith(".node");
 const isFile = (file) => fs.statSync(file, { throwIfNoEntry: false })?.isFile();
@@ -92,12 +94,30 @@ class File {
 
   esModule() {
     if (!modules.has(this)) {
-      const initializeImportMeta = (meta) =>
-        Object.assign(meta, { url: url.pathToFileURL(this.name).href, filename: this.name, dirname: this.folder });
-      const options = { identifier: this.name, initializeImportMeta, ...this.options };
-      modules.set(this, this.run ? synthetic(this.commonJs().exports) : new vm.SourceTextModule(this.source, options));
+      modules.set(this, this.run ? synthetic(this.commonJs().exports) : this.parsed(this.source));
     }
     return modules.get(this);
+  }
+
+  parsed(source) {
+    const initializeImportMeta = (meta) =>
+      Object.assign(meta, { url: url.pathToFileURL(this.name).href, filename: this.name, dirname: this.folder });
+    // Equal sources collide in V8's cache, which would make each case slower than the one before.
+    const unique = `${source}\n// ${parses++}`;
+    return new vm.SourceTextModule(unique, { identifier: this.name, initializeImportMeta, ...this.options });
+  }
+
+  /** Sets `rerun`, to null where the module cannot be made a function. */
+  async prepareRerun(module) {
+    this.rerun = null;
+    const source = asFunction(this.source, Object.keys(module.namespace));
+    if (!source || module.dependencySpecifiers.some((specifier) => this.resolve(specifier))) return;
+    try {
+      this.rerun = (await evaluated(this.parsed(source))).namespace.default;
+      this.source = source;
+    } catch (error) {
+      if (!(error instanceof SyntaxError)) throw error; // such as an `await` at the top
+    }
   }
 
   async link(specifier) {
@@ -138,7 +158,11 @@ exports.loadAfresh = (name) => {
   modules = new Map();
   const file = fileAt(name);
   if (file.run) return file.commonJs();
-  return evaluated(file.esModule()).then((module) => ({ exports: module.namespace }));
+  if (file.rerun) return { exports: file.rerun() };
+  return evaluated(file.esModule()).then(async (module) => {
+    if (file.rerun === undefined) await file.prepareRerun(module);
+    return { exports: module.namespace };
+  });
 };
 
 /** A script for a browser exports nothing. From now on its `lookUp` finds what it declares. */

@@ -7,7 +7,7 @@ use B ();
 use Scalar::Util qw(refaddr reftype);
 
 my $MOST_WATCHED = 2000;    # past this, forking for every case is quicker
-my (@packages, @variables, $first, %seen, $count);
+my (@packages, @variables, $first, %seen, %size, %known, $count);
 
 sub is_ours { $_[0] =~ m{^\./} }
 
@@ -15,6 +15,8 @@ sub watch {
     (%seen, @packages, @variables) = ();
     find_packages('main');
     for my $package (@packages) {
+        $size{$package} = keys %{"${package}::"};
+        $known{"${package}::$_"} = 1 for keys %{"${package}::"};
         for my $name (grep { /^[A-Za-z_]\w+$|^[c-zA-Z]$/ && !/^(?:ENV|INC|SIG|STD\w+|std(?:in|out|err)|ARGV\w*)$/ } keys %{"${package}::"}) {
             my $glob = \*{"${package}::$name"};
             push @variables, grep { $_ } map { *$glob{$_} } qw(SCALAR ARRAY HASH IO);
@@ -52,11 +54,21 @@ sub fingerprint {
     my %visited;
     $count = 0;
     return eval {
-        my @parts = (map({ scalar keys %{"${_}::"} } @packages), scalar(keys %INC), %ENV, $/, $\, $,, $", $;);
+        my @parts = (map({ made_names($_) } @packages), scalar(keys %INC), %ENV, $/, $\, $,, $", $;);
         for (my $at = 0; $at < @variables; $at++) { push @parts, described($variables[$at], \%visited) }
         join "\0", @parts;
     };
 }
+
+# Looking for a method adds names too, but none with a value.
+sub made_names {
+    my ($package) = @_;
+    my $stash = \%{"${package}::"};
+    return if keys %$stash == $size{$package};
+    return grep { !$known{"${package}::$_"} && !/::$/ && has_value(\*{"${package}::$_"}) } sort keys %$stash;
+}
+
+sub has_value { defined ${ *{ $_[0] }{SCALAR} } || @{ *{ $_[0] }{ARRAY} || [] } || %{ *{ $_[0] }{HASH} || {} } }
 
 sub described {
     my ($value, $visited) = @_;

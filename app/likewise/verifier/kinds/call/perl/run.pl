@@ -61,8 +61,10 @@ sub find {
     push @names, ($listed // '') =~ /(?:^|,)\s*([\$%\@]\w+)/g;
     $sub->{invocant} = shift @names if @names && $names[0] =~ /^\$(?:self|class)$/;
     $sub->{names}    = \@names;
-    $sub->{shape}    = 'list' if $body =~ /\breturn\s+(?:\@\$?\w+\s*(?:[;}]|if\b|unless\b)|(?:map|sort|grep|split|keys|values)\b)/;
-    $sub->{shape}    = 'hash' if $body =~ /\breturn\s+%\$?\w+\s*(?:[;}]|if\b|unless\b)/;
+    my $gives = qr/\breturn\s*\(?\s*|[;{}]\s*(?=[^;{}]*;?\s*\}\s*(?:1;\s*)?\z)/;    # or the last statement
+    my $ends  = qr/\s*\)?\s*(?:[;}]|if\b|unless\b)/;
+    $sub->{shape} = 'list' if $body =~ /$gives(?:\@\$?\w+$ends|(?:map|sort|grep|split|keys|values)\b)/;
+    $sub->{shape} = 'hash' if $body =~ /$gives%\$?\w+$ends/;
     return $sub;
 }
 
