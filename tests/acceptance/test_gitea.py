@@ -166,6 +166,7 @@ def test_a_token_that_the_first_release_stored_is_masked_and_its_paused_run_fini
         paths = ["/v1/audit", "/v1/runs", "/v1/live", f"/v1/runs/{paused}/events", f"/v1/runs/{done}/events"]
         served = "".join(client.get(path).text for path in paths)
         assert (url in served, gitea.token in served, "an-older-token" in served) == (True, False, False)
+        assert "6 of 6 cases agree" in client.get(f"/v1/runs/{done}/pull-request").json()["body"]
         with found.db.read() as tx:
             [rollout] = tx.execute("SELECT slot FROM rollouts WHERE run_id = %s", (live,))
         assert rollout["slot"] == digest("流😀", url, "canary")

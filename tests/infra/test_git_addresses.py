@@ -66,6 +66,7 @@ def test_a_relative_submodule_address_goes_from_its_parents(base, url, address):
     [
         ("remote: error: GH006: Protected branch update failed\n ! [remote rejected] a -> b (hook declined)", False),
         ("remote: Permission to acme/shop.git denied to bot.\nThe requested URL returned error: 403", False),
+        ("remote: Sign your commits and try again.\n ! [remote rejected] a -> b (hook declined)", False),
         ("git@git.test: Permission denied (publickey).", False),
         ("fatal: Authentication failed for 'https://git.test/a/'", False),
         ("remote: Internal Server Error\n ! [remote rejected] a -> b (Internal Server Error)", True),

@@ -44,6 +44,7 @@ class RunRecord:
     head: str
     replayed: bool
     tasks: Sequence[TaskRecord]
+    drift: str = ""  # how the old code has changed since the run started, when that was last looked at
     pushed_by_people: Sequence[str] = ()  # heads of the branch that Likewise did not make
     release_approvers: Sequence[str] = ()  # of a run-wide release, or of what people pushed
 
@@ -96,6 +97,8 @@ def _agreement(total: int, waived: int, changed: bool) -> str:
 def _cautions(run: RunRecord) -> Iterator[str]:
     if run.status in ("running", "paused"):
         yield "The run has not ended, so more may land, and the tasks have had no final check together."
+    if run.drift:
+        yield f"**The old code has moved on.** {literal(run.drift, 1000)}"
     if run.pushed_by_people:
         commits = _names([commit[:10] for commit in run.pushed_by_people])
         yield f"People pushed to the branch, up to {commits}. That work is not described here: read it in the diff."

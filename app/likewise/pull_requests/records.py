@@ -6,6 +6,7 @@ from likewise.compare.evidence import Evidence, Strength, Waiver
 from likewise.infra.postgres.database import Tx
 from likewise.pull_requests.description import RunRecord, TaskRecord
 from likewise.runs import runs
+from likewise.runs.drift import watches
 from likewise.runs.runs import Run
 
 _LAST_LANDINGS = """
@@ -47,6 +48,7 @@ def run_record(tx: Tx, run: Run, head: str) -> RunRecord:
         " WHERE thread_id = %s AND kind = 'release' AND status = 'approved' AND action = 'approve' ORDER BY 1",
         (run.id,),
     )
+    drift = watches.read(tx, run)
     return RunRecord(
         id=run.id,
         goal=run.project.config.goal,
@@ -55,6 +57,7 @@ def run_record(tx: Tx, run: Run, head: str) -> RunRecord:
         head=head,
         replayed=run.replayed,
         tasks=_task_records(tx, run.id),
+        drift=drift.summary if drift else "",
         pushed_by_people=[row["commit"] for row in pushed],
         release_approvers=[row["actor"] for row in approvers],
     )

@@ -33,11 +33,13 @@ _DROPPED_VARIABLES = re.compile(
 )
 _REFUSAL = re.compile(
     r"\[remote rejected\]|Authentication failed|could not read (Username|Password)|returned error: 40[13]"
-    r"|Permission denied \(|Permission to \S+ denied|[Pp]ermission denied for writing|not allowed to|read.only"
+    r"|Permission denied \(|Permission to \S+ denied|[Pp]ermission denied for writing|not allowed to|(is|as) read.only"
     r"|Host key verification failed|dubious ownership|[Rr]epository ('\S+' )?not found"
 )
 # Hosts report trouble of their own as a rejection too.
-_HICCUP = re.compile(r"(?i)\.lock': File exists|internal (server )?error|try again|timed out|rate limit|No space left")
+_HICCUP = re.compile(
+    r"(?i)\.lock': File exists|internal (server )?error|again later|timed out|rate limit|No space left"
+)
 
 
 class GitFailed(Fault):

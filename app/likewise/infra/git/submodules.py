@@ -62,10 +62,12 @@ def source_of(link: Gitlink, parent: Remote) -> Remote:
 def _own_copy(link: Gitlink, clone: Path) -> Path | None:
     """Its name and path come from a commit, so they must not lead out of the clone."""
     places = [
-        (clone.resolve(), link.path),
         (git_folder(clone, "--git-dir") / "modules", link.name),
         (git_folder(clone) / "modules", link.name),
     ]
+    # No commit can hold a `.git`, so this is a real checkout and not committed files that look like a repository.
+    if (clone / link.path / ".git").exists():
+        places.insert(0, (clone.resolve(), link.path))
     for root, step in places:
         copy = (root / step).resolve()
         if copy.is_dir() and copy != root and copy.is_relative_to(root):
