@@ -1,9 +1,11 @@
 import json
 
 import pytest
+from playwright.sync_api import expect
 from typer.testing import CliRunner
 
-from likewise.base.errors import Conflict
+from likewise.base.errors import BadInput, Conflict
+from likewise.cli.commands.console_command import sign_in_link
 from likewise.cli.main import app
 from likewise.infra.postgres.migrate import migrate
 from likewise.notifications import outbox
@@ -16,6 +18,7 @@ from likewise.runs.drift.acknowledging import acknowledge
 from likewise.runs.drift.affected import affected_tasks
 from likewise.threads import audit
 from tests.support.api import Api, refusal
+from tests.support.browser import needs_chromium, open_page, press, serving
 from tests.support.engine import CLAIM, NO_MODEL, OLD, RIGHT, capable, project, spec_reply
 from tests.support.repos import commit, git, make_repo
 
@@ -198,8 +201,30 @@ def test_going_again_redoes_only_what_is_stale_or_was_turned_down(engine):
     listed = json.loads(likewise(engine, "status", earlier.id, "--json"))["items"]
     assert [task["drift"] for task in listed] == [["legacy/fixed.py"], [], [], []]
 
+    with pytest.raises(BadInput, match="no commit called 'other'"):
+        likewise(engine, "run", "--again", earlier.id, "--ref", "other")
     started = json.loads(likewise(engine, "run", "--again", earlier.id, "--json", exit_code=5))
     assert (started["base_commit"], started["drift"], started["open_reviews"]) == (head, None, 3)
     assert engine.read(runs.get, earlier.id).outcome == "cancelled"
     engine.run = engine.read(runs.get, started["id"])
     assert [name for name in names if engine.task(name).reused_from] == ["landed", "waiting"]
+
+
+@pytest.mark.slow
+@needs_chromium
+def test_drift_is_acknowledged_in_the_console_with_nothing_typed_lost(engine):
+    engine.start(project(["a", "b"], **NO_MODEL, **GATED)).settle()
+    review = engine.review("a")
+    hotfix(engine, "a")
+    hotfix(engine, "b")
+    with serving(engine.ctx) as url, open_page(url) as page:
+        page.goto(sign_in_link(engine.ctx, url, "ann", f"/reviews/{review.id}"))
+        page.get_by_label("Reason").fill("Only a comment.")
+        press(page, "Acknowledge")
+        expect(page.locator("#drift")).to_contain_text("acknowledged by ann")
+        expect(page.get_by_label("Reason")).to_have_value("Only a comment.")
+        press(page, "Approve")
+        page.goto(f"/runs/{engine.run.id}")
+        press(page, "Acknowledge for 1 task")
+    assert engine.read(reviews.get, review.id).status == "approved"
+    assert not looked(engine).holds_approval

@@ -10,6 +10,7 @@ from likewise.base.paging import DEFAULT_LIMIT, Page, page_of, position
 from likewise.base.values import Tier, Value
 from likewise.coder import model_calls
 from likewise.infra.app_context import AppContext
+from likewise.infra.git.addresses import without_login
 from likewise.infra.postgres import checkpoints
 from likewise.infra.postgres.checkpoints import Checkpoint
 from likewise.infra.postgres.database import Tx
@@ -175,6 +176,7 @@ def _run_view(tx: Tx, run: Run) -> RunView:
     own = {
         "status": runs.status(tx, run),
         "goal": run.project.config.goal,
+        "repo": without_login(run.repo),
         "config": run.config_path,
         "tasks": dict.fromkeys(get_args(TaskStatus), 0) | tasks.counts(tx, run.id),
         "open_reviews": overviews.open_reviews(tx, run.id),

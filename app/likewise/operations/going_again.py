@@ -10,10 +10,10 @@ from likewise.runs import runs
 from likewise.runs.starting import StartRequest
 
 
-def request_again(ctx: AppContext, run_id: str, ref: str | None) -> StartRequest:
+def request_again(ctx: AppContext, run_id: str) -> StartRequest:
     with ctx.db.read() as tx:
         run = runs.get(tx, run_id)
-    return StartRequest(repo=run.repo, ref=ref or run.base_branch or run.ref, config=run.config_path, builds_on=run.id)
+    return StartRequest(repo=run.repo, ref=run.base_branch or run.ref, config=run.config_path, builds_on=run.id)
 
 
 def give_way(ctx: AppContext, earlier_id: str, later_id: str, actor: str) -> str | None:

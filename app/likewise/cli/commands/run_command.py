@@ -23,8 +23,9 @@ app = typer.Typer()
 
 @app.command()
 def run(
+    context: typer.Context,
     path: Annotated[Path, typer.Argument(help="The folder that holds likewise.toml, or a config file.")] = Path(),
-    ref: Annotated[str | None, typer.Option(help="The commit to start from.", show_default="HEAD")] = None,
+    ref: Annotated[str, typer.Option(help="The commit to start from.")] = "HEAD",
     builds_on: Annotated[
         str | None, typer.Option(metavar="RUN", help="Reuse this run's answers, and its tasks that are unchanged.")
     ] = None,
@@ -50,11 +51,14 @@ def run(
         if builds_on or path != Path():
             raise BadInput("--again takes the repository and the config from its run. Leave out PATH and --builds-on.")
         with wiring.connect(settings) as ctx:
-            request = request_again(ctx, again, ref)
+            request = request_again(ctx, again)
+        source = context.get_parameter_source("ref")
+        if source and source.name == "COMMANDLINE":
+            request = request.model_copy(update={"ref": ref})
     else:
         repo, config = _locate_config(path)
-        request = StartRequest(repo=str(repo), ref="HEAD" if ref is None else ref, config=config, builds_on=builds_on)
-        if request.ref == "HEAD":
+        request = StartRequest(repo=str(repo), ref=ref, config=config, builds_on=builds_on)
+        if ref == "HEAD":
             _warn_of_uncommitted(repo, config)
     if estimate:
         print_estimate(settings, prepare(settings, request), as_json)
@@ -74,6 +78,8 @@ def _locate_config(path: Path) -> tuple[Path, str]:
     from likewise.infra.git.clones import locate
     from likewise.project.config import CONFIG_NAME
 
+    if not path.exists() and ":/" in str(path):  # not repeated, as a URL may hold a token
+        raise BadInput("`likewise run` takes a folder. Clone the repository, or send its URL to POST /v1/runs.")
     if not path.exists():
         raise BadInput(f"There is no {path}. Name the folder that holds {CONFIG_NAME}, or that file.")
     if path.is_dir():
