@@ -25,6 +25,8 @@ from likewise.runs.repository_checks import check_repository
 from likewise.verifier.harness.baseline import record
 from likewise.verifier.kinds.table import harness_for
 from likewise.verifier.oracle import Oracle
+from likewise.verifier.retirement.retired_tree import RetiredTree
+from likewise.verifier.snapshot import take_snapshot
 from likewise.verifier.working_tree import WorkingTree
 from likewise.wiring import database_url
 
@@ -88,8 +90,14 @@ class _ProjectCheck:
         if folder.is_dir() and _has_no_commit(folder):
             return "problem", "The repository has no commit yet. Commit the old code and the config."
         # The sandbox has a check of its own, so a broken one must not fail this check.
-        working = WorkingTree(self._file, "HEAD", self._settings.model_copy(update={"sandbox": "off"}))
-        self.config = parse_toml(self._file.read_bytes(), self._file.name, Config)
+        unconfined = self._settings.model_copy(update={"sandbox": "off"})
+        if self._file.is_file():
+            self.config = parse_toml(self._file.read_bytes(), self._file.name, Config)
+        if self.config and self.config.retired:
+            frozen = RetiredTree(take_snapshot(self._file, "HEAD", unconfined), unconfined).choose(None)
+            return "ok", f"{self._file.name} is valid, with frozen answers for {counted(len(frozen), 'task')}."
+        working = WorkingTree(self._file, "HEAD", unconfined)
+        assert self.config
         tasks = working.choose(None)
         if missing := _missing_programs(self.config, tasks[0].name):
             return "problem", f"{self._file.name} runs {', '.join(missing)}, which is not on PATH. Install it."
@@ -106,10 +114,10 @@ class _ProjectCheck:
 
     def check_old_code(self) -> Diagnosis:
         """The first case of the first task, after `setup`, and in the sandbox that a run would use."""
+        if self.config and self.config.retired:
+            return "ok", "It is retired, and its frozen answers stand in for it."
         if self._oracle is None:
             return "note", "Not run, as that needs a config that works."
-        if self._oracle.project.config.frozen:
-            return "ok", "It is retired, and its frozen answers stand in for it."
         if self._settings.sandbox == "required" and sandbox_problem():
             return "note", "Not run, as that needs the sandbox."
         task = self._oracle.task

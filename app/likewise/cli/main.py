@@ -13,6 +13,7 @@ from likewise.cli.commands import (
     pr_command,
     prune_command,
     report_commands,
+    retire_command,
     review_commands,
     rollout_commands,
     run_command,
@@ -33,7 +34,7 @@ app = typer.Typer(
 )
 # `--help` lists the commands in this order.
 for _module in (
-    *(setup_commands, doctor_command, verify_command, run_command, status_commands),
+    *(setup_commands, doctor_command, verify_command, retire_command, run_command, status_commands),
     *(review_commands, handover_commands, pr_command, oncall_commands, rollout_commands, report_commands),
     *(serve_commands, console_command, token_commands, prune_command),
 ):

@@ -151,8 +151,11 @@ class Screen:
         for reason in evidence.reasons:
             self._line(2, (reason, colour), prose=True)
         self._counts(evidence)
-        self._strength(findings)
-        self._search(evidence)
+        if findings.frozen:
+            self._field("Old code", f"retired: only its frozen answers in {findings.task.cases} were compared")
+        else:
+            self._strength(findings)
+            self._search(evidence)
         self._added(findings, written)
         self._checks(evidence)
         self._changes(evidence.changes)

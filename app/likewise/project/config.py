@@ -134,7 +134,7 @@ class Config(ConfigTable):
     notes: Globs = []
     protect: Globs = []
     encoding: Annotated[str, AfterValidator(_encoding)] | None = None
-    frozen: Location | None = None  # the folder of answers that `likewise retire` wrote
+    retired: bool = False
     spec: Location = "model"
     setup: list[Setup] = []
     checks: list[Check] = []

@@ -44,6 +44,11 @@ def read_project(tree: Tree, config_name: str) -> tuple[Project, list[TaskPlan]]
     if config_name not in files:
         raise BadInput(f"There is no {config_name} here. Run `likewise init` to write one, and commit it before a run.")
     config = read_config(tree, config_name)
+    if config.retired:
+        raise BadInput(
+            f"{config_name} says `retired`, so there is no old code to migrate. `likewise verify` still works. "
+            "To migrate again, start from a commit before the old code was deleted."
+        )
     tasks = plan_tasks(config, config_name, files, lambda table: read_within(tree, table, MAX_TABLE_BYTES))
     if config.encoding:
         check_encoding(tree, {path for task in tasks for path in task.source}, config.encoding, config_name)

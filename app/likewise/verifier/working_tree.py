@@ -1,21 +1,16 @@
 """Verify a port as it stands in the user's working tree. Nothing there is written, unless cases are asked for."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
 from likewise.base.errors import BadInput
-from likewise.base.globs import escape
 from likewise.base.settings import Settings
 from likewise.base.text import clean, counted, first_few
 from likewise.compare.evidence import ChangeEffect, Evidence, Strength, Waiver
 from likewise.compare.input_rulings import silenced_kinds
-from likewise.infra.git.clones import locate
-from likewise.infra.git.command import git, names
-from likewise.infra.git.mirror import Mirror
-from likewise.infra.git.tree import Tree
 from likewise.infra.sandbox import open_sandbox
-from likewise.project.config import CONFIG_NAME
 from likewise.project.loading import read_project
 from likewise.project.plan import Project, Span, TaskPlan, nearest_name
 from likewise.spec.claim_statuses import standings
@@ -29,6 +24,7 @@ from likewise.verifier.harness.disk import disk_faults
 from likewise.verifier.old_side import old_side
 from likewise.verifier.oracle import Oracle, Progress, silent
 from likewise.verifier.ruled_search import finds_as_cases
+from likewise.verifier.snapshot import take_snapshot
 from likewise.verifier.source.citations import uncited
 from likewise.verifier.source.sameness import same_code
 from likewise.verifier.spec_file import read_spec_file
@@ -52,44 +48,27 @@ class Findings:
     standings: list[ClaimStatuses]
     uncited: list[Span]
     waivers: list[Waiver]
+    frozen: bool = False  # compared with the answers that retired code left
 
 
 class WorkingTree:
     def __init__(self, path: Path, base: str, settings: Settings) -> None:
-        self._folder, name = (path.parent, path.name) if path.is_file() else (path, CONFIG_NAME)
+        self.snapshot = snapshot = take_snapshot(path, base, settings)
         self._base = base
         self._settings = settings
-        top, place = locate(self._folder)
+        self._new = snapshot.working
         with disk_faults():
-            mirror = Mirror.open(settings, str(top))
-            committed = _committed(mirror, base, place)
-            head = committed if base == "HEAD" else _committed(mirror, "HEAD", place)
-            self._new = head.capture(self._folder.resolve(), self._ignored())
-            self._side = old_side(self._new, committed, name, self._folder)
+            self._side = old_side(self._new, snapshot.committed, snapshot.config_name, snapshot.folder)
             self._old = self._side.tree
-            project, self._tasks = read_project(self._old, name)
+            project, self._tasks = read_project(self._old, snapshot.config_name)
         self._project = _nothing_held_out(project)
         settings.passed_env(project.config.verify.env)
-        self._sandbox = open_sandbox(settings, hide=[top])
+        self._sandbox = open_sandbox(settings, hide=[snapshot.top])
         self._first: Oracle | None = None
-
-    def _ignored(self) -> list[str]:
-        """What the user's own git ignores, also by files above this folder, and what no harness should be given."""
-        options = ("-z", "--others", "--ignored", "--exclude-standard", "--directory")
-        paths = names(git("ls-files", *options, cwd=self._folder, remote=True).stdout)
-        home, folder = self._settings.home.resolve(), self._folder.resolve()
-        paths.append(".env")
-        if home.is_relative_to(folder):
-            paths.append(str(home.relative_to(folder)))
-        # The folder's own .gitignore files apply anyway, so a list too long for a command line can be cut.
-        return [f"/{escape(path)}" for path in sorted(paths, key=len)[:2000]]
 
     def choose(self, name: str | None) -> list[TaskPlan]:
         """The tasks to verify. Whatever is wrong with their files is refused here, before any of them runs."""
-        chosen = [task for task in self._tasks if name in (None, task.name)]
-        if not chosen:
-            nearest = nearest_name(name or "", [task.name for task in self._tasks])
-            raise BadInput(f"There is no task called {name!r}. Did you mean `{nearest}`?")
+        chosen = tasks_called(name, self._tasks)
         check_case_sizes(self._old, chosen[:1])
         check_changes(self._project, self._tasks, self._old)
         # The first task's cases are kept as read, since one task may have very many.
@@ -167,7 +146,7 @@ class WorkingTree:
             cases = [*findings.strength.generated, *cases]
         if not cases:
             return 0
-        return append_cases(self._folder / findings.task.cases, cases)
+        return append_cases(self.snapshot.folder / findings.task.cases, cases)
 
     def _despite_fault(self, oracle: Oracle, fault: Evidence, waivers: list[Waiver]) -> Evidence:
         """The cases that the old code did answer can fail the port, though they cannot pass it."""
@@ -198,11 +177,15 @@ class WorkingTree:
         return warnings
 
 
-def _committed(mirror: Mirror, ref: str, place: str) -> Tree:
-    """LFS pointers stay as they are: the working tree has the content that both sides get."""
-    return replace(mirror.tree(mirror.resolve(ref), place), lfs_origin=None)
-
-
 def _nothing_held_out(project: Project) -> Project:
     shown = project.config.verify.model_copy(update={"holdout": 0})
     return project.model_copy(update={"config": project.config.model_copy(update={"verify": shown})})
+
+
+def tasks_called(name: str | None, tasks: Sequence[TaskPlan]) -> list[TaskPlan]:
+    """All of them, if no name is given."""
+    chosen = [task for task in tasks if name in (None, task.name)]
+    if not chosen:
+        nearest = nearest_name(name or "", [task.name for task in tasks])
+        raise BadInput(f"There is no task called {name!r}. Did you mean `{nearest}`?")
+    return chosen

@@ -98,7 +98,7 @@ def _whole_file(base: Tree, task: TaskPlan) -> CaseSet:
 
 def parse_cases(data: bytes, name: str) -> CaseSet:
     cases = CaseSet()
-    for number, line in _lines(decode_file(data, name)):
+    for number, line in numbered_lines(decode_file(data, name)):
         try:
             case_id, given, origin = _read_line(line)
         except NotJson as error:
@@ -137,7 +137,7 @@ def append_cases(file: Path, cases: Sequence[Case]) -> int:
     return len(lines)
 
 
-def _lines(text: str) -> Iterator[tuple[int, str]]:
+def numbered_lines(text: str) -> Iterator[tuple[int, str]]:
     """The lines that are not blank, with their numbers. Files joined by `cat` have byte order marks inside."""
     number, start = 0, 0
     while start < len(text):

@@ -1,0 +1,1 @@
+"""Deleting the old code, and verifying against the answers that it left."""
