@@ -7,7 +7,7 @@ RUN python -m venv /opt/likewise \
 FROM python:3.11-slim-bookworm
 # Harnesses run in this image. Build your own on top of it for any other language that they need.
 RUN apt-get update \
- && apt-get install -y --no-install-recommends bubblewrap ca-certificates git openssh-client perl \
+ && apt-get install -y --no-install-recommends bubblewrap ca-certificates git git-lfs openssh-client perl \
  && rm -rf /var/lib/apt/lists/* \
  && useradd --uid 1000 --create-home likewise \
  && install -d -o likewise -g likewise -m 700 /var/lib/likewise \
