@@ -93,9 +93,7 @@ def test_a_port_that_leans_on_another_tasks_old_code_is_not_retired(project, lik
 
 def test_code_that_was_rewritten_in_place_stays(project, likewise):
     repo = project()
-    config = (
-        (repo / "likewise.toml").read_text().replace("port/**", "legacy/**").replace("py port", "py legacy")
-    )
+    config = (repo / "likewise.toml").read_text().replace("port/**", "legacy/**").replace("py port", "py legacy")
     commit(repo, {"likewise.toml": config})
     commit(repo, {"legacy/pricing.py": OLD.replace("total -= total", "total = total - total")})
     assert likewise("retire")[0] == 3
