@@ -17,6 +17,7 @@ _NO_MEANING = {
     *("accept-ranges", "x-request-id", "x-runtime", "x-response-time", "server-timing", "content-type", "set-cookie"),
 }
 _OF_A_FILE = ("last-modified", "etag")  # these come from the time of the checkout
+_USUAL_FOR_A_FILE = (("content-disposition", "inline"), ("cache-control", ("no-cache", "public, max-age=0")))
 _OF_A_STOCK_PAGE = ("allow", "content-security-policy", "x-content-type-options")
 _OF_A_PHP_SESSION = ("expires", "cache-control", "pragma")
 _PHP_SESSION_EXPIRES = "Thu, 19 Nov 1981 08:52:00 GMT"
@@ -80,6 +81,7 @@ class Response(NamedTuple):
         left_out = set(_NO_MEANING)
         if "last-modified" in self.headers and "etag" in self.headers:
             left_out.update(_OF_A_FILE)
+            left_out.update(name for name, value in _USUAL_FOR_A_FILE if self.headers.get(name, "").startswith(value))
         if self.headers.get("etag", "").startswith("W/"):
             left_out.add("etag")
         if self.headers.get("expires") == _PHP_SESSION_EXPIRES:

@@ -45,7 +45,13 @@ class Network:
         self._held.clear()
         self._under_way.clear()
         self.refused: list[str] = []
-        self.server_was_called = False
+        self._opened = ""
+        self._calls: set[tuple[str, str]] = set()
+
+    @property
+    def server_was_called(self) -> bool:
+        """Whether it was asked for more than the first page and files, and so may remember something."""
+        return bool(self._calls)
 
     def _started(self, event: Any) -> None:
         self.events += 1
@@ -54,6 +60,11 @@ class Network:
             self._under_way[event["requestId"]] = (address, event["loaderId"])
 
     def _answered(self, event: Any) -> None:
+        response = event["response"]
+        # A development server answers with its page where it has no such file.
+        is_missing = response["status"] == 404 or response["mimeType"] == "text/html"
+        if event["type"] != "Document" and (is_missing or "last-modified" in map(str.lower, response["headers"])):
+            self._calls.discard(("GET", response["url"]))
         if event["type"] in _DONE_AT_FIRST_BYTE:
             self._ended(event)
 
@@ -134,7 +145,9 @@ class Network:
                 headers.setdefault("content-type", "application/json")
             route.fulfill(status=answer.get("status", 200), headers=headers, body=body)
         elif _is_ours(request.url):
-            self.server_was_called |= _is_behaviour(request)
+            self._opened = self._opened or request.url
+            if _is_behaviour(request) or (request.resource_type == "document" and request.url != self._opened):
+                self._calls.add((request.method, request.url))
             route.continue_()
         else:
             self.refused.append(request.url)
