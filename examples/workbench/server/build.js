@@ -1,5 +1,6 @@
-// Builds either app into one script, in memory.
-import { readFile } from 'node:fs/promises'
+// Builds each app into dist/, under the name of its folder.
+import { existsSync } from 'node:fs'
+import { mkdir, readFile, writeFile } from 'node:fs/promises'
 import { build } from 'esbuild'
 
 const vue = {
@@ -14,10 +15,10 @@ const vue = {
   },
 }
 
-export async function bundle(side) {
+async function bundle(entry, plugins) {
   const { outputFiles, metafile } = await build({
-    entryPoints: [side === 'old' ? 'legacy/main.js' : 'src/main.jsx'],
-    plugins: side === 'old' ? [vue] : [],
+    entryPoints: [entry],
+    plugins,
     define: { 'process.env.NODE_ENV': '"production"' },
     jsx: 'automatic',
     bundle: true,
@@ -27,6 +28,14 @@ export async function bundle(side) {
   })
   // Likewise hides only the task's own source from the new side. The rest of the old app is still there.
   const borrowed = Object.keys(metafile.inputs).find((path) => path.startsWith('legacy/'))
-  if (side === 'new' && borrowed) throw new Error(`The new app imports ${borrowed}. Port it instead.`)
+  if (entry.startsWith('src/') && borrowed) throw new Error(`The new app imports ${borrowed}. Port it instead.`)
   return outputFiles[0].text
+}
+
+// A side may have only part of the other side's app. So a failed build is for its page to report, when it is opened.
+const failing = (error) => `throw new Error(${JSON.stringify(error.message)})`
+
+await mkdir('dist', { recursive: true })
+for (const [name, entry, plugins] of [['legacy', 'legacy/main.js', [vue]], ['src', 'src/main.jsx', []]]) {
+  if (existsSync(entry)) await writeFile(`dist/${name}.js`, await bundle(entry, plugins).catch(failing))
 }
