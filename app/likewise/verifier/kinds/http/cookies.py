@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 from urllib.parse import unquote
 
 from likewise.verifier.kinds.freezing import FROZEN_EPOCH
-from likewise.verifier.kinds.http.random_values import looks_random
 
+REMOVED = "removed"
 # Frameworks name, fill and renew these each in its own way. What they hold shows in later answers.
 _FRAMEWORKS_OWN = re.compile(
     r"PHPSESSID|JSESSIONID|CGISESSID|ASP\.NET_SessionId|connect\.sid|(?:rack|dancer)\.session|sessionid|mojolicious"
@@ -44,12 +44,10 @@ class Cookie(NamedTuple):
             return self.is_removal or bool(_SIGNED_SESSION.fullmatch(self.value))
         return bool(_FRAMEWORKS_OWN.fullmatch(self.name))
 
-    def meaning(self, *, hide_tokens: bool) -> Any:
+    def meaning(self) -> Any:
         if self.is_removal:
-            return "removed"
+            return REMOVED
         shown: dict[str, Any] = {"value": unquote(self.value.strip('"')), "path": self.attributes["path"]}
-        if hide_tokens and looks_random(shown["value"]):
-            shown["value"] = "<token>"
         shown |= {flag: True for flag in ("httponly", "secure") if flag in self.attributes}
         shown |= {key: self.attributes[key].lower() for key in ("samesite", "domain") if key in self.attributes}
         if "max-age" in self.attributes:

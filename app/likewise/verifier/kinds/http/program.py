@@ -8,8 +8,8 @@ from http.client import HTTPConnection, HTTPException
 from typing import Any
 
 from likewise.verifier.kinds.http.case_requests import Filler, NoSuchValue, method_of, requests_of
-from likewise.verifier.kinds.http.cookies import Cookie, Jar
-from likewise.verifier.kinds.http.random_values import RandomValues
+from likewise.verifier.kinds.http.cookies import REMOVED, Cookie, Jar
+from likewise.verifier.kinds.http.random_values import RandomValues, hidden, tokens_in
 from likewise.verifier.kinds.http.responses import Response
 from likewise.verifier.kinds.http.server import Server, free_port
 from likewise.verifier.kinds.serving import Answer, CannotRun, serve
@@ -35,9 +35,19 @@ class HttpHarness:
         if all(map(_shows_nothing, responses)):
             kind = ", ".join(f"status {status or 'none'}" for status in statuses)
             return {"error": {"kind": kind, "message": self._last_words(statuses)}}
+        return {"output": {"responses": self._without_chance(responses, case)}}
+
+    def _without_chance(self, responses: list[dict[str, Any]], case: Any) -> Any:
+        cookies = [each for response in responses for each in response.get("cookies", {}).values() if each != REMOVED]
+        drawn: set[str] = set()
         if self._can_repeat:
-            responses = self._random_values.hidden(responses, case, lambda: self._run(requests, seed=2))
-        return {"output": {"responses": responses}}
+            drawn = self._random_values.drawn(responses, case, lambda: self._run(requests_of(case), seed=2))
+        for cookie in cookies:
+            tokens = tokens_in(cookie["value"])
+            # No client looks inside such a cookie, so its form is not compared either.
+            if tokens and (not self._can_repeat or not drawn.isdisjoint(tokens)):
+                cookie["value"] = "<token>"
+        return hidden(responses, drawn)
 
     def _last_words(self, statuses: list[int | None]) -> str:
         if set(statuses) == {404}:
@@ -62,7 +72,7 @@ class HttpHarness:
                     shown.append({"status": None})
                     values.append(dict)
                 else:
-                    shown.append(response.meaning(hide_tokens=not self._can_repeat))
+                    shown.append(response.meaning())
                     values.append(response.values)
         finally:
             self._server.stop()

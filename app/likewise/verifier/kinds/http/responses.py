@@ -64,8 +64,7 @@ class Response(NamedTuple):
             **json_or_body(text, self.headers.get_content_type()),
         }
 
-    def meaning(self, *, hide_tokens: bool) -> dict[str, Any]:
-        """With `hide_tokens`, a cookie that looks random is taken to be so."""
+    def meaning(self) -> dict[str, Any]:
         headers, body = self._headers(), self._body()
         if body and (content_type := self._content_type()):
             headers["content-type"] = content_type
@@ -74,7 +73,7 @@ class Response(NamedTuple):
         shown = {"status": self.status, "headers": headers, **body}
         own = [cookie for cookie in self.cookies if not cookie.is_frameworks_own]
         if own:
-            shown["cookies"] = {cookie.name: cookie.meaning(hide_tokens=hide_tokens) for cookie in own}
+            shown["cookies"] = {cookie.name: cookie.meaning() for cookie in own}
         return shown
 
     def _headers(self) -> dict[str, str]:

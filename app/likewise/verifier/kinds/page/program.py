@@ -10,7 +10,7 @@ from typing import Any
 
 from playwright.sync_api import Error, Playwright, sync_playwright
 
-from likewise.verifier.kinds.http.random_values import RandomValues
+from likewise.verifier.kinds.http.random_values import RandomValues, hidden
 from likewise.verifier.kinds.http.server import Server, free_port
 from likewise.verifier.kinds.page.case_steps import check_case
 from likewise.verifier.kinds.page.tab import Tab
@@ -46,13 +46,14 @@ class PageHarness:
         tab, seen = self._visit(case, seed=1)
         if not any(step.get("screen") for step in seen):
             return self._broken("shows nothing", f"The page shows nothing. {self._clues(tab, case)}")
-        if tab.status >= 400 and len(seen) == 1:
-            return self._broken("does not open", f"The page has status {tab.status}. {self._clues(tab, case)}")
+        if tab.status >= 400 and len(seen) == 1:  # two servers that both lack the page have shown nothing
+            return {"error": {"kind": f"status {tab.status}", "message": self._clues(tab, case)}}
         if "blocked" in seen[-1] and self._options["side"] == "old":
             return self._broken("blocked", f"{seen[-1]['blocked']}.")
         files = self._screenshot(tab)
         if not self._options["has_database"]:
-            seen = self._random_values.hidden(seen, case, lambda: self._visit(case, seed=2)[1])
+            drawn = self._random_values.drawn(seen, case, lambda: self._visit(case, seed=2)[1])
+            seen = hidden(seen, drawn)
         return {"output": {"steps": seen}, "files": files}
 
     def _broken(self, kind: str, message: str) -> Answer:

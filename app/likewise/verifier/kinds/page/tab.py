@@ -15,6 +15,7 @@ _PROBE = Path(__file__).with_name("probe.js")
 _FLAGS = (
     *("--disable-gpu", "--in-process-gpu", "--disable-software-rasterizer", "--disable-site-isolation-trials"),
     *("--disable-quic", "--no-proxy-server", "--force-webrtc-ip-handling-policy=disable_non_proxied_udp"),
+    *("--no-zygote", "--enable-features=NetworkServiceInProcess2,CDPScreenshotNewSurface"),  # fewer processes
     # This replaces Playwright's list. The first five are whole pages of Chromium's own, which nobody would look at.
     "--disable-features=WebUIOmniboxPopup,WebUIOmniboxAimPopup,InitialWebUI,WebUIReloadButton,LensOverlay,"
     "SpareRendererForSitePerProcess,RenderDocument,PaintHolding,HttpsUpgrades,MediaRouter,OptimizationHints,Translate,"
