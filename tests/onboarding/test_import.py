@@ -26,6 +26,8 @@ SAVED = {
     "gzip": gzip.compress(GERMAN.encode("utf-16")),
     "separator hint": f"sep=;\r\n{GERMAN}".encode(),
     "title and blanks": f"Parcels, May;;;;\n\n{GERMAN};;;;\n".encode(),
+    "totals": f"{CLEAN}Total,1240,1254.75,,\n".encode(),
+    "capitals": CLEAN.replace("grams", " Grams").encode(),
     "old mac": CLEAN.replace("\n", "\r").encode(),
     "padded": CLEAN.replace(",", ", ").encode(),
     "guarded zeros": CLEAN.replace("01234", '"=""01234"""').replace("1250.25", '"1,250.25"').encode(),
@@ -51,6 +53,7 @@ def test_a_table_gives_the_same_cases_however_it_was_saved(saved):
         ("1,2\n3,4\n", "Add a header"),
         ("a,a\n1,2\n", "two columns"),
         ("", "empty"),
+        ('```json\n[{"a": 1, "b": 2}]\n```', "starts with '```json"),
         ("a,b\n", "gives no case"),
         ('[{"a": 1}, {"a": ', "not valid JSON after item 1"),
         ('{\n"a": 1}', "Make it an array"),
@@ -68,8 +71,8 @@ def test_a_file_that_cannot_be_read_surely_adds_nothing_and_is_told_why(content,
 
 def test_the_decimal_mark_can_be_stated_and_numbers_keep_their_digits():
     project()
-    imported("a;b\n1,250;12345678901234567890\n", "--decimal", ",")
-    assert '{"a": 1.250, "b": "12345678901234567890"}' in Path("cases/main.jsonl").read_text()
+    imported("a;b\n(1,250);12345678901234567890\n", "--decimal", ",")
+    assert '{"a": -1.250, "b": "12345678901234567890"}' in Path("cases/main.jsonl").read_text()
 
 
 def test_cases_are_appended_to_what_is_there_and_never_twice():
@@ -94,7 +97,7 @@ SQL = '{ sql = "ship.py", database = { engine = "sqlite" } }'
     [
         ('{ call = "ship.py:cost" }', "[[1, 2]]", {"args": [1, 2]}),
         ('{ call = "ship.py:cost" }', '[{"id": "c", "input": {"args": [3]}}]', {"args": [3]}),
-        ('{ call = "ship.py:*" }', "grams\n5\n", {"call": "cost", "args": {"grams": 5}}),
+        ('{ call = "ship.py:*" }', "grams\n5\n", {"call": "cost", "grams": 5}),
         ('{ command = "ship.py" }', "a,b\n007,1.50\n", {"args": ["007", "1.50"]}),
         ('{ command = "ship.py" }', "args,stdin\n-n 'a b',x\n", {"args": ["-n", "a b"], "stdin": "x"}),
         (SQL, "depot\nnorth\n", {"args": {"depot": "north"}}),

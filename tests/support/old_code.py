@@ -9,16 +9,35 @@ from likewise.base.settings import Settings
 from likewise.infra.git.mirror import Mirror
 from likewise.infra.sandbox import open_sandbox
 from likewise.project.loading import load_project
-from likewise.project.starters.languages import LANGUAGES
-from likewise.project.starters.starter import Starter
 from likewise.spec.claims import Citation, Claim, Spec
 from likewise.verifier.oracle import Oracle
 from likewise.verifier.source.citations import ground
 from tests.support.repos import make_repo
 
+_CONFIG = """goal = "Rewrite it"
+source = ["/{path}"]
+write = ["/port/**"]
+[verify]
+mutants = {mutants}
+old = {side}
+new = {side}
+cases = "cases/{{task}}.jsonl"
+"""
+_HARNESS = """import json, runpy, sys
+sys.path.insert(0, ".")
+code = runpy.run_path(%r)
+for line in sys.stdin:
+    case = json.loads(line)
+    try:
+        answer = {"output": code[case["input"]["call"]](*case["input"]["args"])}
+    except Exception as error:
+        answer = {"error": {"kind": type(error).__name__, "message": str(error)}}
+    print(json.dumps({"id": case["id"], **answer}), flush=True)
+"""
+
 
 def require(language):
-    if not shutil.which(command := LANGUAGES[language].command):
+    if not shutil.which(command := {"javascript": "node", "perl": "perl"}.get(language, "python3")):
         pytest.skip(f"{command} is not installed")
 
 
@@ -37,11 +56,16 @@ def oracle_of(folder, files, task=None):
 
 
 def starter_files(language, path, code, inputs, mutants=40):
-    """The files of `likewise init` around `code`, with one case an input."""
+    """A project around `code`, with one case an input. Python has a harness of its own, which a test may replace."""
     require(language)
-    files = Starter(LANGUAGES[language], LANGUAGES["sql" if language == "sql" else "python"], path, code).files()
-    files["likewise.toml"] = files["likewise.toml"].replace("[verify]", f"[verify]\nmutants = {mutants}")
-    return files | {path: code, "cases/main.jsonl": cases_file(inputs)}
+    files = {path: code, "cases/main.jsonl": cases_file(inputs)}
+    side = f'{{ call = "{path}:*" }}'
+    if language == "sql":
+        side = f'{{ sql = "{path}", database = {{ engine = "sqlite" }} }}'
+    elif language == "python":
+        side = '"python3 harness/old.py"'
+        files["harness/old.py"] = _HARNESS % path
+    return files | {"likewise.toml": _CONFIG.format(side=side, path=path, mutants=mutants)}
 
 
 def cases_file(inputs):

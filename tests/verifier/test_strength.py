@@ -42,7 +42,7 @@ def no_search(monkeypatch):
 @pytest.mark.slow
 @pytest.mark.parametrize("language", BANDS)
 def test_the_gap_at_a_boundary_is_found_and_closed(tmp_path, language):
-    inputs = [{"tables": {}, "params": {"n": n}} for n in (5, 500)] if language == "sql" else calls(5, 500)
+    inputs = [{"args": {"n": n}} for n in (5, 500)] if language == "sql" else calls(5, 500)
     oracle = oracle_of(tmp_path, starter_files(language, *BANDS[language], inputs))
     strength = measure(oracle, Spec())
     generated = {case.id: case for case in strength.generated}

@@ -13,7 +13,7 @@ from likewise.project.plan import TaskPlan, nearest_name, plan_tasks
 
 GUESSED = "guess-"  # starts the id of each case that `likewise init` made up
 _MOST_FILES = 200_000
-_NEVER_LISTED = (".git", "node_modules", ".venv", "venv", "__pycache__")
+NEVER_LISTED = (".git", "node_modules", ".venv", "venv", "__pycache__")
 
 
 @dataclass(frozen=True)
@@ -59,8 +59,12 @@ def list_files(folder: Path) -> list[str]:
         return sorted(path for path in set(names(listed)) if (folder / path).is_file())
     found: list[str] = []
     for parent, folders, files in os.walk(folder):
-        folders[:] = sorted(set(folders).difference(_NEVER_LISTED))
+        folders[:] = sorted(set(folders).difference(NEVER_LISTED))
         found += [Path(parent, name).relative_to(folder).as_posix() for name in files]
         if len(found) > _MOST_FILES:
             raise BadInput(f"{folder} has more than {_MOST_FILES:,} files. Name the folder that holds the old code.")
     return sorted(path for path in found if (folder / path).is_file())
+
+
+def is_committed(folder: Path, path: str) -> bool:
+    return git("cat-file", "-e", f"HEAD:./{path}", cwd=folder, remote=True, allow=(0, 1, 128)).returncode == 0

@@ -1,10 +1,12 @@
 """The function, or file of functions, that an old side of the kind `call` names."""
 
+import re
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 from likewise.base.errors import BadInput
-from likewise.base.text import decode_source
+from likewise.base.text import decode_source, first_few
 from likewise.onboarding.cases.tally import Unusable
 from likewise.onboarding.functions import Function, public_functions
 from likewise.onboarding.local_project import LocalProject
@@ -29,19 +31,33 @@ class CalledCode:
         names = {function.name: [each.name for each in function.parameters] for function in self.functions}
         return names | {"": names.get(self.function, [])}
 
+    @cached_property
+    def _spellings(self) -> dict[str, str]:
+        """A spreadsheet has `Unit Price` for `unit_price`."""
+        return {_folded(name): name for function in ("", *self.names) for name in self.parameters.get(function, ())}
+
+    def doubts(self, columns: list[str]) -> list[str]:
+        """None where no column is a parameter, since the function then gets the whole row."""
+        unknown = [name for name in columns if _folded(name) not in self._spellings and name != "call"]
+        if not unknown or len(unknown) == len(columns) or "args" in columns:
+            return []
+        return [f"{self.path} has no parameter for {first_few(unknown)}. Unless it takes any name, remove those."]
+
     def addressed(self, document: Any) -> Any:
         """The input with the function that it is for, if it needs one and only one fits. Raises Unusable."""
-        if self.function != "*" or not isinstance(document, dict):
+        if not isinstance(document, dict):
             return document
-        arguments = {key: value for key, value in document.items() if key != "call"}
-        if "args" not in arguments and "kwargs" not in arguments:
-            arguments = {"args": arguments}
-        if "call" in document:
-            return {"call": document["call"], **arguments}
-        fitting = [function.name for function in self.functions if _fits(function, arguments.get("args", []))]
+        document = {self._spellings.get(_folded(key), key): value for key, value in document.items()}
+        if self.function != "*" or "call" in document:
+            return document
+        fitting = [function.name for function in self.functions if _fits(function, document.get("args", document))]
         if len(fitting) != 1:
             raise Unusable(f"records that do not say in `call` which function of {self.path} they are for")
-        return {"call": fitting[0], **arguments}
+        return {"call": fitting[0], **document}
+
+
+def _folded(name: str) -> str:
+    return re.sub(r"[ _-]", "", name.lower())
 
 
 def _fits(function: Function, args: Any) -> bool:

@@ -19,6 +19,8 @@ def _number_form(point: str, groups: str) -> re.Pattern[str]:
 
 _SPACES = " '\u2019\u00a0\u202f"
 _NUMBERS = {".": _number_form(".", "," + _SPACES), ",": _number_form(",", "." + _SPACES)}  # by decimal mark
+_NEGATIVE = re.compile(r"\(([\d.,]+)\)|([\d.,]+)-")
+_LOCAL_DATE = re.compile(r"\d\d?[./ -](?:\d\d?|[A-Z][a-z]{2})[./ -]\d{2,4}|\d{4}/\d\d?/\d\d?")
 _TRUTH = {"true": True, "false": False, "wahr": True, "falsch": False, "vrai": True, "faux": False}
 _NULLS = ("", "NULL", "null", "\\N")
 # How a spreadsheet is made to keep 007 as text.
@@ -36,7 +38,7 @@ class Column:
     _first_marked: str = ""
 
     def see(self, cell: str, line: int) -> None:
-        cell = cell.strip()
+        cell = _trimmed(cell)
         if cell in _NULLS:
             return
         readings = _readings(cell)
@@ -73,6 +75,8 @@ class Column:
 
     @property
     def doubt(self) -> str | None:
+        if self.reading == "text" and _LOCAL_DATE.search(self._first_text):
+            return f"Dates stay as they are written: in `{self.name}`, {self._first_text}."
         if self.reading != "text" or self._numbers * 2 < self._cells or not self._cells:
             return None
         return f"`{self.name}` is text, since {self._first_text or 'it mixes decimal marks'}."
@@ -83,7 +87,7 @@ class Column:
             if guarded:
                 return guarded[1] or guarded[2] or ""
             return cell
-        cell = cell.strip()
+        cell = _trimmed(cell)
         if cell in _NULLS:
             return None
         if self.reading == "truth":
@@ -92,6 +96,14 @@ class Column:
             return parse_json(cell)
         digits = re.sub(rf"[^-+\deE{self.reading}]", "", cell.replace("\u2212", "-"))
         return Decimal(digits.replace(",", "."))
+
+
+def _trimmed(cell: str) -> str:
+    """Accountants write -3 as (3) or 3-."""
+    cell = cell.strip()
+    if negative := _NEGATIVE.fullmatch(cell):
+        return f"-{negative[1] or negative[2]}"
+    return cell
 
 
 def _readings(cell: str) -> set[str]:

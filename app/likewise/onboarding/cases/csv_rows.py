@@ -6,7 +6,7 @@ import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
-from itertools import chain, islice
+from itertools import chain, islice, pairwise
 
 from likewise.base.errors import BadInput
 from likewise.base.json_text import MAX_LINE_BYTES, Json
@@ -19,6 +19,7 @@ _DELIMITERS = ",;\t|"
 _ROWS_LOOKED_AT = 50
 _SEPARATOR_HINT = re.compile(r'"?sep=(.)"?\s*$', re.I | re.M)
 _NUMBER = re.compile(r"[-+]?[\d.,]+")
+_TOTAL = re.compile(r"(?:Grand )?Totals?:?|TOTAL:?|Summe|Gesamt|合计|总计|合計")
 
 Row = tuple[int, list[str]]
 
@@ -53,14 +54,15 @@ def csv_rows(
 
 def _body(file: SavedFile, layout: _Layout, tally: Tally) -> Iterator[Row]:
     width = len(layout.header)
-    for line, cells in _rows(file, layout):
-        if line <= layout.header_line or not _filled(cells):
-            continue
+    rows = ((line, cells) for line, cells in _rows(file, layout) if line > layout.header_line and _filled(cells))
+    for (line, cells), (following, _) in pairwise(chain(rows, [(0, [])])):
         if _filled(cells[width:]):
             raise BadInput(f"{file}, line {line}: there are more cells than columns. Put quotes around the long cell.")
         cells += [""] * (width - len(cells))
         if [cell.strip() for cell in cells[:width]] == layout.header:
             tally.leave_out("repeats of the header", f"line {line}")
+        elif not following and _TOTAL.fullmatch(cells[0].strip()):
+            tally.leave_out("rows of totals", f"line {line}")
         else:
             yield line, cells
 

@@ -50,6 +50,7 @@ def import_cases(
         why = "; ".join(f"{count:,} {reason}" for reason, count in intake.tally.left_out.items())
         raise BadInput(f"{file} gives no case. It has {why or 'no records'}. Check that it is the right file.")
     if called:
+        intake.tally.notes += called.doubts(columns)
         return intake.finish("import", key, called.parameters)
     # A command's arguments lose their column's names, which tell what to mask.
     names = columns if project.kind == "command" else []
@@ -73,6 +74,11 @@ def _records(file: SavedFile, intake: Intake, kind: str | None, reading: Reading
         return items(file, f"{wrapper[1]}.item")
     if start.startswith("{"):
         raise BadInput(f"{file} is one JSON object. Make it an array with an item for each case.")
+    if start.startswith(("```", "//", "/*")) or {".json", ".har", ".log"}.intersection(file.path.suffixes):
+        raise BadInput(
+            f"{file} is no HAR file, access log, CSV file or JSON array: it starts with {start[:30]!r}. "
+            "Remove what does not belong to the data."
+        )
     return csv_rows(file, intake.tally, decimal=reading.decimal, text_columns=_text_columns(intake, kind))
 
 

@@ -6,7 +6,7 @@ from urllib.parse import urlencode
 
 from likewise.base.json_text import dump_json
 from likewise.onboarding.cases.tally import Unusable
-from likewise.onboarding.cases.traffic import Request, path_of
+from likewise.onboarding.cases.traffic import Request, method_of, path_of
 
 INPUT_KEYS = {
     "call": {"call", "args", "kwargs"},
@@ -76,7 +76,7 @@ def _request(record: Any) -> Request:
     headers = fields.get("headers", {})
     if not isinstance(headers, dict):
         raise Unusable("records whose `headers` are no object")
-    return Request(str(fields.get("method", "GET")).strip().upper(), path, headers, content)
+    return Request(method_of(fields.get("method", "GET")), path, headers, content)
 
 
 def _words(record: Any) -> list[str]:

@@ -50,6 +50,13 @@ def path_of(url: str) -> str:
     return quote(path, _URL_SIGNS, errors="surrogateescape")
 
 
+def method_of(written: object) -> str:
+    method = str(written).strip().upper()
+    if not re.fullmatch(r"[A-Z-]{3,20}", method):
+        raise Unusable("requests whose method is no HTTP method")
+    return method
+
+
 def _dynamic_path(url: str) -> str:
     path = path_of(url)
     if _STATIC.search(path.partition("?")[0]):
@@ -135,7 +142,7 @@ def _archived(entry: Any) -> Request:
             raise Unusable("requests that are not HTTP")
         headers = _headers(entry.get("headers") or [])
         content = _content(entry.get("postData") or {}, headers)
-        return Request(entry["method"].upper(), _dynamic_path(entry["url"]), headers, content)
+        return Request(method_of(entry["method"]), _dynamic_path(entry["url"]), headers, content)
     except (KeyError, TypeError, AttributeError, ValueError):
         raise Unusable("entries that are no request") from None
 

@@ -1,0 +1,1 @@
+"""What in a repository could be the old side, and first inputs for it."""
