@@ -148,3 +148,21 @@ def test_a_rejected_draft_never_touches_the_oracle(engine, model):
     assert engine.reject().settle().status() == "done"
     assert engine.read(specs.get, engine.task().id).spec.drafts == []
     assert (engine.landed("port/main.py"), engine.on_branch("likewise-evidence")) == (RIGHT, [])
+
+
+def test_an_approved_draft_holds_for_a_task_that_builds_on_the_changed_code(engine, model):
+    def spec(asked):
+        if asked.task == "main" and "A person has approved" not in asked.text:
+            return calls(call("draft_change", **DRAFT), call("finish", summary="Scales.", claims=[CLAIM]))
+        return spec_reply("main")
+
+    uses_main = "import main\nrun = lambda n: main.run(n) + 1\n"
+    code = {"main": flat_port(), "total": "from main import run as each\nrun = lambda n: 1 + each(n)\n"}
+    model.script = capable(spec=spec, coder=lambda asked: writes({f"port/{asked.task}.py": code[asked.task]}))
+    files = project(["main", "total"], {"legacy/total.py": uses_main}, task=[{"name": "total", "after": ["main"]}])
+    engine.start(files).settle().approve().settle().approve().settle()
+
+    subject = engine.review("total").subject
+    assert (subject.attempt, [(change.name, change.altered) for change in subject.intended]) == (1, [("flat", 1)])
+    assert engine.approve("total").settle().status() == "done"
+    assert [each.evidence.verdict for each in verified(merged(engine)).values()] == ["pass", "pass"]

@@ -1,10 +1,11 @@
 """A task's intended changes in a run: what they alter, and how a model's draft comes into force."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from likewise.base.errors import BadInput
 from likewise.compare.evidence import Case, Change, ChangeEffect
+from likewise.infra.postgres.database import Tx
 from likewise.project.plan import TaskPlan
 from likewise.runs import added_cases, findings, tasks
 from likewise.threads import events
@@ -61,23 +62,35 @@ def put_in_force(ctx: NodeContext, approved: Sequence[Change]) -> None:
 
 
 def inherit_changes(ctx: NodeContext) -> None:
-    """Drafts that were approved in the run that this one builds on hold for as long as the task's goal does."""
-    if not ctx.run.builds_on:
-        return
+    """Take over approved drafts: those of the tasks that this one depends on, and its own from the earlier run."""
+    plan = ctx.task.plan
     with ctx.db.read() as tx:
-        earlier = [task for task in tasks.named(tx, ctx.run.builds_on, [ctx.task.name]) if _has_same_goal(ctx, task)]
-        approved = [change for task in earlier for change in findings.changes(tx, task.id)]
-    for change in pending(ctx, approved):
-        try:
-            try_drafts(ctx, [change])
-        except BadInput as refusal:
-            ctx.record("change", f"A change of {ctx.run.builds_on} is left out. {refusal}", name=change.name)
-        else:
-            put_in_force(ctx, [change])
+        of_dependencies = _approved_in(tx, tasks.named(tx, ctx.run.id, plan.after))
+        own = []
+        if ctx.run.builds_on:
+            same = [task for task in tasks.named(tx, ctx.run.builds_on, [plan.name]) if task.plan.goal == plan.goal]
+            inherited = {change.name for change in _approved_in(tx, tasks.named(tx, ctx.run.builds_on, plan.after))}
+            own = [change for change in _approved_in(tx, same) if change.name not in inherited]
+    # The new code builds on the dependency's, which has the change. The inputs were shaped for that task's harness.
+    for change in of_dependencies:
+        _inherit(ctx, change.model_copy(update={"inputs": []}), lambda each: ctx.old_code().plus(each))
+    for change in own:
+        _inherit(ctx, change, lambda each: try_drafts(ctx, [each]))
 
 
-def _has_same_goal(ctx: NodeContext, task: tasks.Task) -> bool:
-    return task.plan.goal == ctx.task.plan.goal
+def _approved_in(tx: Tx, others: Sequence[tasks.Task]) -> list[Change]:
+    return [change for task in others for change in findings.changes(tx, task.id)]
+
+
+def _inherit(ctx: NodeContext, change: Change, check: Callable[[Change], object]) -> None:
+    if not pending(ctx, [change]):
+        return
+    try:
+        check(change)
+    except BadInput as refusal:
+        ctx.record("change", f"A change that was approved earlier is left out. {refusal}", name=change.name)
+    else:
+        put_in_force(ctx, [change])
 
 
 def _cases(change: Change) -> list[Case]:

@@ -65,7 +65,7 @@ def idle_changes(
         name = applied.change.name
         if not _belongs_to(oracle, applied, oracle.task) or effect_of(oracle, applied).altered:
             continue
-        others = [task for task in tasks() if task.name != oracle.task.name and _is_declared(oracle, name, task)]
+        others = [task for task in tasks() if task.name != oracle.task.name]
         others.sort(key=lambda task: not _belongs_to(oracle, applied, task))
         if not _alters_any(name, map(old_side_of, others)):
             refusals.append(
@@ -84,14 +84,9 @@ def _alters_any(name: str, sides: Iterable[tuple[Oracle, OldCode]]) -> bool:
     )
 
 
-def _is_declared(oracle: Oracle, name: str, task: TaskPlan) -> bool:
-    return any(entry.name == name for entry in oracle.project.config.changes_for(task.name))
-
-
 def _belongs_to(oracle: Oracle, applied: AppliedChange, task: TaskPlan) -> bool:
-    is_for_all = any(entry.name == applied.change.name and not entry.task for entry in oracle.project.config.change)
-    patched = applied.before.changes(applied.after).keys()
-    # One that changes no file of the commit would belong to no task, and never be refused.
-    if not is_for_all or patched.isdisjoint(applied.before.files()):
+    if any((entry.name, entry.task) == (applied.change.name, task.name) for entry in oracle.project.config.change):
         return True
-    return not patched.isdisjoint(task.source)
+    patched = applied.before.changes(applied.after).keys()
+    # One that changes no file of the commit would otherwise belong to no task, and never be refused.
+    return patched.isdisjoint(applied.before.files()) or not patched.isdisjoint(task.source)
