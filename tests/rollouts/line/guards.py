@@ -79,7 +79,7 @@ GUARDS = {
         2,
         f"{_STEPS}.deploying._first_failure",
         _giving(None),
-        "task_live; freeze; approve b1; push run1 wrong a; unfreeze; approve b1",
+        "task_live; restart b1; push run1 wrong a; approve b1; approve b1",
     ),
     "review-of-pushes": Guard(
         3, f"{_STEPS}.deploying.describe_pushed", _giving(None), "task_live; push run1 notes; approve b1"
