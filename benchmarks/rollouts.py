@@ -76,7 +76,8 @@ def cost_for_each_task(made: Rig, count: int) -> tuple[float, float]:
     assert [path.read_text() for path in state.glob("percent-*")] == ["100\n"] * count
     print(
         f"{count:,} tasks: {len(deployed):,} deploys of {len(set(deployed))} commits, "
-        f"and {harness_runs.count('port') / count:.1f} runs of the new harness for each task.",
+        f"{harness_runs.count('port') / count:.1f} runs of the new harness, {took / count:.2f} s and "
+        f"{cpu / count:.2f} s of CPU for each task.",
         flush=True,
     )
     return took / count, cpu / count

@@ -71,7 +71,7 @@ def _queued(ctx: NodeContext, rollout: Rollout, why: str) -> Suspend:
 def _deploy_with_batch(ctx: NodeContext, traffic: Traffic, rollout: Rollout) -> bool:
     """False if a commit is to be chosen and checked for this rollout. Raises Suspend while its batch fills."""
     with ctx.db.read() as tx:
-        backlog = batches.backlog(tx, ctx.run.id)
+        backlog = batches.backlog(tx, rollout)
     if backlog.is_batched and rollout.attempt is not None and not rollout.refused_at:
         live = Admission.of_live_commit(ctx.db, ctx.mirror, ctx.run, rollout)
         if live and _refusal(ctx, live, live.approved_up_to) is None:

@@ -29,6 +29,7 @@ class PushedChanges:
 
 
 def describe_pushed(ctx: NodeContext, since: str, commit: str) -> PushedChanges | None:
+    ctx.tree(commit)  # rebuilds the branch's commits, if the repository has lost them
     found = history.unapproved(ctx.db, ctx.mirror, ctx.run, since, commit)
     if not found.before:
         return None

@@ -31,7 +31,7 @@ done
 _CODER = f"""\
 state=$1 task=$LIKEWISE_TASK plan=
 while read -r line; do
-  case $line in *order-*) echo "0 told $task order-${{line##*order-}} -" >> "$state/log" ;; esac
+  case $line in *order-*) n=${{line##*order-}}; echo "0 told $task order-${{n%%[!0-9]*}} -" >> "$state/log" ;; esac
 done
 (IFS=,; set -- notes/*; echo "0 coded $task $* -" >> "$state/log")
 read -r serial < "$state/serial"; echo $((serial + 1)) > "$state/serial"

@@ -60,3 +60,7 @@ def test_approved_code_goes_back_for_an_input_that_another_run_has_since_failed_
 def test_task_waits_for_a_dependency_whose_rollback_hangs(stage):
     seen = played(stage, GUARDS["dependants-see-rollback"].sequence + "; mend")
     assert (seen.statuses["b1"], seen.statuses["c1"], seen.reviews["a1"].kind) == ("done", "waiting", "release")
+
+
+def test_run_wide_release_goes_on_after_its_branch_is_lost_during_the_review(stage):
+    assert played(stage, "run_release; lose_branches; approve run1; calm").percents["run"]

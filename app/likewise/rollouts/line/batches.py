@@ -20,7 +20,9 @@ _WAIT_FOR_EACH_S = 2
 @dataclass(frozen=True)
 class Backlog:
     serving: int  # the project's rollouts that are deployed and in charge of a flag
-    waiting: int  # those of the run that are ready for a deploy
+    waiting: (
+        int  # the size of the batch, with this rollout. Those that are still deploying the last batch are not in it
+    )
     more_coming: bool  # workers are busy with other tasks of the run
 
     @property
@@ -32,18 +34,18 @@ class Backlog:
         return not self.more_coming or self.waiting >= self.serving or waited_s >= _WAIT_FOR_EACH_S * self.serving
 
 
-def backlog(tx: Tx, run_id: str) -> Backlog:
+def backlog(tx: Tx, rollout: Rollout) -> Backlog:
     [row] = tx.execute(
         """
         SELECT count(*) FILTER (WHERE deployed AND status IN ('live', 'promoted')) AS serving,
-               count(*) FILTER (WHERE NOT deployed AND status = 'live' AND run_id = %(run)s) AS waiting,
+               count(*) FILTER (WHERE problem = %(gathering)s AND run_id = %(run)s AND id <> %(id)s) + 1 AS waiting,
                EXISTS (SELECT 1 FROM tasks WHERE run_id = %(run)s
                        AND (status = 'running' OR status = 'waiting' AND admitted)) AS more_coming
         FROM rollouts WHERE holds AND run_id IN (
             SELECT id FROM runs WHERE (repo, folder) = (SELECT repo, folder FROM runs WHERE id = %(run)s)
         )
         """,
-        {"run": run_id},
+        {"run": rollout.run_id, "id": rollout.id, "gathering": AWAITS_BATCH},
     )
     return Backlog(**row)
 
