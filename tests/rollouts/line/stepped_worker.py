@@ -20,6 +20,7 @@ from likewise.worker.lease_runner import LeaseRunner
 from likewise.worker.poller import poll
 
 _MOST_JOBS = 300  # with no time passing
+_LONGEST_STEP_S = 500
 _JOB = ContextVar("job", default=None)
 
 
@@ -76,9 +77,11 @@ class Job:
 
     def go_on(self):
         """Until the job ends, or is held again."""
+        if self.ended:
+            return
         self.interrupted = None
         self._turn.release()
-        self._back.acquire()
+        assert self._back.acquire(timeout=_LONGEST_STEP_S), f"the job for {self.key} is stuck"
         if self._error:
             raise self._error
 
