@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from likewise.verifier.kinds.database.statements import Statement, without_comments
+from likewise.verifier.kinds.database.statements import Statement, split, without_comments
 
 NAME = r"""(?:"[^"]+"|`[^`]+`|\[[^\]]+\]|[\w$]+)"""
 QUALIFIED = rf"{NAME}(?:\.{NAME})*"
@@ -13,6 +13,7 @@ _DEFINES = re.compile(
     rf"(function|procedure|macro|view|trigger)\s+(?:if\s+not\s+exists\s+)?({QUALIFIED})"
 )
 _TRIGGER_TABLE = re.compile(rf"(?is)\bon\s+({QUALIFIED})")
+_HOLDS_ROWS = r"(?i)(?:create\s+(?:\w+\s+)?(?:table|index|trigger)|alter\s+table|insert|copy)\b"
 _WRITES = re.compile(
     r"(?i)\b(?:insert|update|delete|merge|truncate|create|drop|alter|refresh|execute|call|commit|rollback|lock|copy"
     r"|set|set_config|nextval|setval|random\w*|gen_random_uuid|uuid\w*(?=\s*\())\b"
@@ -58,6 +59,20 @@ def reached(texts: Iterable[str], definitions: list[Definition]) -> list[Definit
         found += more
         words |= words_in(" ".join(each.text for each in more))
     return found
+
+
+def without_definitions(schema: str, names: set[str]) -> str:
+    """Less the routines and views of these names, and what cannot be created without them. Lines keep their numbers."""
+    gone: set[str] = set()
+    for statement in split(schema):
+        defined = [each for each in definitions_in([statement]) if each.sort != "trigger"]
+        is_named = any(each.key in names for each in defined)
+        # The server looks into the body of a procedural routine only when it runs.
+        may_depend = "plpgsql" not in words_in(statement.text) and not re.match(_HOLDS_ROWS, statement.text)
+        if is_named or (may_depend and gone & words_in(statement.text)):
+            gone.update(each.key for each in defined)
+            schema = schema.replace(statement.text, "\n" * statement.text.count("\n"), 1)
+    return schema
 
 
 def only_reads(query: str, definitions: list[Definition]) -> bool:

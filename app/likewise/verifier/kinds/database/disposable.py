@@ -22,14 +22,17 @@ class DatabaseOptions(TypedDict):
     migrate: list[str]
     observe: dict[str, str] | None
     encodings: dict[str, str]  # by path
+    stand_ins: dict[str, str]  # for a file that this side may not see, one that it may
     cluster: str  # for Postgres
 
 
 def read_sql(path: str, options: DatabaseOptions) -> str:
+    if path in options.get("stand_ins", {}):
+        return Path(options["stand_ins"][path]).read_text()
     try:
         return Path(path).read_text(options["encodings"].get(path, "utf-8")).lstrip("\ufeff")
     except FileNotFoundError:
-        raise CannotRun(f"There is no file {path}.") from None
+        raise CannotRun(f"There is no file {path}. The new side does not get the files of `source`.") from None
 
 
 def statements_of(paths: Sequence[str], options: DatabaseOptions) -> list[FileStatement]:

@@ -96,14 +96,19 @@ class Duck(Engine):
 
     def insert(self, tables: Tables) -> None:
         self.run("SELECT setseed(0)")
-        super().insert(tables)
+        for batch in self._batches(tables):
+            values = ",".join(f"({','.join(map(self.literal, row))})" for row in batch.rows)
+            for sql in batch.inserts(f"VALUES {values}"):
+                self._load(sql)
 
     @contextmanager
     def briefly(self, tables: Tables) -> Iterator[None]:
+        self._connection.begin()
         try:
-            with super().briefly(tables):
-                yield
+            self.insert(tables)
+            yield
         finally:
+            self._connection.rollback()
             if self._has_sequences:  # a rollback does not turn them back
                 self.reset()
 

@@ -1,11 +1,12 @@
 """What a harness needs of a database engine."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager
 from datetime import datetime
+from functools import cache, cached_property
 from graphlib import CycleError, TopologicalSorter
-from itertools import groupby
+from itertools import chain, groupby
 from typing import Any, NamedTuple
 
 from likewise.verifier.kinds.database.cells import literal, untagged
@@ -37,6 +38,23 @@ class TableInfo(NamedTuple):
     sql: str  # its name, quoted
     columns: dict[str, str]  # by the name in lower case
     parents: set[str]  # the tables that it refers to, named as in `Engine.catalog`
+
+
+class Batch(NamedTuple):
+    """Rows of one table that name the same columns."""
+
+    table: str
+    columns: list[str]
+    rows: list[list[Any]]
+
+    @property
+    def names(self) -> str:
+        return ",".join(map(quoted_name, self.columns))
+
+    def inserts(self, source: str) -> list[str]:
+        if not self.columns:
+            return [f"INSERT INTO {self.table} DEFAULT VALUES"] * len(self.rows)
+        return [f"INSERT INTO {self.table} ({self.names}) {source}"]
 
 
 class Engine(ABC):
@@ -83,15 +101,9 @@ class Engine(ABC):
     def close(self) -> None:
         self.release()
 
-    @contextmanager
-    def briefly(self, tables: Tables) -> Iterator[None]:
+    @abstractmethod
+    def briefly(self, tables: Tables) -> AbstractContextManager[None]:
         """For a query that only reads: the rows are never committed, which is quicker than a reset."""
-        self.run("BEGIN")
-        try:
-            self.insert(tables)
-            yield
-        finally:
-            self.run("ROLLBACK")
 
     def literal(self, value: Any) -> str:
         return literal(value)
@@ -100,30 +112,25 @@ class Engine(ABC):
         """The statement that calls a routine, or reads a view."""
         return f"SELECT * FROM {routine}"
 
+    @abstractmethod
     def insert(self, tables: Tables) -> None:
-        for sql in self._inserts(tables):
-            self._load(sql)
+        """Raises CannotRun if the rows do not fit."""
 
     def _load(self, sql: str) -> None:
         try:
             self.run(sql)
         except QueryError as error:
-            raise CannotRun(f"The case's `tables` do not fit the schema: {error}") from None
+            raise misfit(error) from None
 
-    def _inserts(self, tables: Tables) -> Iterator[str]:
+    def _batches(self, tables: Tables) -> Iterator[Batch]:
         given = {self._known(name): rows for name, rows in tables.items()}
-        for name in self._parents_first([name for name, rows in given.items() if rows]) or given:
+        for name in self._parents_first(tuple(name for name in given if given[name])) or given:
             table = self.catalog[name]
             for keys, alike in groupby(given[name], tuple):
-                rows = [[untagged(value) for value in row.values()] for row in alike]
-                if keys:
-                    yield self._insert(table, [_column(name, table, key) for key in keys], rows)
-                else:
-                    yield from [f"INSERT INTO {table.sql} DEFAULT VALUES"] * len(rows)
-
-    def _insert(self, table: TableInfo, columns: list[str], rows: list[list[Any]]) -> str:
-        values = ",".join(f"({','.join(map(self.literal, row))})" for row in rows)
-        return f"INSERT INTO {table.sql} ({','.join(map(quoted_name, columns))}) VALUES {values}"
+                rows = [list(row.values()) for row in alike]
+                if dict in map(type, chain.from_iterable(rows)):
+                    rows = [list(map(untagged, row)) for row in rows]
+                yield Batch(table.sql, [_column(name, table, key) for key in keys], rows)
 
     def _known(self, name: str) -> str:
         lower = name.lower()
@@ -134,13 +141,23 @@ class Engine(ABC):
             raise CannotRun(f"The case fills `{name}`, and the schema's tables are: {', '.join(sorted(self.catalog))}.")
         return alike[0]
 
-    def _parents_first(self, names: list[str]) -> list[str] | None:
-        """None if they refer to each other in a circle."""
-        graph = {name: sorted(self.catalog[name].parents.intersection(names) - {name}) for name in sorted(names)}
-        try:
-            return list(TopologicalSorter(graph).static_order())
-        except CycleError:
-            return None
+    @cached_property
+    def _parents_first(self) -> Callable[[tuple[str, ...]], list[str] | None]:
+        """Gives None for tables that refer to each other in a circle."""
+
+        @cache
+        def ordered(names: tuple[str, ...]) -> list[str] | None:
+            graph = {name: sorted(self.catalog[name].parents.intersection(names) - {name}) for name in sorted(names)}
+            try:
+                return list(TopologicalSorter(graph).static_order())
+            except CycleError:
+                return None
+
+        return ordered
+
+
+def misfit(error: Exception) -> CannotRun:
+    return CannotRun(f"The case's `tables` do not fit the schema: {error}")
 
 
 def _column(name: str, table: TableInfo, key: str) -> str:

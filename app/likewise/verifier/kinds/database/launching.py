@@ -12,11 +12,13 @@ from likewise.base.text import decode_source
 from likewise.base.values import digest
 from likewise.infra.sandbox.interface import Launch
 from likewise.project.sides import DatabaseTable, SideTable
-from likewise.verifier.harness.disk import disk_faults
+from likewise.verifier.harness.disk import disk_faults, store
 from likewise.verifier.kinds.database import postgres_server
+from likewise.verifier.kinds.database.definitions import without_definitions, words_in
 from likewise.verifier.kinds.database.statements import quoted_name
 from likewise.verifier.kinds.interface import Site
 from likewise.verifier.kinds.shipping import shipped
+from likewise.verifier.source.source_file import read_source
 
 _INITDB_S = 300
 
@@ -35,7 +37,10 @@ def with_database(
         observe = {name: f"SELECT * FROM {_table(name)}" for name in other.observe}
     schema, migrate = for_task(database.schema_files, task), for_task(database.migrate, task)
     present = [path for path in (*schema, *migrate, *files) if path in site.tree.files()]
+    stand_ins = {path: _stand_in(site, path, task) for path in schema if _is_old_source(site, path)}
+    launch = replace(launch, visible=[*launch.visible, *stand_ins.values()])
     options: dict[str, object] = {
+        "stand_ins": {path: str(file) for path, file in stand_ins.items()},
         "engine": database.engine,
         "other_engine": other and other.engine,
         "schema": schema,
@@ -48,6 +53,24 @@ def with_database(
     cluster = _empty_cluster(site)
     visible = [*launch.visible, cluster, postgres_server.packages()]
     return replace(launch, visible=visible, never_root=True), options | {"cluster": str(cluster)}
+
+
+def _is_old_source(site: Site, path: str) -> bool:
+    against_sql = isinstance(site.other, SideTable) and site.other.kind == "sql"
+    return against_sql and path not in site.tree.files() and path in site.old_tree.files()
+
+
+def _stand_in(site: Site, path: str, task: str) -> Path:
+    """A schema that holds the old code, without the routines and views that the old side calls."""
+    assert isinstance(site.other, SideTable)
+    file, _, called = for_task([site.other.target], task)[0].partition(":")
+    if not called and file in site.old_tree.files():
+        called = read_source(site.old_tree, file).text
+    text = without_definitions(read_source(site.old_tree, path).text, words_in(called))
+    stand_in = site.settings.cache.absolute() / "schemas" / f"{digest(text)}.sql"
+    if not stand_in.exists():
+        store(stand_in, text.encode())
+    return stand_in
 
 
 def _table(name: str) -> str:

@@ -22,13 +22,13 @@ from likewise.verifier.kinds.database import postgres_sql
 from likewise.verifier.kinds.database.engine import NOW, Arguments, Engine, QueryError, Result, TableInfo, Tables
 from likewise.verifier.kinds.database.postgres_server import Server
 from likewise.verifier.kinds.database.statements import Statement, quoted_name, quoted_text
-from likewise.verifier.kinds.serving import exact_json
 
 _DATABASE = "disposable"
-_CANNOT_RUN = ("08", "0A", "3F", "42", "53", "57", "58", "XX")  # classes of SQLSTATE
+_CANNOT_RUN = ("08", "0A", "25006", "3F", "42", "53", "57", "58", "XX")  # classes of SQLSTATE
 _MOST_RELOADED = 2000  # fixed rows. For more, a new copy of the database is quicker
 _PAGE_ROOM = 6000
 _VOID = 2278
+_UNCHECKED = "SET LOCAL session_replication_role = replica"  # no trigger fires, and no key is checked
 _TABLES = """
 SELECT c.oid, lower(regexp_replace(n.nspname || '.' || c.relname, '^public\\.', '')),
        format('%I.%I', n.nspname, c.relname), c.relkind
@@ -155,19 +155,12 @@ class Postgres(Engine):
             self._load(sql)
 
     def _loading(self, tables: Tables) -> str:
-        inserts = list(self._inserts(tables))
+        inserts = [sql for batch in self._batches(tables) for sql in postgres_sql.inserts(batch)]
         names = [self._known(name) for name, rows in tables.items() if rows]
-        if self._parents_first(names) is None:  # foreign keys are checked at the end of a statement
+        if self._parents_first(tuple(names)) is None:  # foreign keys are checked at the end of a statement
             inserts = [f"WITH {', '.join(f'_{at} AS ({sql})' for at, sql in enumerate(inserts))} SELECT"]
         # The code's next row must not be given a key that one of the case's rows has.
         return ";".join([*inserts, *(sql for name in names for sql in self._advances[name])])
-
-    def _insert(self, table: TableInfo, columns: list[str], rows: list[list[Any]]) -> str:
-        """Through JSON, so that the column's type decides whether a list is an array."""
-        names = ",".join(map(quoted_name, columns))
-        records = [dict(zip(columns, map(_bytes_as_text, row), strict=True)) for row in rows]
-        source = f"json_populate_recordset(NULL::{table.sql}, {quoted_text(exact_json(records))})"
-        return f"INSERT INTO {table.sql} ({names}) OVERRIDING SYSTEM VALUE SELECT {names} FROM {source}"
 
     @contextmanager
     def briefly(self, tables: Tables) -> Iterator[None]:
@@ -238,16 +231,20 @@ class Postgres(Engine):
         if self._ran_ddl():
             return self.copy_template()
         changed = {name: mark for name, mark in self._marks().items() if mark[:2] != (self._fixed[name],) * 2}
-        steps = ["SET LOCAL session_replication_role = replica"]  # no trigger fires, and no key is checked
+        deletes, refills = [], []
         for name, mark in changed.items():
             if mark.fixed == self._fixed[name]:
-                steps.append(f"DELETE FROM {self._sources[name]} WHERE xmin::text::int8 > {self._began}")
+                deletes.append(f"DELETE FROM {self._sources[name]} WHERE xmin::text::int8 > {self._began}")
             elif name in self._refills:
-                steps += [f"DELETE FROM {self._sources[name]}", self._refills[name]]
+                deletes.append(f"DELETE FROM {self._sources[name]}")
+                refills.append(self._refills[name])
             else:
                 return self.copy_template()
-        self.run(";".join([*steps, self._rewind]))
+        self.run(";".join([_UNCHECKED, *deletes, self._rewind]))
+        # Before the refill, so that each row lies where it did: that is the order in which a scan finds them.
         self._vacuum(list(changed))
+        if refills:
+            self.run(";".join([_UNCHECKED, *refills]))
         [(self._began,)] = self._rows("SELECT txid_current()")
         return None
 
@@ -300,10 +297,6 @@ _EXACT_JSON = partial(json.loads, parse_float=Decimal)
 def _sources(tables: list[Any]) -> dict[str, str]:
     """A partitioned table has no rows of its own. One that is inherited from would show its children's too."""
     return {name: sql if kind == "p" else f"ONLY {sql}" for _, name, sql, kind in tables}
-
-
-def _bytes_as_text(value: Any) -> Any:
-    return f"\\x{value.hex()}" if isinstance(value, bytes) else value
 
 
 @contextmanager

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 from likewise.verifier.kinds.database.cells import as_text, literal, untagged
-from likewise.verifier.kinds.database.engine import Arguments
+from likewise.verifier.kinds.database.engine import Arguments, Batch
 from likewise.verifier.kinds.database.statements import quoted_name, quoted_text, rewritten
 
 # Roles, tablespaces and other databases do not exist here, and no answer depends on them.
@@ -13,6 +13,15 @@ _OF_ITS_SERVER = re.compile(
     r"(?is)(?:grant|revoke|comment\s+on|security\s+label|alter\s+default\s+privileges|(?:create|drop|alter)\s+database"
     r"|set\s+(?:session\s+authorization|role|default_tablespace|client_encoding|default_with_oids))\b"
     r"|alter\s.*\sowner\s+to\s+\S+\Z|create\s+schema\s+public\Z"
+    r"|create\s+(?:or\s+replace\s+)?(?:procedural\s+)?language\s+plpgsql\b"
+    # An approximate index is built at random, and without it a query gives the exact answer.
+    r"|create\s+index\s.*\susing\s+(?:hnsw|ivfflat)\b"
+)
+# Most schemas want only a random UUID of these. A call of anything else in them is a fault that names it.
+_RANDOM_UUIDS = {"uuid-ossp": "uuid_generate_v4", "pgcrypto": "gen_random_uuid"}
+_EXTENSION = re.compile(
+    r"""(?is)create\s+extension\s+(?:if\s+not\s+exists\s+)?"?(?:(uuid-ossp|pgcrypto)|pg_stat_statements|plpgsql)\b"""
+    r"(?:.*\bschema\s+(\w+))?"
 )
 _DATABASE_SETTING = re.compile(r"(?i)\Aalter\s+database\s+\S+\s+set\b")
 _CLOCK = r"\b(?P<word>current_(?:date|timestamp|time)|localtime(?:stamp)?)\b(?:\s*\(\s*\d\s*\))?|'now'(?=\s*::)"
@@ -33,7 +42,11 @@ class Signature(NamedTuple):
 def portable(sql: str) -> str | None:
     """A statement of a dump as it can run here, or None if it is left out."""
     sql = _DATABASE_SETTING.sub("ALTER ROLE ALL SET", sql)
-    if _OF_ITS_SERVER.match(sql):
+    extension = _EXTENSION.match(sql)
+    if extension and extension[1]:
+        function = f"{extension[2] or 'public'}.{_RANDOM_UUIDS[extension[1].lower()]}()"
+        return f"CREATE OR REPLACE FUNCTION {function} RETURNS uuid RETURN pg_catalog.gen_random_uuid()"
+    if extension or _OF_ITS_SERVER.match(sql):
         return None
     return sql
 
@@ -61,6 +74,19 @@ def _array(value: Any) -> str:
     if isinstance(value, list):
         return "{" + ",".join(map(_array, value)) + "}"
     return '"' + as_text(value).replace("\\", "\\\\").replace('"', '\\"') + '"'
+
+
+def inserts(batch: Batch) -> list[str]:
+    """Through JSON, so that the column's type decides whether a list is an array."""
+    records = [dict(zip(batch.columns, map(_bytes_as_text, row), strict=True)) for row in batch.rows]
+    source = f"json_populate_recordset(NULL::{batch.table}, {quoted_text(as_text(records))})"
+    return batch.inserts(f"OVERRIDING SYSTEM VALUE SELECT {batch.names} FROM {source}")
+
+
+def _bytes_as_text(value: Any) -> Any:
+    if isinstance(value, bytes):
+        return f"\\x{value.hex()}"
+    return value
 
 
 def argument(value: Any) -> str:

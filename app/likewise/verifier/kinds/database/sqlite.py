@@ -1,13 +1,16 @@
 """SQLite, in a file that other programs can open."""
 
+import hashlib
 import re
 import sqlite3
-from contextlib import closing
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from decimal import Decimal
 from pathlib import Path
-from random import Random
 from typing import Any
 
-from likewise.verifier.kinds.database.engine import NOW, Engine, QueryError, Result, TableInfo, Tables
+from likewise.verifier.kinds.database.cells import as_text
+from likewise.verifier.kinds.database.engine import NOW, Engine, QueryError, Result, TableInfo, Tables, misfit
 from likewise.verifier.kinds.database.statements import quoted_name, quoted_text, rewritten
 
 _KINDS = {
@@ -29,24 +32,31 @@ _CLOCK = (
 )
 _TABLES = "SELECT name FROM sqlite_master WHERE type = 'table' AND name NOT LIKE 'sqlite\\_%' ESCAPE '\\'"
 
+sqlite3.register_adapter(Decimal, float)
+sqlite3.register_adapter(list, as_text)
+sqlite3.register_adapter(dict, as_text)
+
 
 class Sqlite(Engine):
     def __init__(self, folder: Path) -> None:
         self._file = folder / "database.sqlite"
         self._open: sqlite3.Connection | None = None
-        self._sealed = sqlite3.connect(":memory:")
+        self._sealed = sqlite3.connect(":memory:", isolation_level=None)
         self._foreign_keys = 0  # SQLite enforces them only if the schema says so
-        self._random = Random(0)
+        self._draws = 0
         self.env = {"DATABASE_URL": f"sqlite:///{self._file}"}
 
     @property
     def _connection(self) -> sqlite3.Connection:
         if self._open is None:
-            self._open = sqlite3.connect(self._file, isolation_level=None, timeout=0.1, cached_statements=0)
-            self._open.create_function("random", 0, lambda: self._random.getrandbits(64) - 2**63)
-            self._open.create_function("randomblob", 1, self._random.randbytes)
-            self._open.executescript(f"PRAGMA synchronous = OFF; PRAGMA foreign_keys = {self._foreign_keys}")
+            self._open = self._prepared(sqlite3.connect(self._file, isolation_level=None, timeout=0.1))
         return self._open
+
+    def _prepared(self, connection: sqlite3.Connection) -> sqlite3.Connection:
+        connection.create_function("random", 0, lambda: int.from_bytes(self._drawn(8), signed=True))
+        connection.create_function("randomblob", 1, self._drawn)
+        connection.executescript(f"PRAGMA synchronous = OFF; PRAGMA foreign_keys = {self._foreign_keys}")
+        return connection
 
     def run(self, sql: str) -> Result | None:
         try:
@@ -76,11 +86,37 @@ class Sqlite(Engine):
         return super().literal(value)
 
     def insert(self, tables: Tables) -> None:
-        self._random.seed(0)
-        self.run("SAVEPOINT rows")
-        self.run("PRAGMA defer_foreign_keys = ON")
-        super().insert(tables)
-        self._load("RELEASE rows")
+        self._load("BEGIN")
+        self._insert(tables)
+        self._load("COMMIT")
+
+    def _insert(self, tables: Tables) -> None:
+        self._draws = 0
+        connection = self._connection
+        if self._foreign_keys:
+            connection.execute("PRAGMA defer_foreign_keys = ON")
+        try:
+            for batch in self._batches(tables):
+                sql = batch.inserts(f"VALUES ({','.join('?' * len(batch.columns))})")[0]
+                connection.executemany(sql, batch.rows)
+        except (sqlite3.Error, OverflowError, UnicodeError) as error:
+            raise misfit(error) from None
+
+    @contextmanager
+    def briefly(self, tables: Tables) -> Iterator[None]:
+        """On the sealed copy itself, which is in memory."""
+        if self._open is not self._sealed:
+            self._open = self._prepared(self._sealed)
+        self._sealed.execute("BEGIN")
+        try:
+            self._insert(tables)
+            yield
+        finally:
+            self._sealed.rollback()
+
+    def _drawn(self, size: int) -> bytes:
+        self._draws += 1
+        return hashlib.shake_128(str(self._draws).encode()).digest(size)
 
     def seal(self) -> None:
         self._connection.commit()

@@ -61,6 +61,7 @@ class RowKnowledge(InputKnowledge):
         if seed is None or not self.constraints.tables:
             yield from of_inner
             return
+        seed = self.constraints.without_orphans(seed)  # a long case comes here cut short
         self._link(document, seed)
         while True:
             yield from islice(of_inner, 1)
