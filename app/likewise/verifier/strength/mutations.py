@@ -8,6 +8,7 @@ from itertools import permutations
 from keyword import iskeyword
 from typing import NamedTuple
 
+from likewise.verifier.kinds.sql.mutants import housekeeping, slips
 from likewise.verifier.source.source_file import Source, SourceToken
 from likewise.verifier.strength.deletions import deletions
 
@@ -66,12 +67,15 @@ class Mutation(NamedTuple):
 
 def mutations(source: Source) -> list[Mutation]:
     skipped = _plumbing(source)
-    deleted = [
+    spans: list[tuple[int, int, str]] = [*deletions(source)]
+    if source.language == "sql":
+        spans += slips(source)
+    replaced = [
         _at(source, start, source.text[start:end], stand_in)
-        for start, end, stand_in in deletions(source)
+        for start, end, stand_in in spans
         if source.line_at(start) not in skipped
     ]
-    return list(dict.fromkeys([*_changed_tokens(source, skipped), *deleted]))
+    return list(dict.fromkeys([*_changed_tokens(source, skipped), *replaced]))
 
 
 def _changed_tokens(source: Source, skipped: set[int]) -> list[Mutation]:
@@ -111,11 +115,14 @@ def quoted_text(token: SourceToken) -> str | None:
 
 def _plumbing(source: Source) -> set[int]:
     """Imports and logging. No answer depends on them, so their mutants would only be noise."""
-    return {
+    lines = {
         number
         for number, line in enumerate(source.code_lines, 1)
         if len(line) > _LONGEST_LINE or _PLUMBING.match(line) or _LOGGING.match(line)
     }
+    if source.language == "sql":
+        lines |= housekeeping(source)
+    return lines
 
 
 def _replacements(source: Source, index: int) -> list[str]:
