@@ -56,3 +56,8 @@ def test_a_500_or_a_php_warning_is_a_crash_and_a_404_is_meant(knowledge):
     assert knowledge.crash(answer(OK, {"status": 500})) == "status 500"
     assert knowledge.crash(answer(warned)) == "PHP prints a warning"
     assert knowledge.crash('{"error": {"kind": "status 404"}}') == ""
+
+
+def test_shrinking_leaves_a_whole_method_and_path(knowledge):
+    assert knowledge.repaired({"requests": [{"method": "OST"}]}) is None
+    assert knowledge.repaired({"requests": [{"path": "users/"}]}) == {"requests": [{"path": "/users/"}]}

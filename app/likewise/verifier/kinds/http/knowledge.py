@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Hashable, Iterator, Sequence
+from http import HTTPMethod
 from random import Random
 from typing import Any
 from weakref import WeakKeyDictionary
@@ -12,11 +13,12 @@ from likewise.compare.rules import scope_of, show_path
 from likewise.verifier.kinds.http.case_requests import method_of, referred_to, requests_of
 from likewise.verifier.kinds.http.request_variations import Request, in_form, in_value, route_of
 from likewise.verifier.kinds.input_knowledge import InputContext, InputKnowledge
-from likewise.verifier.kinds.serving import CannotRun
+from likewise.verifier.kinds.serving import CannotRun, exact_json
 from likewise.verifier.search.documents import Path, load
 from likewise.verifier.search.oddities import Oddity
 
 _COMPARED_NUMBER = re.compile(r"(?:[<>]=?|===?|\b(?:min|max)\([^()\n]*?)\s*(\d{1,7})\b(?![.<])")
+_METHOD = re.compile(r'"method": ?"(\w+)"')
 _MOST_CONSTANTS = 8
 # PHP prints these into a page whose status is 200.
 _PHP_COMPLAINT = re.compile(r"(?:Warning|Notice|Fatal error|Deprecated)(?:</b>)?: .* on line (?:<b>)?\d")
@@ -43,6 +45,7 @@ class HttpKnowledge(InputKnowledge):
         code = "\n".join([*map(context.read, context.source), *context.new_code])
         self._constants = list(dict.fromkeys(map(int, _COMPARED_NUMBER.findall(code))))
         self._first_times = FirstTimes()
+        self._methods = {*HTTPMethod, *(name.upper() for name in _METHOD.findall(exact_json(context.cases)))}
 
     def variations(self, document: Any, answer: JsonText, random: Random) -> Iterator[Any]:
         requests = document.get("requests", [{}]) if self.repaired(document) is not None else []
@@ -72,11 +75,16 @@ class HttpKnowledge(InputKnowledge):
         return path[:1] == ("tables",) or (path[2:3] == ("json",) and len(path) > 3)
 
     def repaired(self, document: Any) -> Any | None:
+        """Shrinking cuts any text short, and "users" for "/users" or "OST" for "POST" is no simpler to read."""
         try:
-            requests_of(document)
+            requests = requests_of(document)
         except CannotRun:
             return None
-        return document
+        if any(method_of(request) not in self._methods for request in requests):
+            return None
+        if "requests" not in document:
+            return document
+        return document | {"requests": [_with_whole_path(request) for request in requests]}
 
     def oddities(self, document: Any, found: list[Oddity]) -> list[Oddity]:
         """Any client can send any method, path and parameter."""
@@ -118,6 +126,12 @@ class HttpKnowledge(InputKnowledge):
             if "responses" in path and not {"json", "body", "content-type"} & set(path):
                 return None
         return _FRAMEWORKS_PAGE
+
+
+def _with_whole_path(request: Request) -> Request:
+    if request.get("path", "/").startswith(("/", "{{", "http://", "https://")):
+        return request
+    return request | {"path": f"/{request['path']}"}
 
 
 def _with_request(document: Any, requests: list[Request], at: int, request: Request) -> Any:
