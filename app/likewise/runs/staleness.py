@@ -1,12 +1,16 @@
 """What a run established that no longer holds, now that the old code has moved on."""
 
+from contextlib import suppress
+
+from likewise.base.errors import BadInput
 from likewise.base.values import Value
 from likewise.infra.app_context import AppContext
 from likewise.project.loading import blobs
-from likewise.runs import runs, specs, tasks
+from likewise.runs import findings, runs, specs, tasks
 from likewise.runs.starting import StartRequest, prepare
 from likewise.spec.claims import Spec
 from likewise.spec.task_inputs import changed_citations, changed_inputs, task_inputs
+from likewise.verifier.changes.old_code import read_old_code
 from likewise.verifier.source.citations import ground
 
 
@@ -34,7 +38,10 @@ def stale_tasks(ctx: AppContext, run_id: str, ref: str) -> list[StaleTask]:
         changed = {*changed_inputs(task.inputs, inputs.get(task.name, {})), *changed_citations(spec, files)}
         changed |= {f"the task {name}" for name in task.plan.after if name in stale}
         if changed:
-            claims = _claims_whose_code_is_gone(spec, ground(spec, now.tree, now.project.config.encoding))
+            old = now.tree
+            with ctx.db.read() as tx, suppress(BadInput):  # claims quote the old code with its changes, if they apply
+                old = read_old_code(now.project, task.plan, now.tree, findings.changes(tx, task.id)).tree
+            claims = _claims_whose_code_is_gone(spec, ground(spec, old, now.project.config.encoding))
             stale[task.name] = StaleTask(task=task.id, name=task.name, changed=sorted(changed), claims=claims)
     return list(stale.values())
 
