@@ -13,6 +13,7 @@ from likewise.base.spreadsheet import csv_line
 from likewise.base.values import Value
 from likewise.coder.model_calls import replay_of_run
 from likewise.infra.app_context import AppContext
+from likewise.infra.git.addresses import without_login
 from likewise.operations.figures import run_figures
 from likewise.operations.report import Figures
 from likewise.runs import attachments, attempts, runs, tasks
@@ -89,7 +90,7 @@ def patch_of(ctx: AppContext, task_id: str, number: int | None = None) -> Patch:
         run, attempt = runs.get(tx, task.run_id), attempts.find(tx, task.id, number)
     if number and attempt is None:
         raise NotFound(f"{task.name} has no attempt {number}. `likewise show {task.id}` lists its attempts.")
-    place = {"task": task.id, "repo": run.repo, "folder": run.folder}
+    place = {"task": task.id, "repo": without_login(run.repo), "folder": run.folder}
     if attempt is None:
         return Patch(**place, attempt=0, parent=run.head, files=[], base64="")
     encoded = base64.b64encode(attempt.patch).decode()
