@@ -64,6 +64,11 @@ def test_nested_submodules_have_the_bytes_of_gits_own_checkout(hosted, tmp_path,
     assert checked_out(mirror_of(tmp_path, hosted / "shop.git", hosted), folder=folder) == expected
 
 
+def test_a_clone_of_a_checkout_gets_that_checkouts_submodules(hosted, tmp_path):
+    git(tmp_path, "clone", "-q", hosted / "shop", "second")
+    assert checked_out(mirror_of(tmp_path, tmp_path / "second")) == files_in(hosted / "shop")
+
+
 def test_a_submodule_outside_the_allow_list_is_refused_by_name_even_when_it_is_cached(hosted, tmp_path):
     checked_out(mirror_of(tmp_path, hosted / "shop.git", hosted))
     with pytest.raises(BadInput, match=r"submodule app/lib comes from .*/lib, which is not under LIKEWISE_REPOS"):
@@ -93,7 +98,7 @@ def test_a_submodules_name_cannot_lead_to_another_repository_on_the_machine(tmp_
 def test_a_commit_keeps_a_submodule_as_a_link_and_takes_no_change_in_it(hosted, tmp_path, folder):
     repo = shutil.copytree(hosted / "shop.git", tmp_path / "shop.git")
     mirror = mirror_of(tmp_path, repo, hosted, tmp_path)
-    git(repo, "remote", "add", "origin", str(hosted / "shop"))
+    git(repo, "remote", "add", "origin", str(hosted / "shop.git"))
     base = mirror.resolve("HEAD")
     land(mirror, base, folder)
     assert git(repo, "diff", "--name-only", "main", "likewise/r") == f"{folder}/new.txt".lstrip("/")
@@ -110,6 +115,7 @@ def test_a_submodules_lfs_files_have_their_content(tmp_path):
     shop = make_repo(tmp_path / "shop", {})
     add_submodule(shop, "lib", lib)
     git(tmp_path, "clone", "-q", "--bare", "shop", "shop.git")
+    git(tmp_path / "shop.git", "remote", "remove", "origin")
     assert checked_out(mirror_of(tmp_path, tmp_path / "shop.git", lib))["lib/rates.csv"] == b"real"
 
 

@@ -42,7 +42,7 @@ def checkout(
         brief = client.read(BriefText, f"{path}/brief")
         run = client.read(RunView, f"/v1/runs/{found.run}")
     folder = folder or Path(segment(found.id))
-    _create_checkout(folder, patch, brief.text)
+    _create_checkout(folder, patch, run.base_commit, brief.text)
     if as_json:
         output.print_json({"task": found.id, "attempt": patch.attempt, "parent": patch.parent, "folder": str(folder)})
         return
@@ -84,8 +84,9 @@ def _git(folder: Path, *arguments: str, stdin: bytes = b"") -> str:
     return git(*arguments, cwd=folder, stdin=stdin, remote=True).stdout.decode(errors="replace").strip()
 
 
-def _create_checkout(folder: Path, patch: "Patch", brief: str) -> None:
+def _create_checkout(folder: Path, patch: "Patch", base: str, brief: str) -> None:
     from likewise.infra.git.command import object_format
+    from likewise.infra.git.partial import promisor_url
 
     try:
         folder.mkdir(parents=True)
@@ -94,8 +95,11 @@ def _create_checkout(folder: Path, patch: "Patch", brief: str) -> None:
     try:
         _git(folder, "init", "--quiet", f"--object-format={object_format(patch.parent)}")
         _git(folder, "remote", "add", "--", "origin", patch.repo)
-        _git(folder, "fetch", "--quiet", "--no-tags", "--update-shallow", "--", "origin", patch.parent)
-        _git(folder, "checkout", "--quiet", "-b", segment(patch.task), "FETCH_HEAD")
+        wanted = ["--update-shallow", "--", "origin", patch.parent]
+        if Path(patch.repo).is_dir() and promisor_url(Path(patch.repo)):  # a partial clone cannot give its history
+            wanted = ["--depth=1", "--", "origin", patch.parent, base]
+        _git(folder, "fetch", "--quiet", "--no-tags", *wanted)
+        _git(folder, "checkout", "--quiet", "-b", segment(patch.task), patch.parent)
         content = base64.b64decode(patch.base64)
         if content:
             options = ["--index", "--whitespace=nowarn"]

@@ -42,9 +42,10 @@ def source_of(link: Gitlink, parent: Remote) -> Remote:
     """The clone's own copy if it has the commit, or else the submodule's address, if that is allowed."""
     base, other_cure = parent.address, ""
     if parent.clone:
-        if copy := _own_copy(link, parent.clone):
-            return Remote.at(str(copy), parent.allowed)
-        base = origin_url(parent.clone) or base
+        for clone in _with_local_origin(parent.clone):
+            if copy := _own_copy(link, clone):
+                return Remote.at(str(copy), parent.allowed)
+            base = origin_url(clone) or base
         other_cure = ", or run `git submodule update --init --recursive` in the clone"
     address = joined(base, link.url)
     shown = safe_to_show(address)
@@ -57,6 +58,14 @@ def source_of(link: Gitlink, parent: Remote) -> Remote:
             code="repo_not_allowed",
         )
     return Remote.at(str(path or address), parent.allowed)
+
+
+def _with_local_origin(clone: Path) -> list[Path]:
+    """`likewise checkout` makes a clone of a clone, and it is the first that has or knows the submodules."""
+    origin = origin_url(clone) or ""
+    if origin.startswith("/") and Path(origin, ".git").exists():
+        return [clone, Path(origin)]
+    return [clone]
 
 
 def _own_copy(link: Gitlink, clone: Path) -> Path | None:
