@@ -42,4 +42,7 @@ $(VENV)/.installed: pyproject.toml constraints.txt | $(BIN)/python
 
 $(VENV)/.dev: pyproject.toml constraints.txt | $(BIN)/python
 	$(INSTALL) -e '.[dev]'
+	@# The tests' OpenID Connect provider is a process of its own, and needs an older Authlib than Likewise does.
+	$(BIN)/python -m pip install --quiet --disable-pip-version-check --no-deps --upgrade \
+		--target $(VENV)/for-oidc-provider authlib==1.6.5
 	@touch $@ $(VENV)/.installed

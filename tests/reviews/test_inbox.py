@@ -27,7 +27,7 @@ def inbox_of(ctx, person):
 
 
 def policy_lets_act(scene, review, person):
-    context = scene.read(review_context.load, review)
+    context = scene.read(review_context.load, review, person)
     approval = Decision(actor=person, action="approve", digest=review.digest)
     if policy.is_repeat(context, approval):
         return False

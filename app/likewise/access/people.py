@@ -1,6 +1,8 @@
 """Who is calling, and what their roles allow."""
 
 import unicodedata
+from dataclasses import dataclass
+from datetime import datetime
 from typing import Literal
 
 from likewise.base.errors import BadInput, Forbidden, LikewiseError
@@ -19,7 +21,8 @@ class Unauthenticated(LikewiseError):
 class Caller(Value):
     name: str
     roles: list[Role]
-    token_id: str | None = None  # None: the local account, which has the database itself
+    token_id: str | None = None  # None: the local account, or someone whom the sign-in provider vouches for
+    expires_at: datetime | None = None  # when the provider must be asked again
 
     def has(self, *roles: Role) -> bool:
         return any(role in self.roles for role in roles)
@@ -27,16 +30,30 @@ class Caller(Value):
     def require(self, *roles: Role) -> "Caller":
         if not self.has(*roles):
             raise Forbidden(
-                f"This needs the role {' or '.join(roles)}, and {self.name}'s token has {', '.join(self.roles)}. "
-                f"`likewise token create NAME --role {roles[0]}` makes one that has it.",
+                f"This needs the role {' or '.join(roles)}, and {self.name} has {', '.join(self.roles)}. "
+                f"`likewise token create NAME --role {roles[0]}` makes a token that has it.",
                 code="role_missing",
             )
         return self
 
 
+@dataclass(frozen=True)
+class Person:
+    """Someone under all the names that they are known by."""
+
+    name: str
+    other_names: frozenset[str] = frozenset()  # folded
+
+    def respelled(self, name: str) -> str:
+        """Their own name in place of any other of theirs."""
+        if folded(name) in self.other_names:
+            return self.name
+        return name
+
+
 def same_person(one: str, other: str | None) -> bool:
     """`Ada` and `ada` are one person, both for a quorum and for approving one's own work."""
-    return other is not None and _folded(one) == _folded(other)
+    return other is not None and folded(one) == folded(other)
 
 
 def check_name(name: str) -> str:
@@ -46,5 +63,5 @@ def check_name(name: str) -> str:
     return name
 
 
-def _folded(name: str) -> str:
+def folded(name: str) -> str:
     return " ".join(unicodedata.normalize("NFKC", name).casefold().split())

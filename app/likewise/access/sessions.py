@@ -7,7 +7,7 @@ from typing import Literal
 from likewise.access.people import READERS, Caller, Unauthenticated, check_name
 from likewise.access.tokens import authenticate, holder_of
 from likewise.base.errors import LikewiseError
-from likewise.base.values import digest
+from likewise.base.values import Value, digest
 from likewise.infra.app_context import AppContext
 from likewise.infra.postgres.database import Tx
 from likewise.threads import audit
@@ -57,6 +57,16 @@ LINK_LIFETIME = timedelta(minutes=15)
 FAILURES_A_MINUTE = 10
 
 
+class PendingSignIn(Value):
+    """What the browser holds on to while it is at the provider."""
+
+    state: str
+    nonce: str
+    code_verifier: str
+    redirect_uri: str
+    next: str
+
+
 class TooManyAttempts(LikewiseError):
     code = "too_many_attempts"
 
@@ -82,6 +92,10 @@ def sign_in(ctx: AppContext, address: str, *, token: str = "", code: str = "") -
         with ctx.db.transaction() as tx:
             note_failure(tx, address)
         raise
+    return start_session(ctx, caller)
+
+
+def start_session(ctx: AppContext, caller: Caller) -> str:
     secret = secrets.token_urlsafe(32)
     with ctx.db.transaction() as tx:
         add(tx, digest(secret), "cookie", caller, SESSION_LIFETIME)

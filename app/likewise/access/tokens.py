@@ -14,6 +14,8 @@ from likewise.infra.app_context import AppContext
 from likewise.infra.postgres.database import Tx, new_id
 from likewise.threads import audit
 
+PREFIX = "lw_"
+
 _COLUMNS = """id, name, roles, created_at, expires_at, revoked_at, CASE
     WHEN revoked_at IS NOT NULL THEN 'revoked' WHEN expires_at <= now() THEN 'expired' ELSE 'active' END AS status"""
 
@@ -74,7 +76,7 @@ def create_token(
         raise BadInput(f"In the audit record, {audit.SYSTEM!r} is the service itself. Choose another name.")
     if not roles:
         raise BadInput(f"A token needs at least one role: {', '.join(ROLES)}.")
-    secret = f"lw_{secrets.token_urlsafe(32)}"
+    secret = f"{PREFIX}{secrets.token_urlsafe(32)}"
     with ctx.db.transaction() as tx:
         token = add(tx, name, list(dict.fromkeys(roles)), _hashed(secret), lifetime)
         audit.record(tx, actor, "token.created", detail={"token": token.id, "name": name, "roles": token.roles})

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Annotated, Any, Literal
 
 from dotenv.parser import parse_stream
-from pydantic import BeforeValidator, Field, PrivateAttr, SecretStr, ValidationError, field_validator
+from pydantic import BeforeValidator, Field, PrivateAttr, SecretStr, ValidationError, ValidationInfo, field_validator
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 from likewise.base.errors import BadInput
@@ -84,6 +84,14 @@ class Settings(BaseSettings):
     prices: Names = []
     replay: Path | None = None
 
+    oidc_issuer: str | None = None
+    oidc_client_id: str | None = None
+    oidc_client_secret: SecretStr | None = None
+    oidc_scopes: str = "openid email profile"
+    oidc_groups_claim: str = "groups"
+    oidc_roles: Names = []
+    oidc_audience: str | None = None
+
     public_url: str | None = None
     ofrep_origins: Names = []
     webhook_urls: Names = []
@@ -114,6 +122,22 @@ class Settings(BaseSettings):
         if not re.fullmatch(r"[^<>\n]*\w[^<>\n]* <[^<>\s]+>", committer):
             raise ValueError("write a name and an address, such as Likewise <likewise@example.com>")
         return committer
+
+    @field_validator("oidc_issuer")
+    @classmethod
+    def _private_route(cls, issuer: str | None) -> str | None:
+        if issuer and not re.match(r"https://[^/]|http://(localhost|127\.0\.0\.1|\[::1\])(:\d+)?(/|$)", issuer):
+            raise ValueError("give the provider's https address, since tokens and keys travel there")
+        return issuer
+
+    @field_validator("oidc_roles")
+    @classmethod
+    def _role_and_group(cls, grants: list[str], given: ValidationInfo) -> list[str]:
+        if not all(re.fullmatch(r"(orchestrator|approver|oncall|app)=\S.*", grant) for grant in grants):
+            raise ValueError("write ROLE=GROUP for each, such as approver=finance,oncall=sre")
+        if given.data.get("oidc_issuer") and not (grants and given.data.get("oidc_client_id")):
+            raise ValueError("single sign-on needs this and LIKEWISE_OIDC_CLIENT_ID, as docs/sign-in.md shows")
+        return grants
 
     @property
     def cache(self) -> Path:

@@ -25,7 +25,7 @@ def answer(
     case_ids = _case_ids(ctx, review_id, reply)
     with ctx.db.transaction() as tx:
         review_context.lock_answers(tx, review_id)
-        context = review_context.load(tx, review_context.lock_review(tx, review_id))
+        context = review_context.load(tx, review_context.lock_review(tx, review_id), actor)
         review = context.review
         decision = Decision(actor=actor, action="answer", digest=digest, reason=reason or reply.guidance, reply=reply)
         if not policy.is_repeat(context, decision):

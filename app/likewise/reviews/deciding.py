@@ -94,7 +94,7 @@ def _decide(
     ctx: AppContext, review_id: str, decision: Decision, confirmed: Sequence[str] = (), *, in_batch: bool = False
 ) -> ReviewSummary:
     with ctx.db.transaction() as tx:
-        context = review_context.load(tx, review_context.lock_review(tx, review_id))
+        context = review_context.load(tx, review_context.lock_review(tx, review_id), decision.actor)
         review, approvers = context.review, context.approvers
         if in_batch:
             policy.check_batchable(review)

@@ -1,10 +1,10 @@
 """Who may approve a review, and what they must have done first."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
-from likewise.access.people import same_person
+from likewise.access.people import Person, same_person
 from likewise.base.errors import BadInput, Conflict, Forbidden
 from likewise.base.text import first_few
 from likewise.base.values import Value
@@ -52,6 +52,11 @@ class Authorship:
     on_behalf_of: str | None = None
     authors: Sequence[str] = ()  # of handed-in commits that a release holds
 
+    def seen_by(self, person: Person) -> "Authorship":
+        on_behalf_of = self.on_behalf_of and person.respelled(self.on_behalf_of)
+        authors = [person.respelled(author) for author in self.authors]
+        return Authorship(self.allow_self, person.respelled(self.started_by), on_behalf_of, authors)
+
 
 @dataclass(frozen=True)
 class ReviewContext:
@@ -65,6 +70,11 @@ class ReviewContext:
     unsettled: Sequence[str] = ()  # ids of inferred claims that no person has ruled on
     trials: Sequence[TrialMark] = ()  # on the attempt under review, as they stand under today's waivers
     drifted: Sequence[str] = ()  # changed old files that must be acknowledged first
+
+    def seen_by(self, person: Person) -> "ReviewContext":
+        """With what they did under another name put under this one, so that each rule need compare only names."""
+        decisions = [each.model_copy(update={"actor": person.respelled(each.actor)}) for each in self.decisions]
+        return replace(self, authorship=self.authorship.seen_by(person), decisions=decisions)
 
     @property
     def approvers(self) -> list[str]:

@@ -1,5 +1,6 @@
 """What a decision on a review depends on, read in as few round trips as its tier allows."""
 
+from likewise.access.identities import person_called
 from likewise.base.text import clean
 from likewise.compare.comparison import compare_answers
 from likewise.infra.postgres.database import Tx
@@ -76,8 +77,8 @@ def limits_in_force(tx: Tx, review: Review) -> NewBudget:
     return NewBudget(**limits)
 
 
-def load(tx: Tx, review: Review) -> ReviewContext:
-    """A statement of its own after the lock, so that it sees whatever the lock's last holder wrote."""
+def load(tx: Tx, review: Review, actor: str) -> ReviewContext:
+    """As it stands for `actor`. A statement after the lock's, so that it sees what the lock's last holder wrote."""
     names = {"review": review.id, "run": review.run_id, "task": review.task_id, "attempt": review.subject.attempt}
     row = tx.execute(_FACTS, names).fetchone()
     assert row
@@ -91,7 +92,7 @@ def load(tx: Tx, review: Review) -> ReviewContext:
     drifted = []
     if policy.acknowledge_drift and not review.rules.asks_for_help:
         drifted = watches.unacknowledged(tx, review.run_id, review.task_id)
-    return ReviewContext(
+    context = ReviewContext(
         drifted=drifted,
         review=review,
         policy=policy,
@@ -101,6 +102,7 @@ def load(tx: Tx, review: Review) -> ReviewContext:
         unsettled=_unsettled(tx, review),
         trials=marks,
     )
+    return context.seen_by(person_called(tx, actor))
 
 
 def trials_as_they_stand(tx: Tx, review: Review) -> list[Trial]:

@@ -136,7 +136,7 @@ def review_page(ctx: AppContext, review_id: str, caller: Caller) -> ReviewPage:
     if review.status == "open":
         look_for_reader(ctx.db, ctx.settings, review.run_id)
     with ctx.db.read() as tx:
-        context = review_context.load(tx, review)
+        context = review_context.load(tx, review, caller.name)
         run, work, earlier = runs.get(tx, review.run_id), _work(tx, review), _last_seen(tx, review, caller.name)
         rulings, waivers = findings.rulings(tx, review.thread_id), findings.waivers(tx, review.thread_id)
         answers, trials = findings.answers(tx, run.id), review_context.trials_as_they_stand(tx, review)

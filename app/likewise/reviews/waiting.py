@@ -6,7 +6,8 @@ The cost grows with the number of approvers, of runs with open reviews and of ha
 
 from dataclasses import dataclass, replace
 
-from likewise.access.people import same_person
+from likewise.access.identities import person_called
+from likewise.access.people import Person, same_person
 from likewise.infra.postgres.database import Tx
 from likewise.reviews.policy import Authorship, own_work
 from likewise.reviews.review_kinds import KINDS
@@ -50,13 +51,14 @@ class AnyOf:
     values: dict[str, object]
 
 
-def waiting_for(tx: Tx, person: str) -> AnyOf:
-    spellings = [row["value"] for row in tx.execute(_APPROVERS) if same_person(person, row["value"])]
+def waiting_for(tx: Tx, name: str) -> AnyOf:
+    person = person_called(tx, name)
+    spellings = [row["value"] for row in tx.execute(_APPROVERS) if same_person(name, person.respelled(row["value"]))]
     others_runs: dict[str, Authorship] = {}
     has_own_runs = False
     for row in tx.execute(_RUNS_WITH_OPEN_REVIEWS):
         authorship = Authorship(row["allow_self"], row["started_by"], row["on_behalf_of"])
-        if own_work(authorship, person):
+        if own_work(authorship.seen_by(person), name):
             has_own_runs = True
         else:
             others_runs |= dict.fromkeys(row["ids"], authorship)
@@ -80,11 +82,11 @@ def waiting_for(tx: Tx, person: str) -> AnyOf:
     )
 
 
-def _handed_in_by(tx: Tx, person: str, runs: dict[str, Authorship]) -> set[str]:
+def _handed_in_by(tx: Tx, person: Person, runs: dict[str, Authorship]) -> set[str]:
     """The threads whose release `person` may not approve: the task's, and its run's, which releases every task."""
     threads: set[str] = set()
     for row in tx.execute(_HAND_INS):
         authorship = runs.get(row["run_id"])
-        if authorship and own_work(replace(authorship, authors=[row["author"]]), person):
+        if authorship and own_work(replace(authorship, authors=[row["author"]]).seen_by(person), person.name):
             threads |= {row["task_id"], row["run_id"]}
     return threads

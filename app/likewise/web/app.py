@@ -4,6 +4,7 @@ from functools import cache
 
 from fastapi import FastAPI
 
+from likewise.access.bearers import Bearers
 from likewise.infra.app_context import AppContext
 from likewise.web import console
 from likewise.web.api import about_routes, oncall_routes, review_routes, rollout_routes, run_routes, task_routes
@@ -23,8 +24,9 @@ def create_app(ctx: AppContext) -> FastAPI:
         generate_unique_id_function=lambda route: route.name,
     )
     app.state.ctx = ctx
+    app.state.bearers = Bearers(ctx)
     app.openapi = cache(lambda: about_routes.describe(app))  # type: ignore[method-assign]
-    app.add_middleware(Gate, ctx=ctx)
+    app.add_middleware(Gate, bearers=app.state.bearers)
     app.add_middleware(FlagOrigins, ctx=ctx)
     answer_with_problems(app)
     for routes in (about_routes, run_routes, task_routes, review_routes, rollout_routes, oncall_routes, console):

@@ -1,14 +1,12 @@
 """What every request passes before a route sees it: a token, then a size limit."""
 
-from starlette.concurrency import run_in_threadpool
 from starlette.datastructures import Headers
 from starlette.exceptions import HTTPException
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from likewise.access.bearers import Bearers
 from likewise.access.people import Unauthenticated
-from likewise.access.tokens import authenticate
 from likewise.base.errors import BadInput
-from likewise.infra.app_context import AppContext
 from likewise.web.problems import problem_response
 
 MAX_BODY_BYTES = 4 * 2**20
@@ -19,9 +17,9 @@ _API_ROOTS = ("v1", "ofrep", "metrics", "openapi.json")
 
 
 class Gate:
-    def __init__(self, app: ASGIApp, ctx: AppContext) -> None:
+    def __init__(self, app: ASGIApp, bearers: Bearers) -> None:
         self._app = app
-        self._ctx = ctx
+        self._bearers = bearers
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] == "http":
@@ -41,7 +39,7 @@ class Gate:
                 raise Unauthenticated(
                     "Send `Authorization: Bearer TOKEN`, or set LIKEWISE_TOKEN. `likewise token create` makes one."
                 )
-            scope[CALLER] = await run_in_threadpool(authenticate, self._ctx, secret.strip())
+            scope[CALLER] = await self._bearers.holder(secret.strip())
         if "\x00" in scope["path"] or b"%00" in scope["query_string"]:
             raise BadInput("The address holds a NUL character. Remove it.")
         declared = headers.get("content-length", "")

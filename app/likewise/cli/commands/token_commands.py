@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 app = typer.Typer()
 _token = typer.Typer(
-    help="Create, list and revoke tokens, in the database of this machine's settings.", no_args_is_help=True
+    help="Create, list, link and revoke tokens, in the database of this machine's settings.", no_args_is_help=True
 )
 app.add_typer(_token, name="token")
 
@@ -60,7 +60,7 @@ def list_all(as_json: AsJson = False) -> None:
     if as_json:
         output.print_json({"items": [token.model_dump() for token in tokens], "next": None})
     elif not tokens:
-        output.say("There is no token yet. `likewise token create NAME --role ROLE` makes token.")
+        output.say("There is no token yet. `likewise token create NAME --role ROLE` makes one.")
     else:
         rows = [
             (
@@ -89,6 +89,19 @@ def revoke(
         output.print_json({"items": [each.model_dump() for each in revoked], "next": None})
     else:
         output.say("\n".join(f"Revoked {each.id} of {each.name}." for each in revoked) or "That was revoked already.")
+
+
+@_token.command()
+def link(
+    name: Annotated[str, typer.Argument(help="The name on a token, a local account, or one in `on_behalf_of`.")],
+    person: Annotated[str, typer.Argument(help="The name that the console shows after their single sign-on.")],
+) -> None:
+    """Say that a name belongs to someone who signs in, so that they count once and cannot approve their own work."""
+    from likewise.access.identities import link_name
+
+    with _connected() as ctx:
+        link_name(ctx, name, person, local_account())
+    output.say(f"{name} and {person} now count as one person.")
 
 
 @contextmanager

@@ -3,6 +3,7 @@
 import asyncio
 import time
 from collections.abc import AsyncIterator
+from datetime import UTC, datetime
 
 import psycopg
 from fastapi import Response
@@ -32,7 +33,7 @@ def event_stream(ctx: AppContext, task_id: str, caller: Caller, after: int) -> R
 
 async def _messages(ctx: AppContext, task_id: str, caller: Caller, after: int) -> AsyncIterator[str]:
     wait_s, sent_at = _SHORTEST_WAIT_S, time.monotonic()
-    while True:
+    while caller.expires_at is None or caller.expires_at > datetime.now(UTC):
         try:
             found, ended = await run_in_threadpool(_poll, ctx, task_id, caller, after)
         except (LikewiseError, psycopg.OperationalError):

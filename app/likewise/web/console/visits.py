@@ -93,7 +93,7 @@ def redirect(path: str) -> Response:
 
 def _wanted(request: Request) -> str:
     """The page to go on to after signing in."""
-    if request.url.path == "/sign-in":
+    if request.url.path.startswith("/sign-in"):
         return request.query_params.get("next", "/")
     if request.url.path == "/sign-out":
         return "/"
@@ -102,7 +102,8 @@ def _wanted(request: Request) -> str:
 
 def _error_page(request: Request, error: Exception) -> Response:
     if isinstance(error, Unauthenticated | TooManyAttempts):
-        text = render("sign_in.html", error=str(error), next=_wanted(request))
+        has_provider = bool(request.app.state.ctx.settings.oidc_issuer)
+        text = render("sign_in.html", error=str(error), next=_wanted(request), has_provider=has_provider)
         return HTMLResponse(text, 401 if isinstance(error, Unauthenticated) else 429)
     problem = problem_for(error)
     return HTMLResponse(render("error.html", problem=problem), problem.status)
