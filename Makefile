@@ -3,7 +3,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt
 
-.PHONY: demo test lint bench chaos reports workbench install dev
+.PHONY: demo test lint bench chaos sequences reports workbench install dev
 
 demo: install
 	$(BIN)/likewise demo $(ARGS)
@@ -22,6 +22,9 @@ bench: dev
 
 chaos: dev
 	$(BIN)/python -m tests.chaos $(ARGS)
+
+sequences: dev
+	$(BIN)/python -m tests.rollouts.line $(ARGS)
 
 reports workbench: install
 	$(BIN)/python examples/play.py $@ $(ARGS)

@@ -3,13 +3,14 @@
 import argparse
 import sys
 
-from benchmarks import paused, resuming, runs, takeover
+from benchmarks import paused, resuming, rollouts, runs, takeover
 
 BENCHMARKS = {
     "resuming": resuming.main,
     "paused": paused.main,
     "takeover": takeover.main,
     "growth": runs.growth,
+    "rollouts": rollouts.main,
     "slow-model": runs.slow_model,
 }
 
