@@ -115,6 +115,25 @@ def test_the_users_own_code_is_found_and_judges_a_port(repo, language):
     assert verdict() == "pass"
 
 
+SCHEMA = """
+CREATE TABLE items (id int PRIMARY KEY, qty int NOT NULL);
+CREATE FUNCTION stock(least_qty int) RETURNS bigint AS $$ SELECT sum(qty) FROM items WHERE qty >= least_qty $$
+LANGUAGE sql;
+CREATE VIEW all_stock AS SELECT stock(0);
+COMMENT ON VIEW all_stock IS 'Everything';
+"""
+
+
+@pytest.mark.slow
+def test_a_routine_of_a_schema_is_ported_without_its_tables_being_written_again(repo):
+    commit(repo, {"db.sql": SCHEMA})
+    assert likewise("init", "--source", "db.sql:stock").exit_code == 0
+    assert "sum(qty)" not in Path("harness/schema.sql").read_text()
+    without_mutants()
+    write_files(repo, {"port/stock.sql": SCHEMA.split(";")[1]})
+    assert verdict() == "pass"
+
+
 def test_a_guess_that_the_old_code_refuses_is_no_case(repo):
     commit(repo, {"odd.py": "def half(n):\n    assert n % 2 == 0\n    return n // 2\n"})
     likewise("init")

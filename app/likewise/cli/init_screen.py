@@ -64,7 +64,7 @@ def _next_steps(done: Initialized, folder: Path) -> list[str]:
     commit = 'git add -A && git commit -m "Set up Likewise"'
     if not in_git(folder):
         commit = f"git init && {commit}"
-    if proposal.files:
+    if proposal.old.path in proposal.files:
         return [
             f"No old code was found, so this is a sample. Commit it: {commit}",
             f"Run `likewise verify`. Then change a number in {proposal.port}, and run it again.",

@@ -22,6 +22,7 @@ LANGUAGES = CALL_LANGUAGES | {
 }
 _INTERPRETERS = {"python": "Python", "node": "JavaScript", "perl": "Perl", "php": "PHP", "ruby": "Ruby", "sh": "shell"}
 _MOST_BYTES = 2**20
+_MOST_SQL_BYTES = 32 * 2**20
 _BY_PATH = {
     "vendored": re.compile(
         r"(?:^|/)(?:node_modules|bower_components|vendors?|_vendor|third[_-]?party|external|extlib|site-packages|venv)/"
@@ -69,9 +70,10 @@ class Survey:
         return (self.folder / path).is_file()
 
     def text(self, path: str) -> str:
-        """The start of it, if it is large. Empty if it cannot be read."""
+        """The start of it, if it is large and no SQL, where a dump has routines after its data. Empty if unreadable."""
         if path not in self._texts:
-            text = decode_source(self.start(path, _MOST_BYTES))[0]
+            size = _MOST_SQL_BYTES if path.endswith(".sql") else _MOST_BYTES
+            text = decode_source(self.start(path, size))[0]
             self._texts[path] = text.lstrip("\ufeff").replace("\r\n", "\n")
         return self._texts[path]
 
