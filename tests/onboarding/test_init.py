@@ -82,7 +82,7 @@ class Tests(unittest.TestCase):
 @pytest.mark.slow
 def test_the_readmes_three_commands_reach_a_verdict_with_no_file_written_by_hand(repo):
     require("javascript")
-    readme = (Path(__file__).parents[2] / "docs/getting-started.md").read_text()
+    readme = (Path(__file__).parents[2] / "README.md").read_text().partition("## On your own code")[2]
     commands = [shlex.split(line, comments=True) for line in re.search(r"(?s)```sh\n(.*?)\n```", readme)[1].split("\n")]
     assert len(commands) == 3
     commit(repo, {"legacy/ship.py": SHIP, "src/ship.mjs": PORT, "test_ship.py": SUITE})
