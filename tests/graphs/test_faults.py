@@ -58,3 +58,26 @@ def test_coders_script_that_exits_127_is_a_fault_and_spends_no_attempt(engine):
     stall = the_stall(engine)
 
     assert (stall.cause, "no-such-agent" in stall.detail, engine.task().attempts) == ("harness_fault", True, 0)
+
+
+@pytest.mark.parametrize(
+    ("script", "new"),
+    [
+        ("echo Starting >&2\nrun-port\n", "sh harness/new"),
+        ("import subprocess, sys\nsys.exit(subprocess.call(['run-port']))\n", f"{PYTHON} harness/new"),
+    ],
+    ids=["shell", "Python"],
+)
+def test_program_that_the_new_harness_calls_and_the_worker_lacks_spends_no_attempt(engine, script, new):
+    engine.start(project(files={"harness/new": script}, **NO_MODEL, verify={"new": new})).settle()
+    stall = the_stall(engine)
+
+    assert (stall.cause, "`run-port`" in stall.detail) == ("harness_fault", True)
+    assert (engine.task().attempts, engine.events(kind="verdict")) == (1, [])
+
+
+def test_missing_program_that_the_new_code_calls_fails_the_attempt(engine):
+    files = {"ports/main.1.py": "import subprocess\nsubprocess.call(['run-port'])\n"}
+    engine.start(project(files=files, **NO_MODEL)).settle()
+
+    assert [event.data["verdict"] for event in engine.events(kind="verdict")] == ["fail", "pass"]
