@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from likewise.threads.routing import MAX_CRASHES
 from tests.chaos.world import APPROVALS, DOOMED
+from tests.rollouts.line import invariants
 
 _AUDITED_AS = {"approve": "review.approved", "reject": "review.rejected"}
 _WAKING_S = 10
@@ -16,6 +17,8 @@ class Record:
     audit: list
     acknowledged: set
     server_errors: list
+    repo: object
+    line_log: list  # as tests/rollouts/line/invariants.py reads it
     hook_calls: list
     percents: dict  # by task name, as the flag system has them at the end
     released: dict  # the commit of each rollout
@@ -33,7 +36,7 @@ class Record:
 
 
 def violations(record):
-    checks = (_decisions, _applications, _rollouts, _purchases, _stale_writes, _commits, _endings)
+    checks = (_decisions, _applications, _rollouts, _purchases, _stale_writes, _commits, _endings, _release_line)
     return [*record.server_errors, *(violation for check in checks for violation in check(record))]
 
 
@@ -86,6 +89,11 @@ def _rollouts(record):
             given = {e.actor for e in approvals if e.review_id == review and e.at.timestamp() < call.at}
             if len(given) < APPROVALS or review in rejected:
                 yield f"rolled out without its approvals: {call}"
+
+
+def _release_line(record):
+    found = invariants.violations(record.line_log, record.repo, reviewed=True)
+    return [f"release line, invariant {each}" for each in found]
 
 
 def _purchases(record):

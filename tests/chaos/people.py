@@ -2,12 +2,15 @@
 
 import random
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
 import httpx
 
 from likewise.access.tokens import create_token
+from tests.rollouts.line.history import changed_lines
+from tests.support.production import Entry
 
 _APPROVERS = ("first", "second", "third")
 
@@ -28,6 +31,7 @@ class People:
         self._tokens = {name: create_token(ctx, name, ["approver"], "test")[1] for name in (*_APPROVERS, "critic")}
         self._client = httpx.Client(base_url=url, timeout=30, trust_env=False)
         self._tried = set()
+        self._read = {}
         self._first_review = {}
         self._stop = threading.Event()
         self._thread = threading.Thread(target=self._work)
@@ -46,7 +50,19 @@ class People:
             while not self._stop.wait(0.5):
                 inbox = self._send("first", "GET", "/v1/reviews?status=open&kind=release")
                 for review in inbox["items"] if inbox else []:
-                    list(pool.map(lambda said, review=review: self._decide(review, *said), self._voices(review)))
+                    if self._has_read(review):
+                        list(pool.map(lambda said, review=review: self._decide(review, *said), self._voices(review)))
+
+    def approvals(self):
+        """For the release line's checker: the lines of each review that nobody rejected, and when it was read."""
+        rejected = {said.review for said in self.acknowledged if said.action == "reject"}
+        return [entry for review, entry in self._read.items() if review not in rejected]
+
+    def _has_read(self, review):
+        if review["id"] not in self._read and (page := self._send("first", "GET", f"/v1/reviews/{review['id']}")):
+            lines = frozenset(changed_lines(page["diff"] or ""))
+            self._read[review["id"]] = Entry(time.time(), "approved", review["task_name"], lines, "-")
+        return review["id"] in self._read
 
     def _voices(self, review):
         luck = random.Random(f"{self._seed} {review['task_name']}")

@@ -19,6 +19,7 @@ from tests.chaos.fleet import Fleet
 from tests.chaos.people import People
 from tests.support.model_server import ModelServer
 from tests.support.processes import Processes
+from tests.support.production import Entry
 from tests.support.repos import git, make_repo
 
 _STUCK_S = 300
@@ -36,6 +37,7 @@ class Stage:
         postgres = Server(folder / "postgres")
         postgres.start("-c fsync=off")  # processes die here, the machine does not
         stack.callback(postgres.stop, "immediate")
+        self._after = world.dependencies(names)
         self.flags = world.Flags(folder / "flags", names, seed)
         self.repo = make_repo(folder / "repo", world.files(names, self.flags))
         self.script = world.FlakyModel(seed, kill=lambda name: self.fleet.kill(name))
@@ -106,6 +108,8 @@ class Stage:
             audit=entries,
             acknowledged=set(self.people.acknowledged),
             server_errors=self.people.server_errors,
+            repo=self.repo,
+            line_log=self._line_log(entries),
             hook_calls=self.flags.calls(),
             percents={task.name: self.flags.percent(task.name) for task in listed},
             released=dict(self.rows("SELECT id, commit FROM rollouts")),
@@ -120,3 +124,15 @@ class Stage:
                 task for (task,) in self.rows("SELECT thread_id FROM events WHERE kind = 'lease_lost'")
             ),
         )
+
+    def _line_log(self, audited):
+        """A task has started when the model first hears of it, and the branch has at least what was deployed."""
+        log = [Entry(0, "after", task, other, "-") for task, other in self._after.items()]
+        log += [*self.flags.log(), *self.people.approvals()]
+        log += [Entry(each.at, "head", "-", each.value, "-") for each in self.flags.log() if each.what == "deploy"]
+        log += [Entry(call.at, "status", call.step[0], "running", "-") for call in self.script.calls]
+        log.sort(key=lambda entry: entry.at)
+        ending = [("landed", entry.detail["commit"]) for entry in audited if entry.action == "task.landed"]
+        if ending:
+            ending.append(("head", git(self.repo, "rev-parse", self.run.branch)))
+        return log + [Entry(time.time(), what, "-", value, "-") for what, value in [*ending, ("calm", "-")]]

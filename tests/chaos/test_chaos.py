@@ -38,6 +38,11 @@ def _forgeries(record):
     yield "not applied exactly once", {"audit": [*record.audit, applied]}
     yield "not applied exactly once", {"audit": [entry for entry in record.audit if entry.action != "review.applied"]}
     yield "rolled out without", {"hook_calls": [replace(call, at=0) for call in record.hook_calls]}
+    deploys = [entry for entry in record.line_log if entry.what == "deploy"]
+    yield "release line, invariant 1", {"line_log": [*record.line_log, deploys[0]]}
+    for number, left_out in ((3, "approved"), (9, "landed"), (10, "head")):
+        log = [entry for entry in record.line_log if entry.what != left_out]
+        yield f"release line, invariant {number}:", {"line_log": log}
     yield "stored reply bought again", {"model_calls": [ModelCall(stored_at + 1, "another", step)]}
     yield "not one commit", {"commits": {**record.commits, "0" * 40: next(iter(record.commits.values()))}}
     yield "wrong ending", {"stalls": {}}

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 from tests.support.engine import RIGHT, capable, project, writes, wrong
 from tests.support.model_server import Answer, failure
+from tests.support.production import Entry
 
 LEASE_S = 5
 APPROVALS = 2
@@ -19,9 +20,12 @@ _HOOK = """\
 state=$1 hook=$2 percent=${3:--} task=$LIKEWISE_TASK release=${LIKEWISE_KEY%%-*}
 echo "$(date +%s.%N) $task $hook $percent $release" >> "$state/calls"
 luck=$( (cat "$state/seed"; echo "$task"; grep -c " $task " "$state/calls") | cksum | cut -d' ' -f1)
+log() { echo "$(date +%s.%N) $1 $task $percent $$" >> "$state/log"; }
+case $hook in deploy|set) log "$hook" ;; esac
 [ $((luck % 24)) = 0 ] && exit 1
 case $hook in
-  set) echo "$percent" > "$state/next.$$"; mv "$state/next.$$" "$state/percent/$task" ;;
+  deploy) sleep 0.2; log deploy-done ;;
+  set) echo "$percent" > "$state/next.$$"; log set-done; mv "$state/next.$$" "$state/percent/$task" ;;
   get) cat "$state/percent/$task" ;;
   health) errors=0
           if [ -e "$state/sick/$task" ]; then
@@ -84,6 +88,7 @@ class Flags:
             (folder / part).mkdir(parents=True)
         (folder / "seed").write_text(str(seed))
         (folder / "calls").touch()
+        (folder / "log").touch()
         for name in names:
             (folder / "percent" / name).write_text("0")
         for name in names[1::20]:
@@ -92,19 +97,28 @@ class Flags:
     def rollout(self):
         hook = f"sh ops/hook {self.folder}"
         commands = {"set": f"{hook} set {{percent}}", "get": f"{hook} get", "health": f"{hook} health"}
-        return {**commands, "steps": [10, 100], "hold_s": 0}
+        return {**commands, "deploy": f"{hook} deploy {{commit}}", "steps": [10, 100], "hold_s": 0}
 
     def calls(self):
         lines = (self.folder / "calls").read_text().splitlines()
         return [HookCall(float(at), *rest) for at, *rest in map(str.split, lines)]
 
+    def log(self):
+        """Of `deploy` and `set`, as the release line's checker reads it."""
+        lines = (self.folder / "log").read_text().splitlines()
+        return [Entry(float(at), *rest) for at, *rest in map(str.split, lines)]
+
     def percent(self, name):
         return int((self.folder / "percent" / name).read_text())
 
 
-def files(names, flags):
+def dependencies(names):
     """Every tenth task waits for the one before it."""
-    after = {name: names[place - 1] for place, name in enumerate(names) if place % 10 == 3} | {"behind": "hopeless"}
+    return {name: names[place - 1] for place, name in enumerate(names) if place % 10 == 3} | {"behind": "hopeless"}
+
+
+def files(names, flags):
+    after = dependencies(names)
     return project(
         names,
         {"ops/hook": _HOOK},
