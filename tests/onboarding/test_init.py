@@ -128,7 +128,6 @@ COMMENT ON VIEW all_stock IS 'Everything';
 def test_a_routine_of_a_schema_is_ported_without_its_tables_being_written_again(repo):
     commit(repo, {"db.sql": SCHEMA})
     assert likewise("init", "--source", "db.sql:stock").exit_code == 0
-    assert "sum(qty)" not in Path("harness/schema.sql").read_text()
     without_mutants()
     write_files(repo, {"port/stock.sql": SCHEMA.split(";")[1]})
     assert verdict() == "pass"

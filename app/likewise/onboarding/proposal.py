@@ -13,13 +13,10 @@ from likewise.base.globs import escape
 from likewise.onboarding.choosing import LANGUAGE_SUFFIXES, Named
 from likewise.onboarding.finding.candidate import Candidate
 from likewise.onboarding.finding.pages import static_server
-from likewise.onboarding.finding.queries import ROUTINE
 from likewise.onboarding.manifests import toolchain
 from likewise.onboarding.survey import PORT_FOLDER, Survey
-from likewise.verifier.kinds.database.statements import split
 
 CASES = "cases/main.jsonl"
-_NEW_SCHEMA = "harness/schema.sql"
 
 _CONFIG = """\
 goal   = {goal}
@@ -49,7 +46,7 @@ class Proposal:
     write: list[str]
     setup: list[dict[str, Any]]
     goal: str
-    files: dict[str, str] = field(default_factory=dict)  # to write, besides config and cases
+    files: dict[str, str] = field(default_factory=dict)  # of a sample
 
     def config(self) -> str:
         steps = ["".join(f"{key} = {toml(value)}\n" for key, value in step.items()) for step in self.setup]
@@ -76,36 +73,14 @@ def propose(survey: Survey, old: Candidate, new: Named) -> Proposal:
     side = _side(old, port, new.member, tools.program)
     if new.command:
         side = {old.kind: new.command}
-    files = {}
-    if database := old.side.get("database"):
-        schema = database.get("schema", [])
-        # The new side cannot see the old code, and that includes a schema file which holds the routine.
-        if old.path in schema and old.member:
-            files[_NEW_SCHEMA] = _without_routine(survey.text(old.path), old.member)
-            schema = [_NEW_SCHEMA if path == old.path else path for path in schema]
-        side["database"] = database | {"schema": schema}
+    if "database" in old.side:
+        side["database"] = old.side["database"]
     goal = f"Rewrite {old.name} as {port}, so that it answers as before"
     if old.kind in ("http", "page"):
         goal = f"Rewrite {old.what.replace('a ', 'the ', 1)} of {old.path} as {port}, so that it behaves as before"
     setup = old.setup + [step for step in tools.setup if step not in old.setup]
     source = survey.patterns(path for path in old.source if path != port or port == old.path)
-    return Proposal(old, side, port, source, write, setup, goal, files)
-
-
-def _without_routine(schema: str, name: str) -> str:
-    """Also without the views and routines that use it, which could not be made."""
-    statements = list(split(schema))
-    gone = {name.lower()}
-    for statement in statements:
-        defined = ROUTINE.match(statement.text)
-        if defined and gone.intersection(re.findall(r"\w+", statement.text.lower())):
-            gone.add(defined[2].lower())
-    kept = [f"-- The new side's database: the old schema without {name}.\n"]
-    for text, _, data in statements:
-        is_of_tables = re.match(r"(?i)create\s+(?:\w+\s+)?(?:table|index)\b|insert|copy", text)
-        if is_of_tables or gone.isdisjoint(re.findall(r"\w+", text.lower())):
-            kept.append(f"{text.removesuffix(';')};\n" + (f"{data}\\.\n" if data is not None else ""))
-    return "\n".join(kept)
+    return Proposal(old, side, port, source, write, setup, goal)
 
 
 def _port_file(survey: Survey, old: Candidate, new: Named) -> str:

@@ -15,8 +15,9 @@ from likewise.base.text import shorten
 from likewise.base.values import JsonText
 from likewise.compare.answers import read_reply, substance
 from likewise.compare.rules import scope_of
+from likewise.infra.git.clones import locate
 from likewise.infra.git.command import git, names
-from likewise.infra.git.mirror import Mirror, locate
+from likewise.infra.git.mirror import Mirror
 from likewise.infra.git.tree import Tree
 from likewise.infra.sandbox import open_sandbox
 from likewise.onboarding.local_project import GUESSED, NEVER_LISTED, in_git
@@ -60,7 +61,7 @@ class Trial:
             origin = self._settings.cache / "no-repository"
             origin.mkdir(parents=True, exist_ok=True)
             git("init", "--quiet", "--bare", "--template=", cwd=origin)
-        mirror = Mirror(self._settings.cache, str(origin))
+        mirror = Mirror.open(self._settings, str(origin))
         ignored = [".env", *(f"{name}/" for name in NEVER_LISTED)]
         if self._settings.home.resolve().is_relative_to(self._folder):
             ignored.append(f"/{escape(str(self._settings.home.resolve().relative_to(self._folder)))}")

@@ -12,7 +12,7 @@ from likewise.verifier.kinds.sql.first_cases import first_inputs
 
 _NAME = r"""(?:[\w"]+\.)?+"?(\w++)"?+"""
 _TABLE = re.compile(rf"(?im)^\s*create\s+(?:unlogged\s+)?table\s+(?:if\s+not\s+exists\s+)?{_NAME}")
-ROUTINE = re.compile(
+_ROUTINE = re.compile(
     rf"(?im)^\s*create\s+(?:or\s+replace\s+)?(function|procedure|view)\s+(?:if\s+not\s+exists\s+)?{_NAME}"
     r"(?!\s*\(\)\s*returns\s+(?:event_)?trigger)"
 )
@@ -46,7 +46,7 @@ def schema_files(survey: Survey, path: str | None) -> list[str]:
         return chosen
     words = set(re.findall(r"\w+", survey.text(path).lower()))
     for each in survey.in_language("SQL"):
-        is_needed = any(name.lower() in words for _, name in ROUTINE.findall(survey.text(each)))
+        is_needed = any(name.lower() in words for _, name in _ROUTINE.findall(survey.text(each)))
         if is_needed and each != path and each not in chosen and not _TABLE.search(survey.text(each)):
             chosen.append(each)
     return chosen
@@ -60,7 +60,7 @@ def find_queries(survey: Survey, path: str, member: str) -> Iterator[Candidate]:
     if survey.language(path) != "SQL":
         return
     text = survey.text(path)
-    routines = {name: f"a {kind.lower()}" for kind, name in ROUTINE.findall(text)}
+    routines = {name: f"a {kind.lower()}" for kind, name in _ROUTINE.findall(text)}
     if member:
         routines = {member: routines.get(member, "a routine")}
     elif not routines and _QUERY.match(text):
