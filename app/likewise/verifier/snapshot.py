@@ -5,8 +5,9 @@ from pathlib import Path
 
 from likewise.base.globs import escape
 from likewise.base.settings import Settings
+from likewise.infra.git.clones import locate
 from likewise.infra.git.command import git, names
-from likewise.infra.git.mirror import Mirror, locate
+from likewise.infra.git.mirror import Mirror
 from likewise.infra.git.tree import Tree
 from likewise.project.config import CONFIG_NAME
 from likewise.verifier.harness.disk import disk_faults

@@ -11,7 +11,7 @@ from likewise.base.errors import BadInput, Fault
 from likewise.base.settings import Settings
 from likewise.base.values import digest
 from likewise.infra.git import partial
-from likewise.infra.git.clones import in_clone, locate
+from likewise.infra.git.clones import in_clone
 from likewise.infra.git.command import GitFailed, git, object_format
 from likewise.infra.git.committer import Committer
 from likewise.infra.git.conversions import ancestry
@@ -21,8 +21,6 @@ from likewise.infra.git.memory import remembered
 from likewise.infra.git.remote import Remote
 from likewise.infra.git.submodules import Gitlink, gitlinks, source_of
 from likewise.infra.git.tree import Submodule, Tree
-
-__all__ = ["Mirror", "locate"]
 
 # Files keep their bytes, whatever the repository's own .gitattributes ask for.
 _ATTRIBUTES = "* -text -eol -filter -ident -working-tree-encoding !diff !merge\n"
