@@ -136,7 +136,7 @@ class Settings(BaseSettings):
         if not all(re.fullmatch(r"(orchestrator|approver|oncall|app)=\S.*", grant) for grant in grants):
             raise ValueError("write ROLE=GROUP for each, such as approver=finance,oncall=sre")
         if given.data.get("oidc_issuer") and not (grants and given.data.get("oidc_client_id")):
-            raise ValueError("single sign-on needs this and LIKEWISE_OIDC_CLIENT_ID, as docs/sign-in.md shows")
+            raise ValueError("single sign-on needs this and LIKEWISE_OIDC_CLIENT_ID, as docs/how-to/sign-in.md shows")
         return grants
 
     @property
