@@ -58,7 +58,7 @@ def test_a_table_gives_the_same_cases_however_it_was_saved(saved):
         ('[{"a": 1}, {"a": ', "not valid JSON after item 1"),
         ('{\n"a": 1}', "Make it an array"),
         (b"PK\x03\x04", "Save the sheet as CSV"),
-        (gzip.compress(CLEAN.encode())[:-12], "cut short"),
+        (gzip.compress(CLEAN.encode(), mtime=0)[:-12], "cut short"),
         ('h - - [x] "GET / HTTP/1.1" 200 5', "kind `call`"),
     ],
 )
