@@ -8,6 +8,7 @@ import pytest
 
 from likewise.cli.main import main
 from likewise.verifier.retirement.references import references
+from tests.support.doc_examples import example_files
 from tests.support.ports import HARNESS, OLD, PYTHON, cases_file, project_files
 from tests.support.repos import commit, git, make_repo, write_files
 
@@ -162,3 +163,26 @@ def test_each_languages_way_of_naming_a_file_is_found_and_the_ports_name_is_not(
     files = {**dict.fromkeys(old, "import legacy.ship"), "port/ship.py": "", "a b/用.txt": "\r\n".join(naming + others)}
     found = references(make_repo(tmp_path / "repo", files), old, skipped=())
     assert found == [("a b/用.txt", number, line) for number, line in enumerate(naming, 1)]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("page", "search", "port", "right", "wrong"),
+    [
+        ("call", 40, "port/ship.js", "> 20", ">= 20"),
+        ("command", 10, "port/report.py", ">= 100", "> 100"),
+        ("sql", 60, "reports/sales.sql", "//", "/"),
+        ("database", 6, "shop/sell.py", "on_hand - %s", "on_hand - 2 * %s"),
+    ],
+)
+def test_each_kind_is_verified_without_its_old_code(likewise, tmp_path, page, search, port, right, wrong):
+    files = example_files(f"kinds/{page}.md")
+    files["likewise.toml"] = files["likewise.toml"].replace("[verify]\n", f"[verify]\nmutants = 0\nsearch = {search}\n")
+    # A column with no alias is named by each engine in its own way.
+    files = {path: text.replace(" AS euros", "").replace("BY euros", "BY 2") for path, text in files.items()}
+    repo = make_repo(tmp_path / "repo", files)
+    code, said = likewise("retire")
+    assert (code, "Deleted 1 file" in said) == (0, True), said
+    commit(repo, {port: files[port].replace(right, wrong)})
+    code, said = likewise("verify")
+    assert (code, "differs from the old" in said) == (1, True), said

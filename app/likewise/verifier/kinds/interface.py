@@ -32,6 +32,7 @@ class SideHarness(ABC):
     """The harness of one side of one task. `project.plan` says which of the files that it names are protected."""
 
     search_size = DEFAULT_SEARCH  # unless the config has `search`
+    shapes_both_answers = False  # as the old side: the new side's harness reads its source too
 
     @abstractmethod
     def launch(self, site: Site) -> AbstractContextManager[Launch]:

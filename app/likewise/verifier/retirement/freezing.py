@@ -47,14 +47,14 @@ def _of_cases(oracle: Oracle, tree: Tree, waivers: list[Waiver]) -> list[FrozenA
 
 def _of_made_up_inputs(oracle: Oracle, tree: Tree) -> list[FrozenAnswer]:
     """Search needs the old code, so this is the last chance to ask it about zero, ties and month ends."""
-    verify = oracle.project.config.verify
-    count = min(verify.search_size, MOST_MADE_UP)
-    if not count or not verify.may_experiment:
+    count = min(oracle.search_size, MOST_MADE_UP)
+    if not count or not oracle.project.config.verify.may_experiment:
         return []
     domain = Domain(oracle)
     rings = Rings(oracle, domain, ruled_out=(), waived=())
     population = domain.population(hidden=())
-    inputs = population.edges(count * 2 // 3)
+    inputs = population.by_kind(count)
+    inputs += population.edges((count - len(inputs)) * 2 // 3)
     inputs += population.varied(count - len(inputs))
     with opened(oracle, tree) as sides:
         sides.both(lambda side: side.learn_pace(spread(list(oracle.cases.inputs.values()), PACE_CASES)))

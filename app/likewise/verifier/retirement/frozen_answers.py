@@ -15,7 +15,7 @@ from likewise.compare.evidence import Case
 from likewise.project.plan import evidence_folder
 from likewise.verifier.harness.cases import numbered_lines, parse_cases
 
-_ANSWER_KEYS = ("output", "error")
+_ANSWER_KEYS = ("output", "error", "order")
 
 
 @dataclass(frozen=True)
@@ -27,6 +27,11 @@ class FrozenAnswer:
 
 def frozen_path(config_name: str, task: str) -> str:
     return f"{evidence_folder(config_name)}/{task}/frozen.jsonl"
+
+
+def kept_source_folder(config_name: str, task: str) -> str:
+    """For a copy of old source that the new side's harness reads. It is never run."""
+    return f"{evidence_folder(config_name)}/{task}/old/"
 
 
 def dump_frozen(answers: Iterable[FrozenAnswer]) -> bytes:

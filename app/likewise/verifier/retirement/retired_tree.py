@@ -23,7 +23,7 @@ from likewise.spec.claims import Spec
 from likewise.verifier.harness.baseline import Baseline
 from likewise.verifier.harness.cases import MAX_FILE_BYTES, CaseSet, parse_cases
 from likewise.verifier.oracle import Oracle, Progress, silent
-from likewise.verifier.retirement.frozen_answers import FrozenAnswer, frozen_path, parse_frozen
+from likewise.verifier.retirement.frozen_answers import FrozenAnswer, frozen_path, kept_source_folder, parse_frozen
 from likewise.verifier.snapshot import Snapshot, config_file
 from likewise.verifier.verify import verify
 from likewise.verifier.working_tree import Findings, tasks_called
@@ -88,7 +88,12 @@ class RetiredTree:
 
     def verify(self, task: TaskPlan, progress: Progress = silent) -> Findings:
         answers = parse_frozen(read_within(self._tree, task.cases, MAX_FILE_BYTES), task.cases)
-        oracle = FrozenOracle(self._project, task, self._tree, self._sandbox, self._settings, answers_left=answers)
+        folder = kept_source_folder(self._project.config_name, task.name)
+        kept = {
+            path.removeprefix(folder): entry for path, entry in self._tree.files().items() if path.startswith(folder)
+        }
+        base = self._tree.with_entries(kept)
+        oracle = FrozenOracle(self._project, task, base, self._sandbox, self._settings, answers_left=answers)
         evidence = verify(oracle, self._tree, changed=(), search=False, progress=progress)
         evidence = evidence.model_copy(update={"warnings": [*evidence.warnings, *self._unanswered(task, answers)]})
         return Findings(task, evidence, None, Spec(), [], [], [], frozen=True)

@@ -10,7 +10,7 @@ from likewise.base.text import counted, first_few, unicode_encoding
 from likewise.infra.git.command import git, names
 from likewise.project.plan import evidence_folder
 from likewise.verifier.retirement.freezing import freeze
-from likewise.verifier.retirement.frozen_answers import dump_frozen, frozen_path
+from likewise.verifier.retirement.frozen_answers import dump_frozen, frozen_path, kept_source_folder
 from likewise.verifier.retirement.references import Reference, references
 from likewise.verifier.retirement.retired_tree import RetiredTree
 from likewise.verifier.working_tree import Findings, WorkingTree
@@ -59,8 +59,13 @@ class Retirement:
 
     def freeze(self, findings: Findings) -> None:
         """For a task that has just passed."""
-        answers = freeze(self._working.oracle(findings.task), self._snapshot.working, findings)
-        path = frozen_path(self._snapshot.config_name, findings.task.name)
+        task, name = findings.task, self._snapshot.config_name
+        oracle = self._working.oracle(task)
+        if oracle.side("old").shapes_both_answers:
+            folder = kept_source_folder(name, task.name)
+            self._written |= {folder + path: oracle.base.read(path) for path in task.source}
+        answers = freeze(oracle, self._snapshot.working, findings)
+        path = frozen_path(name, task.name)
         self._written[path] = dump_frozen(answers)
         self._answers[path] = len(answers)
 

@@ -30,6 +30,8 @@ answers that value, and a statement with no rows answers null. An error's kind i
 
 
 class Sql(HarnessKind):
+    shapes_both_answers = True
+
     def __init__(self, side: SideTable, task: str) -> None:
         super().__init__(side, task)
         assert side.database
