@@ -33,6 +33,19 @@ VITE = json.dumps({"dependencies": {"vue": "3"}, "devDependencies": {"vite": "5"
 SCRIPTS = '[project.scripts]\nwc = "wc.cli:run"\n'
 POM = "<project><dependencies><dependency><artifactId>a</artifactId>%s</dependency></dependencies></project>"
 JAVA = "package a;\npublic class Tax {\n    public static int of(int net) {\n        return net / 5;\n    }\n}\n"
+PHP_CLASS = """<?php
+class Markup {
+    function text($text) {
+        return trim($text);
+    }
+    function setSafe($safe) {
+        return $this;
+    }
+    static function instance($name = "") {
+        return new static();
+    }
+}
+"""
 
 
 def survey_of(folder, files):
@@ -62,9 +75,14 @@ def test_what_only_looks_like_the_repositorys_code_is_left_out_and_counted(tmp_p
             ["mvn -B -q dependency:copy-dependencies -DincludeScope=compile"],
         ),
         (
-            {"public/index.php": "<?php", "lib/a.php": "<?php\nfunction f($a) {}", "composer.json": "{}"},
+            {"public/index.php": "<?php", "lib/a.php": "<?php\nnamespace A;", "composer.json": "{}"},
             {"http": "php -S 127.0.0.1:{port} -t public"},
             ["composer install --no-dev --no-interaction --no-scripts"],
+        ),
+        (
+            {"Markup.php": PHP_CLASS, "composer.json": '{"require": {"php": ">=7", "ext-mbstring": "*"}}'},
+            {"call": "Markup.php:Markup::text"},
+            [],
         ),
         (
             {"shop/__init__.py": "def create_app():\n    app = Flask(__name__)", "requirements.txt": "flask\n"},
@@ -119,6 +137,12 @@ def test_the_kind_and_the_setup_follow_from_the_repository(tmp_path, files, old,
     assert config.verify.old.model_dump(exclude_defaults=True) == old
     assert [step.run for step in config.setup] == setup
     assert set(matching(config.source, survey.files)) == set(found[0].source) <= set(files)
+
+
+@pytest.mark.parametrize(("old", "port"), [("json.js", "port/json_port.py"), ("tax/__init__.py", "port/tax.py")])
+def test_the_port_gets_a_name_that_python_can_import(tmp_path, old, port):
+    survey = survey_of(tmp_path, {old: FUNCTION if old.endswith(".js") else "def f(a):\n    return a\n"})
+    assert propose(survey, candidates(survey, Named(), None)[0], Named()).port == port
 
 
 def first_guesses(folder, files):

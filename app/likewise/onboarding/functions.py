@@ -135,15 +135,20 @@ def _perl(code: str) -> Iterator[Function]:
 
 
 def _php(code: str) -> Iterator[Function]:
+    """Methods of an object count if it can be made without arguments. One that gives the object back does not."""
+    needs_arguments = re.search(r"^abstract class|function __construct\s*\([^)=]*\$\w+\s*[,)]", code, re.M)
     namespace = "".join(f"{name}\\" for name in re.findall(r"^namespace +([\w\\]+)", code, re.M)[:1])
     for found in _PHP.finditer(code):
-        modifiers, owner = found["modifiers"].split(), ""
+        modifiers, owner, body = found["modifiers"].split(), "", _body(code, found.start())
         classes = re.findall(r"^(?:abstract |final )?class (\w+)", code[: found.start()], re.M)
         if classes and found["modifiers"]:
-            if "static" not in modifiers or {"private", "protected"}.intersection(modifiers):
+            is_private = {"private", "protected"}.intersection(modifiers)
+            gives_itself = re.search(r"return \$this;|\bnew (?:static|self)\b", body)
+            is_callable = "static" in modifiers or (found["parameters"].strip() and not needs_arguments)
+            if is_private or gives_itself or not is_callable:
                 continue
             owner = f"{classes[-1]}::"
-        yield Function(namespace + owner + found["name"], _type_first(found["parameters"]), _body(code, found.start()))
+        yield Function(namespace + owner + found["name"], _type_first(found["parameters"]), body)
 
 
 def _java(code: str) -> Iterator[Function]:

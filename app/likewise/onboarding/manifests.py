@@ -141,9 +141,18 @@ def _composer(survey: Survey, path: str, program: str) -> Toolchain | None:
     manifest = survey.nearest(path, "composer.json")
     if not manifest or _beside(manifest, "vendor/autoload.php") in survey.files:
         return None
+    # What has no slash in its name is PHP itself or an extension. Classes in a namespace need the autoloader.
+    packages = [name for name in json_manifest(survey, manifest).get("require") or () if "/" in name]
+    autoloads = any(re.search(r"^namespace |autoload\.php", survey.text(each), re.M) for each in _php_files(survey))
+    if not packages and not autoloads:
+        return None
     run = "composer install --no-dev --no-interaction --no-scripts" + _folder_option("--working-dir", manifest)
     locks = filter(survey.has, [_beside(manifest, "composer.lock")])
     return Toolchain(program, [_step(run, [manifest, *locks], _beside(manifest, "vendor"))])
+
+
+def _php_files(survey: Survey) -> list[str]:
+    return [path for path in survey.files if path.endswith(".php") and path not in survey.left_out]
 
 
 def _cpan(survey: Survey, path: str, program: str) -> Toolchain | None:

@@ -1,6 +1,7 @@
 """The new side that fits an old one, and the likewise.toml that holds both."""
 
 import re
+import sys
 import shlex
 from dataclasses import dataclass, field
 from pathlib import PurePosixPath
@@ -96,6 +97,8 @@ def _port_file(survey: Survey, old: Candidate, new: Named) -> str:
     if new.language == "sql" and old.kind != "sql":
         raise BadInput(f"SQL cannot answer the cases of a `{old.kind}` side. Give another language with --new.")
     stem = PurePosixPath(old.path).stem
+    if stem == "__init__":
+        stem = PurePosixPath(old.path).parent.name or stem
     if old.kind == "http":
         stem = "server"
     stem = re.sub(r"\W", "_", (old.kind == "sql" and old.member) or stem).lower()
@@ -105,6 +108,8 @@ def _port_file(survey: Survey, old: Candidate, new: Named) -> str:
         if reason == "port" and PurePosixPath(path).stem.lower() == stem and is_wanted:
             return path
     suffix = LANGUAGE_SUFFIXES[new.language or usual]
+    if suffix == ".py" and stem in sys.stdlib_module_names:
+        stem += "_port"  # or it would hide that module from itself
     if suffix == ".java":
         stem = stem.title().replace("_", "")
     if suffix == ".pm" and old.kind != "call":
