@@ -1,8 +1,8 @@
 """The new side that fits an old one, and the likewise.toml that holds both."""
 
 import re
-import sys
 import shlex
+import sys
 from dataclasses import dataclass, field
 from pathlib import PurePosixPath
 from typing import Any
@@ -84,6 +84,18 @@ def propose(survey: Survey, old: Candidate, new: Named) -> Proposal:
     return Proposal(old, side, port, source, write, setup, goal)
 
 
+def _port_stem(old: Candidate) -> str:
+    path = PurePosixPath(old.path)
+    stem = path.stem
+    if old.kind == "http":
+        stem = "server"
+    elif old.kind == "sql" and old.member:
+        stem = old.member
+    elif stem == "__init__" and path.parent.name:
+        stem = path.parent.name
+    return re.sub(r"\W", "_", stem).lower()
+
+
 def _port_file(survey: Survey, old: Candidate, new: Named) -> str:
     """The port that is already there, if one is."""
     if new.command:
@@ -96,12 +108,7 @@ def _port_file(survey: Survey, old: Candidate, new: Named) -> str:
         return f"{PORT_FOLDER}/index.html"
     if new.language == "sql" and old.kind != "sql":
         raise BadInput(f"SQL cannot answer the cases of a `{old.kind}` side. Give another language with --new.")
-    stem = PurePosixPath(old.path).stem
-    if stem == "__init__":
-        stem = PurePosixPath(old.path).parent.name or stem
-    if old.kind == "http":
-        stem = "server"
-    stem = re.sub(r"\W", "_", (old.kind == "sql" and old.member) or stem).lower()
+    stem = _port_stem(old)
     usual = "sql" if old.kind == "sql" else "python"
     for path, reason in survey.left_out.items():
         is_wanted = new.language in ("", (survey.language(path) or "").lower())

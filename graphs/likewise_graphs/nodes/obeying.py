@@ -5,6 +5,7 @@ from functools import partial
 from typing import Literal
 
 from likewise.infra.app_context import NodeTraits
+from likewise.infra.git.command import GitFailed
 from likewise.infra.postgres.database import Tx
 from likewise.reviews import orders, reviews
 from likewise.runs import attempts, runs, schedule, specs
@@ -131,8 +132,17 @@ def _redirected(ctx: NodeContext, state: State, order: QueuedOrder) -> Result[Re
     if order.action == "rollback":
         return go_back(ctx, _in_turn_of(order, state), setback_for(order), "spec")
     if order.action == "hand_in":
-        return _hand_in(ctx, state, order).on_top_of(fresh_caps(state))
-    _note(ctx, state, [order])
+        try:
+            return _hand_in(ctx, state, order).on_top_of(fresh_caps(state))
+        except GitFailed as failure:
+            if not failure.lacks(str(order.commit)):
+                raise
+        # Its branch was deleted while the order waited. The task is off its course by now, so it starts again.
+        why = f"The hand-in by {order.by} was not carried out: the repository no longer has {order.commit}."
+        with ctx.db.transaction() as tx:
+            order_queue.refuse(tx, ctx.task.id, order, f"{why} Push it, and hand it in again.")
+    else:
+        _note(ctx, state, [order])
     if not state["spec_version"]:
         return Result("start_over", fresh_caps(state))
     if order.action == "restart_spec":

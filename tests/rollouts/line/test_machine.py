@@ -64,3 +64,8 @@ def test_task_waits_for_a_dependency_whose_rollback_hangs(stage):
 
 def test_run_wide_release_goes_on_after_its_branch_is_lost_during_the_review(stage):
     assert played(stage, "run_release; lose_branches; approve run1; calm").percents["run"]
+
+
+def test_hand_in_whose_commit_is_lost_while_it_waits_is_refused_and_the_task_goes_on(stage):
+    seen = played(stage, "task_canary; busy; hand_in b1; lose_branches; calm")
+    assert seen.reviews["b1"].kind == "release"

@@ -49,6 +49,10 @@ class GitFailed(Fault):
         passing = not _REFUSAL.search(message) or bool(_HICCUP.search(message))
         super().__init__("disk_fault" if "No space left" in message else "git_fault", message, passing=passing)
 
+    def lacks(self, commit: str) -> bool:
+        """Whether the repository answered a fetch, and said that it has no such commit."""
+        return f"not our ref {commit}" in str(self)
+
 
 def git(
     *args: str,
