@@ -98,6 +98,7 @@ def spoiled(body):
 def test_no_nasty_value_in_any_field_of_a_valid_body_gives_a_500(root, scene):
     review = scene.release(needs=99)
     scene.read(lambda tx: tx.execute("UPDATE reviews SET kind = 'escalation'"))
+    scene.attempt(verdict="fail", differing={"c1": ('{"output": {"a": 1}}', '{"output": {"a": 2}}')})
     asking = scene.review("escalation", trouble="budget", questions=[Question(id="q", text="Why?")])
     answer = {
         "answers": {"q": "So."},
