@@ -72,7 +72,7 @@ def test_an_order_that_makes_no_sense_is_refused_and_leaves_no_trace(client, dat
 
 @pytest.mark.parametrize("error", [ZeroDivisionError("the cause"), psycopg.errors.DeadlockDetected("the cause")])
 def test_a_bug_met_at_the_gate_is_a_500_with_its_cause_in_the_log(ctx, monkeypatch, caplog, error):
-    monkeypatch.setattr("likewise.web.gate.authenticate", Mock(side_effect=error))
+    monkeypatch.setattr("likewise.access.tokens.authenticate", Mock(side_effect=error))
     response = Api(ctx).client("a-token").get("/v1/stalled")
 
     assert (response.status_code, "the cause" in response.text) == (500, False)
