@@ -6,6 +6,7 @@ import pytest
 
 from likewise.base.errors import BadInput
 from tests.onboarding.using import HTTP, inputs, likewise, project
+from tests.support.sides import needs
 
 pytestmark = pytest.mark.usefixtures("repo")
 
@@ -37,7 +38,9 @@ def record(*command):
     return likewise("cases", "record", "--", *command).stdout
 
 
-@pytest.mark.parametrize("python", [sys.executable, "python2.7"], ids=["3", "2.7"])
+@pytest.mark.parametrize(
+    "python", [sys.executable, pytest.param("python2.7", marks=needs("python2.7"))], ids=["3", "2.7"]
+)
 def test_a_python_suites_calls_are_kept_as_they_were_made_though_it_fails(python):
     project('{ call = "ship.py:*" }', {"ship.py": SHIP, "test_ship.py": SUITE})
     said = record(python, "-m", "unittest", "test_ship")

@@ -2,6 +2,7 @@
 
 import json
 import shutil
+import subprocess
 from decimal import Decimal
 
 import pytest
@@ -15,7 +16,10 @@ from tests.support.repos import make_repo
 
 
 def needs(program):
-    return pytest.mark.skipif(shutil.which(program) is None, reason=f"needs {program}")
+    works = shutil.which(program) is not None
+    if works and program == "python2.7":  # a version manager has a shim for it even while it is not selected
+        works = subprocess.run([program, "-V"], capture_output=True).returncode == 0
+    return pytest.mark.skipif(not works, reason=f"needs {program}")
 
 
 def side_project(old, new, files, inputs=({},), verify="mutants = 0", top=""):
