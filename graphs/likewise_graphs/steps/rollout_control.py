@@ -12,7 +12,7 @@ from likewise.compare.evidence import Pin
 from likewise.infra.postgres.database import Tx, new_id
 from likewise.rollouts import observations, rollbacks, rollouts
 from likewise.rollouts.health import Failure
-from likewise.rollouts.line import lineage, release_gate, withdrawals
+from likewise.rollouts.line import approvals, lineage, release_gate, withdrawals
 from likewise.rollouts.rollout import RUN_WIDE, NewRollout, Rollout, pace
 from likewise.rollouts.traffic import retry_s
 from likewise.runs import added_cases, findings, runs, tasks
@@ -67,14 +67,20 @@ def take_flag(ctx: NodeContext, rollout: Rollout) -> None:
         if why:
             rollouts.set_waiting(tx, rollout, why)
         elif untried := lineage.with_untried_inputs(tx, rollout):
-            observations.keep(tx, rollout, [Failure(kind="error", task=task.name) for task in untried])
-            names = first_few([task.name for task in untried])
-            reason = f"It was not started: it has yet to pass live inputs on which another run's {names} has failed."
-            rollbacks.take_back(tx, rollout.id, audit.SYSTEM, reason, untold=False)
+            _turn_away(tx, rollout, untried, "it has yet to pass live inputs on which another run's {} has failed")
+        elif rolled_back := approvals.rolled_back_since_approval(tx, rollout):
+            _turn_away(tx, rollout, rolled_back, "another run's {} was rolled back after it was approved")
         else:
             rollouts.take_over(tx, rollout, holder)
     if why:
         raise Suspend(pace(rollout.seconds_since(rollout.created_at)), resting=_is_slow(holder))
+
+
+def _turn_away(tx: Tx, rollout: Rollout, blamed: Sequence[tasks.Task], why: str) -> None:
+    """Send these tasks back. `why` has `{}` for their names."""
+    observations.keep(tx, rollout, [Failure(kind="error", task=task.name) for task in blamed])
+    reason = f"It was not started: {why.format(first_few([task.name for task in blamed]))}."
+    rollbacks.take_back(tx, rollout.id, audit.SYSTEM, reason, untold=False)
 
 
 def _in_the_way(tx: Tx, run: runs.Run, holder: Rollout) -> str | None:

@@ -129,7 +129,14 @@ GUARDS = {
         5,
         f"{_LINE}.lineage.with_untried_inputs",
         _giving([]),
-        "run_canary; start run1; approve run2; mismatch a; wait 35",
+        "run_canary; start run1; mismatch a; wait 6; approve run2; wait 35",
+    ),
+    "rollback-in-another-run": Guard(
+        5,
+        f"{_LINE}.approvals.rolled_back_since_approval",
+        _giving([]),
+        "task_live; push run1 top; approve b1...; interrupt dies after.commit 15; pause run1; start run1 merged; "
+        "resume run1; roll_back b2 latent...; wait 6...; wait 35; approve b1",
     ),
     "no-approval-after-rollback": Guard(
         5, f"{_LINE}.approvals.rolled_back_since", _giving(False), "task_live; start run1; roll_back a1; start run2"

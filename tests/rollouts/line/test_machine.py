@@ -69,3 +69,8 @@ def test_run_wide_release_goes_on_after_its_branch_is_lost_during_the_review(sta
 def test_hand_in_whose_commit_is_lost_while_it_waits_is_refused_and_the_task_goes_on(stage):
     seen = played(stage, "task_canary; busy; hand_in b1; lose_branches; calm")
     assert seen.reviews["b1"].kind == "release"
+
+
+def test_approval_in_one_run_does_not_outlast_a_rollback_of_that_code_in_another(stage):
+    seen = played(stage, GUARDS["rollback-in-another-run"].sequence)
+    assert (seen.percents["b"], seen.reviews["b1"].kind) == (0, "release")

@@ -3,6 +3,7 @@
 from likewise.base.values import digest
 from likewise.infra.postgres.database import Tx
 from likewise.reviews import reviews
+from likewise.rollouts.line.admission import covered_tasks
 from likewise.rollouts.line.lineage import count_rollbacks, rolled_back_since
 from likewise.rollouts.rollout import Rollout
 from likewise.runs import added_cases, attempts, findings, runs, specs, tasks
@@ -62,3 +63,15 @@ def rollout_is_approved(tx: Tx, rollout: Rollout) -> bool:
         "approved",
         run_digest(run, rollout.commit),
     )
+
+
+def rolled_back_since_approval(tx: Tx, rollout: Rollout) -> list[Task]:
+    """Those of a new rollout's tasks that were rolled back, in another run, after people had approved this one."""
+    releases = [review for review in reviews.of_thread(tx, rollout.thread_id) if review.kind == "release"]
+    approved_at = max(
+        (each.closed_at for each in releases if each.status == "approved" and each.closed_at), default=None
+    )
+    moved_elsewhere = "SELECT 1 FROM rollouts WHERE slot = %s AND run_id <> %s AND changed_at > %s LIMIT 1"
+    if approved_at is None or not tx.execute(moved_elsewhere, (rollout.slot, rollout.run_id, approved_at)).rowcount:
+        return []
+    return [task for task in covered_tasks(tx, rollout) if rolled_back_since(tx, task.id, approved_at)]
