@@ -177,6 +177,8 @@ def test_each_languages_way_of_naming_a_file_is_found_and_the_ports_name_is_not(
 )
 def test_each_kind_is_verified_without_its_old_code(likewise, tmp_path, page, search, port, right, wrong):
     files = example_files(f"kinds/{page}.md")
+    with_psycopg = f'"shop/sell.py:sell"\nwith = "{sys.executable}"'
+    files["likewise.toml"] = files["likewise.toml"].replace('"shop/sell.py:sell"', with_psycopg)
     files["likewise.toml"] = files["likewise.toml"].replace("[verify]\n", f"[verify]\nmutants = 0\nsearch = {search}\n")
     # A column with no alias is named by each engine in its own way.
     files = {path: text.replace(" AS euros", "").replace("BY euros", "BY 2") for path, text in files.items()}
