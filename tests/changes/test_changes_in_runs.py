@@ -1,7 +1,7 @@
 import pytest
 
 from likewise.base.errors import BadInput
-from likewise.reviews.trial_jobs import run_trial_job
+from likewise.reviews.trials.trial_jobs import run_trial_job
 from likewise.runs import attempts, findings, specs
 from likewise.runs.staleness import stale_tasks
 from tests.support.api import Api

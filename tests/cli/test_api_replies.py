@@ -11,7 +11,7 @@ from likewise.cli.client import Client, open_client
 from likewise.cli.commands import status_commands
 from likewise.cli.main import app
 from likewise.reviews.review_page import ReviewPage
-from likewise.reviews.trial import Trial
+from likewise.reviews.trials.trial import Trial
 from tests.support.api import CITED, Scene
 
 LONG_NUMBER = "0.10000000000000000000000010"

@@ -5,7 +5,7 @@ from likewise.operations import steering
 from likewise.operations.figures import run_figures
 from likewise.reviews import reviews
 from likewise.reviews.review_page import review_page
-from likewise.reviews.starting_trials import start_trial
+from likewise.reviews.trials.starting_trials import start_trial
 from likewise.runs import attempts, specs
 from tests.support.engine import CLAIM, RIGHT, capable, project, spec_reply, writes
 

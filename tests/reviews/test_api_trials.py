@@ -1,7 +1,7 @@
 import pytest
 
-from likewise.reviews import trials
-from likewise.reviews.trial_jobs import queue_trials, run_trial_job
+from likewise.reviews.trials import trials
+from likewise.reviews.trials.trial_jobs import queue_trials, run_trial_job
 from likewise.runs import added_cases
 from tests.support.api import SUBTLY_WRONG, Api, Scene, decide, missing, refusal
 from tests.support.engine import PYTHON

@@ -15,7 +15,7 @@ from likewise.operations import steering
 from likewise.operations.stall_listing import stalled
 from likewise.reviews import reviews
 from likewise.reviews.policy import NotReady
-from likewise.reviews.starting_trials import start_trial
+from likewise.reviews.trials.starting_trials import start_trial
 from likewise.rollouts.controlling import roll_back, set_freeze
 from likewise.rollouts.line import batches
 from likewise.rollouts.line.live import what_is_live

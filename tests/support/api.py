@@ -11,7 +11,7 @@ from likewise.compare.evidence import Counterexample, Counts, Evidence, Strength
 from likewise.infra.git.mirror import Mirror
 from likewise.reviews import reviews
 from likewise.reviews.review import Subject
-from likewise.reviews.trial_jobs import run_trial_job
+from likewise.reviews.trials.trial_jobs import run_trial_job
 from likewise.runs import attempts, specs, tasks
 from likewise.runs.attempts import NewAttempt
 from likewise.runs.specs import SpecVersion

@@ -12,7 +12,7 @@ from likewise.compare.evidence import ChangeEffect, Counterexample, Counts, Mism
 from likewise.compare.wording import alters, pinned_values
 from likewise.reviews.page_parts import Changes, ClaimView, Code
 from likewise.reviews.review_page import ReviewPage
-from likewise.reviews.trial import Trial
+from likewise.reviews.trials.trial import Trial
 from likewise.spec.claims import Question
 
 _MOST_LISTED = 20

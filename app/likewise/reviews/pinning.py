@@ -8,8 +8,8 @@ from likewise.compare.evidence import Waiver
 from likewise.compare.rules import scope_of
 from likewise.compare.waiving import listed_differences, open_differences, pinned
 from likewise.infra.postgres.database import Tx
-from likewise.reviews import trials
 from likewise.reviews.review import Review
+from likewise.reviews.trials import trials
 from likewise.runs import attempts, findings, runs, tasks
 
 

@@ -11,7 +11,7 @@ from likewise.base.values import Value
 from likewise.project.config import ReviewPolicy
 from likewise.reviews.replies import gist, is_blank
 from likewise.reviews.review import Decision, Review, ReviewStatus
-from likewise.reviews.trial import TrialMark
+from likewise.reviews.trials.trial import TrialMark
 
 RequirementCode = Literal[
     "drift",

@@ -5,10 +5,11 @@ from likewise.base.text import clean
 from likewise.compare.comparison import compare_answers
 from likewise.infra.postgres.database import Tx
 from likewise.project.config import ReviewPolicy
-from likewise.reviews import reviews, trials
+from likewise.reviews import reviews
 from likewise.reviews.policy import Authorship, ReviewContext
 from likewise.reviews.review import Decision, NewBudget, Review
-from likewise.reviews.trial import Trial, TrialMark
+from likewise.reviews.trials import trials
+from likewise.reviews.trials.trial import Trial, TrialMark
 from likewise.runs import findings, runs, specs, tasks
 from likewise.runs.drift import watches
 from likewise.spec.claim_statuses import unsettled

@@ -36,7 +36,7 @@ from likewise.reviews.replies import parts_taken
 from likewise.reviews.review import Decision, Review, Trouble
 from likewise.reviews.review_code import Repository, diff_text
 from likewise.reviews.spec_approval import spec_is_approved
-from likewise.reviews.trial import Trial
+from likewise.reviews.trials.trial import Trial
 from likewise.runs import attempts, findings, runs, specs, tasks
 from likewise.runs.attempts import Attempt
 from likewise.runs.drift import watches

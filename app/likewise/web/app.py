@@ -7,7 +7,15 @@ from fastapi import FastAPI
 from likewise.access.bearers import Bearers
 from likewise.infra.app_context import AppContext
 from likewise.web import console
-from likewise.web.api import about_routes, oncall_routes, review_routes, rollout_routes, run_routes, task_routes
+from likewise.web.api import (
+    about_routes,
+    oncall_routes,
+    review_routes,
+    rollout_routes,
+    run_routes,
+    task_routes,
+    trial_routes,
+)
 from likewise.web.gate import Gate
 from likewise.web.origins import FlagOrigins
 from likewise.web.problems import answer_with_problems
@@ -29,6 +37,7 @@ def create_app(ctx: AppContext) -> FastAPI:
     app.add_middleware(Gate, bearers=app.state.bearers)
     app.add_middleware(FlagOrigins, ctx=ctx)
     answer_with_problems(app)
-    for routes in (about_routes, run_routes, task_routes, review_routes, rollout_routes, oncall_routes, console):
+    api = (about_routes, run_routes, task_routes, review_routes, trial_routes, rollout_routes, oncall_routes)
+    for routes in (*api, console):
         app.include_router(routes.router)
     return app

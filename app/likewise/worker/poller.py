@@ -1,7 +1,7 @@
 """The safety net under the job queue: whatever is due, decided or abandoned gets a job."""
 
 from likewise.infra.postgres.database import Database
-from likewise.reviews.trial_jobs import queue_trials
+from likewise.reviews.trials.trial_jobs import queue_trials
 from likewise.rollouts.line.withdrawals import follow_orders
 from likewise.rollouts.observed_differences.settling import queue_settling
 from likewise.rollouts.reconciler import queue_reconciles

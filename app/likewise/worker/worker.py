@@ -15,7 +15,7 @@ from likewise.base.settings import Settings
 from likewise.infra.postgres.database import Database
 from likewise.llm.chat import Model
 from likewise.notifications import sending
-from likewise.reviews.trial_jobs import run_trial_job
+from likewise.reviews.trials.trial_jobs import run_trial_job
 from likewise.rollouts.observed_differences.settling import settle
 from likewise.rollouts.reconciler import reconcile
 from likewise.runs.drift import watching

@@ -4,8 +4,8 @@ import shutil
 
 from likewise.operations import steering
 from likewise.reviews import deciding
-from likewise.reviews.starting_trials import start_trial
-from likewise.reviews.trial_jobs import run_trial_job
+from likewise.reviews.trials.starting_trials import start_trial
+from likewise.reviews.trials.trial_jobs import run_trial_job
 from likewise.rollouts import controlling
 from likewise.rollouts.line.live import what_is_live
 from likewise.runs import attempts

@@ -12,7 +12,7 @@ from functools import partial
 from unittest.mock import patch
 
 from likewise.base import fault_points
-from likewise.reviews.trial_jobs import run_trial_job
+from likewise.reviews.trials.trial_jobs import run_trial_job
 from likewise.rollouts import hooks
 from likewise.rollouts.reconciler import reconcile
 from likewise.threads.jobs import MAIN_QUEUE, URGENT_QUEUE

@@ -17,7 +17,7 @@ from likewise.cli.output import AsJson, coloured, say
 if TYPE_CHECKING:
     from likewise.reviews.inbox import ReviewSummary
     from likewise.reviews.review_page import ReviewPage
-    from likewise.reviews.trial import Trial
+    from likewise.reviews.trials.trial import Trial
 
 app = typer.Typer()
 
@@ -196,7 +196,7 @@ def trial(
 
 def _run_trial(client: Client, review: str, value: object) -> "Trial":
     """Wait for a worker to run the trial. If the API is in this process and no worker is running, run it here."""
-    from likewise.reviews.trial import Trial
+    from likewise.reviews.trials.trial import Trial
 
     started = client.submit(Trial, f"/v1/reviews/{segment(review)}/trials", {"input": value})
     deadline = time.monotonic() + _TRIAL_WAIT_S
@@ -205,7 +205,7 @@ def _run_trial(client: Client, review: str, value: object) -> "Trial":
         if current.status == "done":
             return current
         if client.ctx and client.lacks_worker():
-            from likewise.reviews.trial_jobs import run_trial_job
+            from likewise.reviews.trials.trial_jobs import run_trial_job
 
             run_trial_job(client.ctx.db, client.ctx.settings, started.id)
         elif time.monotonic() > deadline:

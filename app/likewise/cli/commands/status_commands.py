@@ -150,7 +150,7 @@ def _show_one(client: Client, kind: str, path: str, as_json: bool) -> None:
     from likewise.cli.status_screen import print_run, print_task
     from likewise.operations.browsing import RunView, TaskDetail, TaskView
     from likewise.reviews.review_page import ReviewPage
-    from likewise.reviews.trial import Trial
+    from likewise.reviews.trials.trial import Trial
 
     if kind == "task":
         _print(client.read(TaskDetail, path), print_task, as_json)

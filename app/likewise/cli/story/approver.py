@@ -6,7 +6,7 @@ from likewise.cli.story.stage import OffScript
 from likewise.cli.story.watch import Watch
 from likewise.reviews.inbox import ReviewSummary
 from likewise.reviews.review_page import ReviewPage
-from likewise.reviews.trial import Trial
+from likewise.reviews.trials.trial import Trial
 from likewise.spec.claims import Question
 
 NAME = "demo-script"

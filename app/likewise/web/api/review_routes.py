@@ -1,4 +1,4 @@
-"""Routes for reviews, decisions and trials."""
+"""Routes for reviews and decisions."""
 
 from typing import Annotated, Literal
 
@@ -8,13 +8,12 @@ from pydantic import Field
 from likewise.base.errors import LikewiseError
 from likewise.base.paging import DEFAULT_LIMIT, MAX_LIMIT, Page
 from likewise.base.values import Tier, Value
-from likewise.reviews import answering, deciding, inbox, starting_trials
+from likewise.reviews import answering, deciding, inbox
 from likewise.reviews.deciding import BatchItem
 from likewise.reviews.inbox import Filters, ReviewSummary
 from likewise.reviews.review import ReviewAnswer, ReviewStatus
 from likewise.reviews.review_kinds import ReviewKind
 from likewise.reviews.review_page import ReviewPage, review_page
-from likewise.reviews.trial import Trial
 from likewise.web.auth import Approver, Reader, TheContext
 from likewise.web.bodies import After, AnyJson, Body, Limit, Name, Text, api_router, exact_response
 from likewise.web.problems import Problem, problem_for
@@ -90,10 +89,6 @@ class AnswerBody(Body):
     budget: BudgetBody | None = None
 
 
-class TrialBody(Body):
-    input: AnyJson
-
-
 @router.get("/v1/reviews")
 def list_reviews(
     ctx: TheContext,
@@ -150,17 +145,3 @@ def answer(id: str, body: AnswerBody, ctx: TheContext, caller: Approver) -> Revi
     """Only confirming claims leaves the review open. Anything else ends it."""
     reply = ReviewAnswer.model_validate(body.model_dump(exclude={"digest", "reason"}))
     return answering.answer(ctx, id, caller.name, body.digest, reply, body.reason)
-
-
-@router.post("/v1/reviews/{id}/trials", status_code=202, response_model=Trial)
-def start_trial(id: str, body: TrialBody, ctx: TheContext, caller: Approver) -> Response:
-    """Run one input on the old and the new code, on a worker."""
-    trial = starting_trials.start_trial(ctx, id, caller.name, body.input)
-    response = exact_response(trial, 202)
-    response.headers["Location"] = f"/v1/trials/{trial.id}"
-    return response
-
-
-@router.get("/v1/trials/{id}", response_model=Trial)
-def get_trial(id: str, ctx: TheContext, _: Approver) -> Response:
-    return exact_response(starting_trials.get_trial(ctx, id))

@@ -2,8 +2,30 @@
 
 from fastapi import APIRouter
 
-from likewise.web.console import assets, inbox_pages, oncall_pages, review_pages, run_pages, sign_in_pages
+from likewise.web.console import (
+    assets,
+    audit_pages,
+    inbox_pages,
+    live_pages,
+    oncall_pages,
+    review_pages,
+    run_pages,
+    sign_in_pages,
+    start_pages,
+    trial_pages,
+)
 
 router = APIRouter(include_in_schema=False)
-for _module in (sign_in_pages, assets, inbox_pages, review_pages, run_pages, oncall_pages):
+for _module in (
+    sign_in_pages,
+    assets,
+    inbox_pages,
+    review_pages,
+    trial_pages,
+    start_pages,
+    run_pages,
+    live_pages,
+    oncall_pages,
+    audit_pages,
+):
     router.include_router(_module.router)

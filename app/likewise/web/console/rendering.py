@@ -18,6 +18,10 @@ def _age(moment: datetime) -> Markup:
     return Markup('<time datetime="{}" title="{}">{}</time>').format(moment.isoformat(), _stamp(moment), ago)
 
 
+def _when(moment: datetime) -> Markup:
+    return Markup('<time datetime="{}">{}</time>').format(moment.isoformat(), _stamp(moment))
+
+
 def _stamp(moment: datetime) -> str:
     return f"{moment.astimezone(UTC):%Y-%m-%d %H:%M:%S} UTC"
 
@@ -38,6 +42,7 @@ _templates.globals["review_kinds"] = KINDS
 _templates.filters |= {
     "age": _age,
     "stamp": _stamp,
+    "when": _when,
     "as_json": json.dumps,
     "prose": _prose,
     "counted": counted,

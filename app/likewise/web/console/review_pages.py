@@ -12,7 +12,7 @@ from likewise.reviews import deciding
 from likewise.reviews.answering import answer
 from likewise.reviews.review import NewBudget, ReviewAnswer
 from likewise.reviews.review_page import review_page
-from likewise.reviews.starting_trials import start_trial
+from likewise.reviews.trials.starting_trials import start_trial
 from likewise.rollouts.controlling import list_rollouts
 from likewise.runs.drift.acknowledging import acknowledge
 from likewise.web.console.visits import TheVisit, Visit, page_router, redirect

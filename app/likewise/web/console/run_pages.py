@@ -1,9 +1,8 @@
-"""Pages about runs, tasks and the audit record, with what on-call can do from them."""
+"""Pages about runs and tasks, with what on-call can do from them."""
 
 from typing import Literal
 
 from fastapi import Response
-from fastapi.responses import StreamingResponse
 
 from likewise.base.errors import LikewiseError
 from likewise.base.paging import MAX_LIMIT
@@ -93,14 +92,3 @@ def _acted_on_run(visit: TheVisit, run_id: str) -> LikewiseError | None:
 
 def _acted(visit: TheVisit, thread_id: str) -> LikewiseError | None:
     return act(visit, thread_id) if visit.request.method == "POST" else None
-
-
-@router.get("/audit")
-def audit_page(visit: TheVisit, run: str | None = None, after: str | None = None) -> Response:
-    return visit.page("audit.html", run=run, entries=reporting.audit_page(visit.ctx, run_id=run, after=after))
-
-
-@router.get("/audit.csv")
-def audit_file(visit: TheVisit, run: str | None = None) -> Response:
-    headers = {"Content-Disposition": 'attachment; filename="audit.csv"'}
-    return StreamingResponse(reporting.audit_csv(visit.ctx, run_id=run), media_type="text/csv", headers=headers)

@@ -4,8 +4,9 @@ from likewise.base.errors import BadInput, Conflict
 from likewise.base.json_text import canonical_json
 from likewise.base.values import JsonText
 from likewise.infra.app_context import AppContext
-from likewise.reviews import policy, review_context, trials
-from likewise.reviews.trial import Trial
+from likewise.reviews import policy, review_context
+from likewise.reviews.trials import trials
+from likewise.reviews.trials.trial import Trial
 from likewise.runs import added_cases
 from likewise.threads import audit, jobs
 

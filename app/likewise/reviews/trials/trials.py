@@ -5,7 +5,7 @@ from likewise.base.text import clean
 from likewise.compare.evidence import Case
 from likewise.infra.postgres.database import Tx, as_json, new_id
 from likewise.reviews.review import Review
-from likewise.reviews.trial import Trial, TrialOutcome
+from likewise.reviews.trials.trial import Trial, TrialOutcome
 
 _COLUMNS = '*, review_id AS review, task_id AS task, actor AS by, case_id AS "case"'
 

@@ -8,8 +8,8 @@ from likewise.compare.answers import read_reply
 from likewise.compare.comparison import compare_answers
 from likewise.compare.evidence import Case
 from likewise.infra.postgres.database import Database
-from likewise.reviews import trials
-from likewise.reviews.trial import Trial, TrialOutcome
+from likewise.reviews.trials import trials
+from likewise.reviews.trials.trial import Trial, TrialOutcome
 from likewise.runs import added_cases, attempts, findings, runs, tasks
 from likewise.runs.branch import Branch
 from likewise.runs.old_code import open_oracle

@@ -1,0 +1,28 @@
+"""Routes for trials."""
+
+from fastapi import Response
+
+from likewise.reviews.trials import starting_trials
+from likewise.reviews.trials.trial import Trial
+from likewise.web.auth import Approver, TheContext
+from likewise.web.bodies import AnyJson, Body, api_router, exact_response
+
+router = api_router("reviews")
+
+
+class TrialBody(Body):
+    input: AnyJson
+
+
+@router.post("/v1/reviews/{id}/trials", status_code=202, response_model=Trial)
+def start_trial(id: str, body: TrialBody, ctx: TheContext, caller: Approver) -> Response:
+    """Run one input on the old and the new code, on a worker."""
+    trial = starting_trials.start_trial(ctx, id, caller.name, body.input)
+    response = exact_response(trial, 202)
+    response.headers["Location"] = f"/v1/trials/{trial.id}"
+    return response
+
+
+@router.get("/v1/trials/{id}", response_model=Trial)
+def get_trial(id: str, ctx: TheContext, _: Approver) -> Response:
+    return exact_response(starting_trials.get_trial(ctx, id))
