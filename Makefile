@@ -3,7 +3,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt
 
-.PHONY: demo test lint bench chaos sequences reports workbench install dev
+.PHONY: demo test lint bench chaos sequences reports workbench axe install dev
 
 demo: install
 	$(BIN)/likewise demo $(ARGS)
@@ -28,6 +28,10 @@ sequences: dev
 
 reports workbench: install
 	$(BIN)/python examples/play.py $@ $(ARGS)
+
+# The accessibility checker that the console's browser tests run in each page.
+axe: $(BIN)/python
+	npm install --silent --no-audit --no-fund --prefix $(VENV)/tools/axe axe-core@4.14.1
 
 # Compiled here because the demo and the tests start many processes, which may not be allowed to cache bytecode.
 install dev:

@@ -3,6 +3,7 @@
 import hmac
 from collections.abc import Callable, Coroutine
 from dataclasses import dataclass, field
+from datetime import UTC, datetime
 from typing import Annotated, Any
 from urllib.parse import urlsplit
 
@@ -24,6 +25,7 @@ from likewise.web.console.rendering import render
 from likewise.web.problems import problem_for
 
 COOKIE = "likewise_session"
+_NOT_TYPED = ("csrf", "digest", "action")
 _HEADERS = {
     "Content-Security-Policy": "default-src 'none'; style-src 'self'; script-src 'self'; img-src 'self'; "
     "connect-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'",
@@ -42,14 +44,27 @@ class Visit:
     caller: Caller
     csrf: str
     form: Form = field(default_factory=Form)
+    began: datetime = field(default_factory=lambda: datetime.now(UTC))
 
     def typed(self, name: str) -> str:
         return self.form.get(name, "").strip()
 
-    def page(self, template: str, *, error: LikewiseError | None = None, **values: object) -> Response:
-        """With `error`, the page comes back holding all that was typed into it."""
-        shared = {"caller": self.caller, "csrf": self.csrf, "form": self.form, "url": self.request.url}
-        text = render(template, error=error and str(error), **shared, **values)
+    def page(
+        self, template: str, *, error: LikewiseError | None = None, error_beside: bool = False, **values: object
+    ) -> Response:
+        """With `error`, the page comes back holding all that was typed into it.
+
+        The error stands at the top, unless `error_beside` says that the template shows it beside its field.
+        """
+        shared = {
+            "caller": self.caller,
+            "csrf": self.csrf,
+            "form": self.form,
+            "url": self.request.url,
+            "posted": self.request.method == "POST",
+            "read_at": self.began,
+        }
+        text = render(template, error=error and str(error), error_beside=error_beside, **(shared | values))
         return HTMLResponse(text, problem_for(error).status if error else 200)
 
 
@@ -67,16 +82,17 @@ async def read_form(request: Request) -> Form:
 
 async def _visit(request: Request) -> Visit:
     ctx: AppContext = request.app.state.ctx
+    form = Form()
+    if request.method != "GET":
+        # Read before the session is checked, so that an error page can give back what was typed.
+        form = request.state.form = await read_form(request)
     secret = request.cookies.get(COOKIE)
     if not secret:
         raise Unauthenticated("")
     caller = await run_in_threadpool(signed_in, ctx, secret)
     csrf = digest("csrf", secret)
-    if request.method == "GET":
-        return Visit(request, ctx, caller, csrf)
-    form = await read_form(request)
-    if not hmac.compare_digest(form.get("csrf", "").encode(), csrf.encode()):
-        raise Forbidden("This form belongs to another session. Go back, reload the page and send it again.")
+    if request.method != "GET" and not hmac.compare_digest(form.get("csrf", "").encode(), csrf.encode()):
+        raise Forbidden("This form belongs to another session, so nothing was done. Go back and send it again.")
     return Visit(request, ctx, caller, csrf, form)
 
 
@@ -84,15 +100,18 @@ TheVisit = Annotated[Visit, Depends(_visit)]
 
 
 def redirect(path: str) -> Response:
-    """Only ever to one of our own pages."""
-    local = path.startswith("/") and not path.startswith("//") and "\\" not in path and path.isprintable()
-    if not local:
-        path = "/"
-    return RedirectResponse(path, 303)
+    return RedirectResponse(_local(path), 303)
+
+
+def _local(path: str) -> str:
+    """Only ever one of our own pages."""
+    if path.startswith("/") and not path.startswith("//") and "\\" not in path and path.isprintable():
+        return path
+    return "/"
 
 
 def _wanted(request: Request) -> str:
-    """The page to go on to after signing in."""
+    """The page to go on to after signing in, or back to after an error."""
     if request.url.path.startswith("/sign-in"):
         return request.query_params.get("next", "/")
     if request.url.path == "/sign-out":
@@ -101,12 +120,21 @@ def _wanted(request: Request) -> str:
 
 
 def _error_page(request: Request, error: Exception) -> Response:
+    form: Form = getattr(request.state, "form", Form())
+    unsent = [(name, text) for name, text in form.multi_items() if text.strip() and name not in _NOT_TYPED]
+    wanted = _local(_wanted(request))
     if isinstance(error, Unauthenticated | TooManyAttempts):
-        has_provider = bool(request.app.state.ctx.settings.oidc_issuer)
-        text = render("sign_in.html", error=str(error), next=_wanted(request), has_provider=has_provider)
+        text = render(
+            "sign_in.html",
+            error=str(error),
+            interrupted=bool(form) and request.url.path != "/sign-out",
+            unsent=unsent,
+            next=wanted,
+            has_provider=bool(request.app.state.ctx.settings.oidc_issuer),
+        )
         return HTMLResponse(text, 401 if isinstance(error, Unauthenticated) else 429)
     problem = problem_for(error)
-    return HTMLResponse(render("error.html", problem=problem), problem.status)
+    return HTMLResponse(render("error.html", problem=problem, unsent=unsent, back=wanted), problem.status)
 
 
 class _PageRoute(APIRoute):

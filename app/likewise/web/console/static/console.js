@@ -1,54 +1,9 @@
-// Every page works without this script. It keeps parts marked data-live up to date, and adds small comforts.
+// Small comforts. Every page works without this script, as it does without the others.
 "use strict";
 
-const REFRESH_MS = 2000;
-
-function inUse(part) {
-  const active = document.activeElement;
-  const selection = getSelection();
-  return (
-    (part.contains(active) && active.matches("input, textarea, select")) ||
-    (!selection.isCollapsed && part.contains(selection.anchorNode)) ||
-    [...part.querySelectorAll("input")].some(
-      (input) => input.value !== input.defaultValue || input.checked !== input.defaultChecked,
-    )
-  );
-}
-
-// What a link or a tick box acts on. Such an element is never turned into another under the user's hand.
-function identity(node) {
-  return [node.nodeName, ...["id", "href", "value"].map((name) => node.getAttribute?.(name))].join(" ");
-}
-
-// Changes only what differs, so that focus, scrolling, open details and a click in progress all survive.
-function update(node, fresh) {
-  if (identity(node) !== identity(fresh)) return node.replaceWith(fresh);
-  if (node.isEqualNode(fresh) || node.matches?.("[data-copy]")) return;
-  if (node.nodeType !== Node.ELEMENT_NODE) return void (node.data = fresh.data);
-  for (const name of new Set([...node.getAttributeNames(), ...fresh.getAttributeNames()])) {
-    if (name === "open") continue;
-    if (fresh.hasAttribute(name)) node.setAttribute(name, fresh.getAttribute(name));
-    else node.removeAttribute(name);
-  }
-  const [shown, wanted] = [[...node.childNodes], [...fresh.childNodes]];
-  wanted.forEach((child, place) => (shown[place] ? update(shown[place], child) : node.append(child)));
-  shown.slice(wanted.length).forEach((child) => child.remove());
-}
-
-async function refresh() {
-  const parts = document.querySelectorAll("[data-live]");
-  if (parts.length && !document.hidden) {
-    const text = await fetch(location.href).then((reply) => reply.ok && reply.text()).catch(() => null);
-    document.body.classList.toggle("offline", !text);
-    const page = text && new DOMParser().parseFromString(text, "text/html");
-    for (const part of page ? parts : []) {
-      const fresh = page.getElementById(part.id);
-      if (fresh && !inUse(part)) update(part, fresh);
-    }
-    showCopyButtons();
-  }
-  setTimeout(refresh, REFRESH_MS);
-}
+// Long enough for any answer. After it, a form whose request was given up can be sent again.
+const SENDING_MS = 15000;
+const formsInFlight = new Set();
 
 function showCopyButtons() {
   if (navigator.clipboard) document.querySelectorAll("[data-copy]").forEach((button) => (button.hidden = false));
@@ -63,12 +18,16 @@ document.addEventListener("click", async (event) => {
   }
 });
 
-document.addEventListener("change", (event) => {
-  const { name, value } = event.target;
-  if (name === "waive" || (name.startsWith("ruling:") && value && value !== "confirm")) {
-    document.getElementById("supply")?.setAttribute("open", "");
-  }
+// The second click of a double click sends nothing.
+addEventListener("submit", (event) => {
+  const form = event.target;
+  if (event.defaultPrevented || form.getAttribute("method") !== "post") return;
+  if (formsInFlight.has(form)) return event.preventDefault();
+  formsInFlight.add(form);
+  setTimeout(() => formsInFlight.delete(form), SENDING_MS);
 });
+addEventListener("pageshow", () => formsInFlight.clear());
+document.addEventListener("refreshed", showCopyButtons);
 
 // A page that a form gave back would otherwise send that form again on reload.
 history.replaceState(null, "");
@@ -76,4 +35,3 @@ document.getElementById("error")?.focus();
 showCopyButtons();
 const current = document.querySelector(".node.current");
 current?.closest(".scroll").scrollBy(current.getBoundingClientRect().x + 56 - innerWidth / 2, 0);
-setTimeout(refresh, REFRESH_MS / 2);
