@@ -1,6 +1,7 @@
 // Keeps the parts of a page that are marked data-live up to date, and says so when it cannot.
 //   data-live           The element, found by its id, is made like the one that the server would send now.
 //   data-live="stable"  Only the children already shown are updated, so that no row moves under the pointer.
+//   data-live-from      The address to read, where it is not the page's own.
 //   data-pinned         Never updated: a digest stays the one that the person has read.
 "use strict";
 {
@@ -72,7 +73,8 @@
   // The page as the server has it now, or else why that cannot be had.
   async function fetchPage() {
     try {
-      const reply = await fetch(location.href, { signal: AbortSignal.timeout(PATIENCE_MS) });
+      const address = document.querySelector("[data-live-from]")?.dataset.liveFrom ?? location.href;
+      const reply = await fetch(address, { signal: AbortSignal.timeout(PATIENCE_MS) });
       if (reply.status === 401) return { trouble: "signed-out" };
       if (!reply.ok) return { trouble: "refused" };
       return { page: new DOMParser().parseFromString(await reply.text(), "text/html") };
