@@ -67,8 +67,8 @@ def test_a_clean_and_covered_task_is_low_risk(oracle):
 @pytest.mark.parametrize(
     ("changed", "tier", "said"),
     [
-        ({"files": {"port/migrations/1.txt": "x"}}, "high", "`review.high` matches port/migrations/1.txt"),
-        ({"files": {"port/api/a.txt": "x"}}, "medium", "`review.medium` matches"),
+        ({"files": {"port/migrations/1.txt": "x"}}, "high", "these files high risk: port/migrations/1.txt"),
+        ({"files": {"port/api/a.txt": "x"}}, "medium", "these files medium risk"),
         (
             {"files": {"port/a.sql": "-- Tidy\nDROP TABLE orders;"}},
             "high",
@@ -89,7 +89,11 @@ def test_a_clean_and_covered_task_is_low_risk(oracle):
         (passed(unusual=[UNUSUAL]), "medium", "unusual inputs: `grams` is null"),
         (passed(unexercised=[SURVIVOR]), "medium", "No input exercises some logic of the new code"),
         ({"strength": Strength(mutants=[KILLED], timed_out=True)}, "medium", "Time ran out"),
-        ({"strength": Strength(mutants=[KILLED, SURVIVOR])}, "medium", "1 of 2 mutants survived the cases: old.py:4"),
+        (
+            {"strength": Strength(mutants=[KILLED, SURVIVOR])},
+            "medium",
+            "miss 1 of 2 planted faults in the old code: old.py:4",
+        ),
         ({"evidence": Evidence(verdict="pass", sandboxed=False)}, "medium", "no sandbox"),
         ({"evidence": Evidence(verdict="pass", counts=Counts(total=2, tolerated=1))}, "medium", "tolerated"),
         ({"evidence": Evidence(verdict="pass", counts=Counts(total=2, waived=1))}, "medium", "waived"),

@@ -63,6 +63,15 @@ def release(tx: Tx, thread_id: str) -> None:
     tx.execute("DELETE FROM reservations WHERE thread_id = %s", (thread_id,))
 
 
+def spent(tx: Tx, run_id: str, thread_id: str) -> tuple[Amount, Amount]:
+    """By the thread, and by its whole run."""
+    rows = tx.execute(
+        "SELECT * FROM budgets WHERE run_id = %s AND thread_id IN (%s, %s)", (run_id, thread_id, _WHOLE_RUN)
+    )
+    amounts = {row["thread_id"]: Amount(row["spent_tokens"], row["spent_usd"]) for row in rows}
+    return amounts.get(thread_id, Amount()), amounts.get(_WHOLE_RUN, Amount())
+
+
 def raise_budget(
     tx: Tx,
     run_id: str,

@@ -68,11 +68,15 @@ def _too_few_killed(strength: Strength, min_killed: float) -> list[str]:
     total = len(strength.mutants)
     if not min_killed or (total and strength.killed / total >= min_killed):
         return []
+    wanted = f"{100 * min_killed:g}%"
     if not total:
-        return [f"`min_killed` is {min_killed:g}, but no mutant ran. Let mutants run, or set it to 0."]
+        return [
+            f"The project asks that the cases notice {wanted} of planted faults (`min_killed`), but none was planted. "
+            "Let faults be planted, or ask for 0."
+        ]
     return [
-        f"The cases kill {strength.killed} of {counted(total, 'mutant')}, a lower share than `min_killed` "
-        f"({min_killed:g}). Add cases that notice the survivors."
+        f"The cases notice {strength.killed} of {counted(total, 'planted fault')}, and the project asks for {wanted} "
+        "(`min_killed`). Add cases that notice the others."
     ]
 
 

@@ -1,5 +1,7 @@
 """Take a person's answers, rulings, waivers, guidance, cases and budget, all in the decision's own transaction."""
 
+from typing import Literal
+
 from likewise.coder import budgets
 from likewise.compare.evidence import Waiver
 from likewise.infra.app_context import AppContext
@@ -22,12 +24,30 @@ def answer(
     ctx: AppContext, review_id: str, actor: str, digest: str, reply: ReviewAnswer, reason: str = ""
 ) -> ReviewSummary:
     """An answer that only confirms claims leaves the review open. Any other closes it, and the work is redone."""
-    case_ids = _case_ids(ctx, review_id, reply)
+    decision = Decision(actor=actor, action="answer", digest=digest, reason=reason or reply.guidance, reply=reply)
+    return _decide(ctx, review_id, decision, reply, reason)
+
+
+def reject_with(
+    ctx: AppContext,
+    review_id: str,
+    actor: str,
+    digest: str,
+    reply: ReviewAnswer,
+    reason: str,
+    target: Literal["code", "spec"],
+) -> ReviewSummary:
+    """A rejection that also holds what an answer would, for the next attempt to go on."""
+    decision = Decision(actor=actor, action="reject", digest=digest, reason=reason, target=target, reply=reply)
+    return _decide(ctx, review_id, decision, reply, reason)
+
+
+def _decide(ctx: AppContext, review_id: str, decision: Decision, reply: ReviewAnswer, reason: str) -> ReviewSummary:
+    actor, case_ids = decision.actor, _case_ids(ctx, review_id, reply)
     with ctx.db.transaction() as tx:
         review_context.lock_answers(tx, review_id)
         context = review_context.load(tx, review_context.lock_review(tx, review_id), actor)
         review = context.review
-        decision = Decision(actor=actor, action="answer", digest=digest, reason=reason or reply.guidance, reply=reply)
         if not policy.is_repeat(context, decision):
             status = policy.outcome(context, decision)
             made_up = made_up_inputs.load(tx, review)

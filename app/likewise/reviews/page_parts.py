@@ -5,6 +5,7 @@ from pydantic import Field
 from likewise.base.values import Value
 from likewise.compare.evidence import Example
 from likewise.project.plan import Span
+from likewise.reviews.review import Decision, ReviewStatus
 from likewise.spec.claims import Claim, ClaimStatus, Ruling
 
 
@@ -23,7 +24,7 @@ class ClaimView(Claim):
 
 
 class Changes(Value):
-    """What differs from the last review of this task that the reader decided on."""
+    """What differs from an earlier review of this task."""
 
     review: str
     attempt: int | None
@@ -31,3 +32,15 @@ class Changes(Value):
     claims_added: list[str]
     claims_changed: list[str]
     claims_dropped: list[str]
+
+
+class PastReview(Value):
+    """An earlier review that somebody decided on."""
+
+    review: str
+    title: str
+    status: ReviewStatus
+    decisions: list[Decision]
+    unchanged: bool = Field(description="It was rejected, and the same code, spec or plan is under review again.")
+    since: str = Field(description="What has changed since a rejection, in words. Otherwise empty.")
+    changes: Changes | None = Field(description="Since a task's rejection. Only the latest three have a `diff`.")

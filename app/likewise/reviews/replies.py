@@ -9,6 +9,13 @@ from likewise.compare.evidence import Waiver
 from likewise.reviews.review import NewBudget, Review, ReviewAnswer
 from likewise.spec.claims import Claim, Ruling
 
+_LIMITS = {
+    "tokens": "the task's tokens",
+    "usd": "the task's dollars",
+    "run_tokens": "the run's tokens",
+    "run_usd": "the run's dollars",
+}
+
 
 def is_blank(text: str) -> bool:
     """Dots count as blank, so that the `...` placeholder of a suggested command is not taken for a reason."""
@@ -125,7 +132,10 @@ def _check_budget(budget: NewBudget, limits: NewBudget) -> None:
         if limit is None:
             raise BadInput(f"There is no `{name}` limit to raise. The review says which limit was reached.")
         if not amount > limit:
-            raise BadInput(f"`{name}` is the new limit in all, so it must be above the present {limit:,}.")
+            raise BadInput(
+                f"The new limit on {_LIMITS[name]} is a total, with what is spent already, "
+                f"so it must be above the present {limit:,}."
+            )
 
 
 def _require(noun: str, name: str, known: Collection[str]) -> None:

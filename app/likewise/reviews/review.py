@@ -61,7 +61,7 @@ class NewBudget(Value):
 
 
 class ReviewAnswer(Value):
-    """What a person supplies in place of a yes or a no."""
+    """What a person supplies in place of a yes or a no, or with a no."""
 
     answers: dict[str, str] = {}  # by question id
     rulings: list[Ruling] = []
@@ -73,8 +73,12 @@ class ReviewAnswer(Value):
     budget: NewBudget | None = None
 
     @property
+    def corrects_claims(self) -> bool:
+        return any(ruling.action != "confirm" for ruling in self.rulings)
+
+    @property
     def changes_spec(self) -> bool:
-        return bool(self.answers or self.guidance or any(ruling.action != "confirm" for ruling in self.rulings))
+        return bool(self.answers or self.guidance or self.corrects_claims)
 
     @property
     def ends_review(self) -> bool:
@@ -93,3 +97,7 @@ class Decision(Value):
     reply: ReviewAnswer | None = None
     land_live_inputs: bool = False
     created_at: datetime | None = None
+
+    @property
+    def only_confirms(self) -> bool:
+        return self.action == "answer" and not (self.reply and self.reply.ends_review)

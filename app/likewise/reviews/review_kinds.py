@@ -20,7 +20,6 @@ class KindRules:
 
     # The console's wording. An empty text stands for the usual one.
     approve_label: str = "Approve"
-    effect_heading: str = ""
     reasons_heading: str = ""
     # The button's label, where a rejection ends the task or the run and no other attempt follows.
     final_rejection_of_task: str = ""
@@ -41,7 +40,6 @@ KINDS: dict[ReviewKind, KindRules] = {
         asks_for_help=True,
         takes_budget=True,
         approve_label="Try again",
-        effect_heading="What you can do",
         reasons_heading="Why it stopped",
         final_rejection_of_task="Give up",
         final_rejection_of_run="Give up",

@@ -1,7 +1,6 @@
 """All that one person needs to decide one review honestly. The API, the terminal and the console show the same."""
 
 import shlex
-from dataclasses import dataclass
 from pathlib import PurePosixPath
 
 from pydantic import Field
@@ -19,26 +18,26 @@ from likewise.compare.evidence import (
     MismatchGroup,
     Mutant,
     Search,
-    Strength,
     Verdict,
     Waiver,
 )
 from likewise.compare.input_rulings import InputRuling
 from likewise.infra.app_context import AppContext
-from likewise.infra.postgres.database import Tx
 from likewise.project.plan import TaskPlan
-from likewise.reviews import decisions, inbox, made_up_inputs, policy, review_context, reviews
+from likewise.reviews import inbox, made_up_inputs, policy, review_context, reviews
 from likewise.reviews.inbox import ReviewSummary
 from likewise.reviews.made_up_inputs import MadeUpInputs
-from likewise.reviews.page_parts import Changes, ClaimView, Code
+from likewise.reviews.page import history
+from likewise.reviews.page.claim_views import claim_views
+from likewise.reviews.page.work import Work, changes_between, last_seen, work_of
+from likewise.reviews.page_parts import Changes, ClaimView, Code, PastReview
 from likewise.reviews.policy import MissingRequirement, ReviewContext
 from likewise.reviews.replies import parts_taken
-from likewise.reviews.review import Decision, Review, Trouble
+from likewise.reviews.review import Decision, Trouble
 from likewise.reviews.review_code import Repository, diff_text
 from likewise.reviews.spec_approval import spec_is_approved
 from likewise.reviews.trials.trial import Trial
-from likewise.runs import attempts, findings, runs, specs, tasks
-from likewise.runs.attempts import Attempt
+from likewise.runs import findings, runs, tasks
 from likewise.runs.drift import watches
 from likewise.runs.drift.drift import Drift
 from likewise.runs.drift.watching import look_for_reader
@@ -46,8 +45,8 @@ from likewise.runs.runs import Run
 from likewise.runs.search_words import search_summary
 from likewise.runs.specs import SpecVersion
 from likewise.spec.brief import Judgement
-from likewise.spec.claim_statuses import standings, unsettled
-from likewise.spec.claims import Answer, Question, Ruling, Spec
+from likewise.spec.claim_statuses import unsettled
+from likewise.spec.claims import Answer, Question, Ruling
 
 _MOST_SPANS = 200
 
@@ -63,6 +62,8 @@ class ReviewPage(ReviewSummary):
     effect: str = Field(description="What approval triggers.")
     reasons: list[str] = Field(description="Why this tier, or why it escalated.")
     drift: Drift | None = Field(None, description="How the old code has changed since the run started.")
+    history: list[PastReview] = Field([], description="What people decided before this review, newest first.")
+    next_review: str | None = Field(None, description="The latest review of the same task or run, if it is not this.")
     replayed: bool
     trouble: Trouble | None
     tried: list[str]
@@ -106,7 +107,7 @@ class ReviewPage(ReviewSummary):
     files: list[str]
     author: str | None = Field(description="Who handed the code in, if a person did.")
     diff: str | None
-    changes: Changes | None
+    changes: Changes | None = Field(description="Since the last review of this task that the caller decided on.")
     attachments: list[Attachment]
     manual: list[str] = Field(description="Steps that the approver must do, and repeat in `confirmed`.")
     trials: list[Trial]
@@ -120,14 +121,9 @@ class ReviewPage(ReviewSummary):
         description="What the caller has yet to do or give before their approval counts."
     )
 
-
-@dataclass(frozen=True)
-class _Work:
-    """The spec and the attempt that a review names."""
-
-    review: Review
-    entry: SpecVersion
-    attempt: Attempt | None
+    @property
+    def trial_differs(self) -> bool:
+        return any(trial.result == "mismatch" for trial in self.trials)
 
 
 def review_page(ctx: AppContext, review_id: str, caller: Caller) -> ReviewPage:
@@ -137,10 +133,11 @@ def review_page(ctx: AppContext, review_id: str, caller: Caller) -> ReviewPage:
         look_for_reader(ctx.db, ctx.settings, review.run_id)
     with ctx.db.read() as tx:
         context = review_context.load(tx, review, caller.name)
-        run, work, earlier = runs.get(tx, review.run_id), _work(tx, review), _last_seen(tx, review, caller.name)
+        run, work, earlier = runs.get(tx, review.run_id), work_of(tx, review), last_seen(tx, review, caller.name)
         rulings, waivers = findings.rulings(tx, review.thread_id), findings.waivers(tx, review.thread_id)
         answers, trials = findings.answers(tx, run.id), review_context.trials_as_they_stand(tx, review)
         made_up = made_up_inputs.load(tx, review)
+        past, next_review = history.load(tx, review), history.next_review(tx, review)
         drift = watches.read(tx, run, review.task_id)
         spec_approved, plan = False, None
         if review.task_id:
@@ -150,14 +147,16 @@ def review_page(ctx: AppContext, review_id: str, caller: Caller) -> ReviewPage:
         drafts = {draft.name for draft in work.entry.spec.drafts}
         approved = [change for change in findings.changes(tx, review.thread_id) if change.name not in drafts]
     repository = Repository(ctx.settings, run, plan, approved)
-    claims = _claims(work, rulings, spec_approved, repository)
+    claims = claim_views(work, rulings, spec_approved, repository)
     rollout = run.project.config.rollout
     fields = {
         **dict(inbox.summary(review, context.task_name, context.approvers)),
         **dict(review.subject),
         **_spec_fields(work.entry, claims, rulings, repository),
         **_code_fields(work, earlier, repository),
-        **_evidence_fields(work.attempt.evidence if work.attempt else None, repository.problem),
+        "history": history.describe(past, work, repository),
+        "next_review": next_review,
+        **_evidence_fields(work.evidence, repository.problem),
         **_caller_fields(context, caller, made_up),
         "unusual": made_up.unusual,
         "found": made_up.found,
@@ -166,70 +165,12 @@ def review_page(ctx: AppContext, review_id: str, caller: Caller) -> ReviewPage:
         "replayed": run.replayed,
         "answers": answers,
         "waivers": waivers,
-        "intended": _intended(work),
+        "intended": work.intended,
         "trials": trials,
         "restores_data": rollout.restores_data if rollout else None,
         "reproduce": _reproduce(run, work, context.task_name),
     }
     return ReviewPage.model_validate(fields)
-
-
-def _work(tx: Tx, review: Review) -> _Work:
-    subject = review.subject
-    entry, attempt = None, None
-    if subject.spec_version:
-        entry = specs.find(tx, review.thread_id, subject.spec_version)
-    if subject.attempt:
-        attempt = attempts.find(tx, review.thread_id, subject.attempt)
-    no_spec = SpecVersion(version=0, spec=Spec(), strength=Strength(), uncited=[])
-    return _Work(review, entry or no_spec, attempt)
-
-
-def _intended(work: _Work) -> list[ChangeEffect]:
-    if work.review.subject.intended or not (work.attempt and work.attempt.evidence):
-        return work.review.subject.intended
-    return work.attempt.evidence.changes
-
-
-def _last_seen(tx: Tx, review: Review, person: str) -> _Work | None:
-    decided = decisions.last_seen(tx, review.thread_id, review.seq)
-    seen = [reviews.get(tx, review_id) for actor, review_id in decided if same_person(actor, person)]
-    # A spec review between two releases showed no code, and must not hide how the code has changed.
-    with_code = [each for each in seen if each.subject.attempt and review.subject.attempt]
-    if seen and review.task_id:
-        return _work(tx, (with_code or seen)[0])
-    return None
-
-
-def _claims(work: _Work, rulings: list[Ruling], spec_approved: bool, repository: Repository) -> list[ClaimView]:
-    spec = work.entry.spec
-    # What an attempt showed under another version of the spec says nothing about these claims.
-    evidence, files = None, []
-    if work.attempt and work.attempt.spec_version == work.entry.version:
-        evidence, files = work.attempt.evidence, work.attempt.files
-    statuses = standings(
-        spec,
-        work.entry.strength,
-        rulings=rulings,
-        spec_approved=spec_approved,
-        files=files,
-        evidence=evidence,
-    )
-    examples = {}
-    if evidence:
-        examples = {example.id: example for example in evidence.examples}
-    ruled = {(ruling.claim, *ruling.text.split()): ruling for ruling in rulings}
-    return [
-        ClaimView(
-            **dict(claim),
-            statuses=earned.statuses,
-            ruling=ruled.get((claim.id, *claim.text.split())),
-            cases=earned.cases,
-            code=repository.cited(claim.citations),
-            example=next((examples[case] for case in earned.cases if case in examples), None),
-        )
-        for claim, earned in zip(spec.claims, statuses, strict=True)
-    ]
 
 
 def _spec_fields(
@@ -249,7 +190,7 @@ def _spec_fields(
     }
 
 
-def _code_fields(work: _Work, earlier: _Work | None, repository: Repository) -> dict[str, object]:
+def _code_fields(work: Work, earlier: Work | None, repository: Repository) -> dict[str, object]:
     attempt, commit = work.attempt, work.review.subject.commit
     fields: dict[str, object] = {"files": [], "author": None, "judgement": None, "diff": None, "changes": None}
     if attempt:
@@ -258,23 +199,8 @@ def _code_fields(work: _Work, earlier: _Work | None, repository: Repository) -> 
     elif commit:
         fields["diff"] = repository.since_base(commit)
     if earlier:
-        fields["changes"] = _changes(earlier, work, repository)
+        fields["changes"] = changes_between(earlier, work, repository)
     return fields
-
-
-def _changes(earlier: _Work, later: _Work, repository: Repository) -> Changes:
-    before, after = ({claim.id: claim for claim in work.entry.spec.claims} for work in (earlier, later))
-    diff = None
-    if earlier.attempt and later.attempt:
-        diff = repository.between_attempts(earlier.attempt, later.attempt)
-    return Changes(
-        review=earlier.review.id,
-        attempt=earlier.review.subject.attempt,
-        diff=diff,
-        claims_added=[name for name in after if name not in before],
-        claims_changed=[name for name in after if name in before and after[name] != before[name]],
-        claims_dropped=[name for name in before if name not in after],
-    )
 
 
 def _evidence_fields(evidence: Evidence | None, problem: str | None) -> dict[str, object]:
@@ -318,7 +244,7 @@ def _caller_fields(context: ReviewContext, caller: Caller, made_up: MadeUpInputs
     }
 
 
-def _reproduce(run: Run, work: _Work, task_name: str | None) -> str | None:
+def _reproduce(run: Run, work: Work, task_name: str | None) -> str | None:
     review = work.review
     if not (work.attempt and task_name):
         return None

@@ -27,11 +27,11 @@ def route_failure(target: Target, *, repeated: bool, retries: int, replans: int,
     elif repeated:
         why = "The same failure came twice running"
     elif retries >= limits.retries:
-        why = f"No retry is left for this spec (limits.retries is {limits.retries})"
+        why = f"No retry is left for this spec (the limit is {limits.retries})"
     else:
         return Route("retry", f"The code was wrong: retry {retries + 1} of {limits.retries}.")
     if replans >= limits.replans:
-        return Route("escalate", f"{why}, and no replan is left (limits.replans is {limits.replans}).")
+        return Route("escalate", f"{why}, and the spec may not be revised again (the limit is {limits.replans}).")
     return Route("replan", f"{why}: back to the spec, replan {replans + 1} of {limits.replans}.")
 
 

@@ -19,8 +19,8 @@ _NGRAM_TOKENS = 8  # so many tokens in a row, the same in both files, count as c
 _COPIED_SHARE = 0.7
 _FEWEST_NGRAMS = 20
 _NO_CONCERN = (
-    "Every case agrees, a complete search found no difference, every claim is covered, every mutant is killed, "
-    "and no sensitive code was found."
+    "Every case agrees, a complete search found no difference, every claim is covered, the cases notice every "
+    "planted fault, and no sensitive code was found."
 )
 
 

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from likewise.base.globs import matching
-from likewise.base.text import clean, first_few, shorten
+from likewise.base.text import clean, counted, first_few, shorten
 from likewise.base.values import TIERS, Tier, Value, highest
 from likewise.compare.evidence import Evidence, Strength
 from likewise.compare.wording import alters
@@ -36,9 +36,9 @@ def configured(policy: ReviewPolicy, task: TaskPlan, paths: Sequence[str]) -> It
         yield Concern(task.risk, f"The plan rates this task {task.risk} risk.")
     high = matching(policy.high, paths)
     if high:
-        yield Concern("high", f"`review.high` matches {some(high)}.")
+        yield Concern("high", f"The project rates changes to these files high risk: {some(high)}.")
     if medium := matching(policy.medium, set(paths).difference(high)):
-        yield Concern("medium", f"`review.medium` matches {some(medium)}.")
+        yield Concern("medium", f"The project rates changes to these files medium risk: {some(medium)}.")
 
 
 def from_spec(spec: Spec) -> Iterator[Concern]:
@@ -51,20 +51,19 @@ def from_spec(spec: Spec) -> Iterator[Concern]:
 def from_claim_statuses(spec: Spec, statuses: Sequence[ClaimStatuses]) -> Iterator[Concern]:
     earned = {each.claim: each.statuses for each in statuses}
     if bare := [claim.id for claim in spec.claims if claim.observed and "covered" not in earned.get(claim.id, ())]:
-        yield Concern("medium", f"Uncovered claims, in whose lines no case kills a mutant: {some(bare)}.")
+        yield Concern("medium", f"Uncovered claims, in whose lines no case notices a planted fault: {some(bare)}.")
 
 
 def from_strength(strength: Strength | None) -> Iterator[Concern]:
     if strength is None or not strength.mutants:
-        yield Concern("medium", "No mutants ran, so the strength of the cases is unmeasured.")
+        yield Concern("medium", "No fault was planted to test the cases, so their strength is unmeasured.")
         return
+    planted = counted(len(strength.mutants), "planted fault")
     if survivors := strength.survivors:
         places = some([f"{mutant.path}:{mutant.line}" for mutant in survivors])
-        yield Concern("medium", f"{len(survivors)} of {len(strength.mutants)} mutants survived the cases: {places}.")
+        yield Concern("medium", f"The cases miss {len(survivors)} of {planted} in the old code: {places}.")
     if strength.timed_out:
-        yield Concern(
-            "medium", f"Time ran out after {len(strength.mutants)} mutants, so the measuring is not complete."
-        )
+        yield Concern("medium", f"Time ran out after {planted}, so the measuring is not complete.")
 
 
 def from_evidence(evidence: Evidence) -> Iterator[Concern]:
@@ -101,7 +100,7 @@ def from_history(judgement: Judgement | None, replans: int, rollbacks: int) -> I
     if rollbacks:
         yield Concern("medium", f"An earlier version of this task was rolled back ({_times(rollbacks)}).")
     if replans:
-        yield Concern("medium", f"The spec needed a replan ({_times(replans)}).")
+        yield Concern("medium", f"The spec needed a replan after a failure or a rejection ({_times(replans)}).")
     if judgement is None:
         return
     tier = judgement.tier

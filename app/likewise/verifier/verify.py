@@ -48,10 +48,11 @@ _MAX_DIFFERING_CHARS = 4 * 2**20
 _MADE_UP = ("generated", "search")
 _NOT_CODE = (".md", ".rst", ".txt", ".lock", "-lock.json", ".css", ".svg")
 _NOT_DISPOSABLE = (
-    "No mutant and no made-up input ran: with `network = true` they could destroy data on a shared server. "
-    "If the harnesses reach only servers whose data may be lost, set `disposable = true` under [verify]."
+    "No planted fault and no made-up input ran: the code reaches a network (`network = true`), where they could "
+    "destroy shared data. If it reaches only servers whose data may be lost, say so in the project's settings "
+    "(`disposable = true`)."
 )
-_DECLARE = "If such an input cannot occur, rule it out with a JSON Schema in `verify.inputs`."
+_DECLARE = "If such an input cannot occur, rule it out with a JSON Schema of the inputs (`verify.inputs`)."
 
 
 def verify(

@@ -101,14 +101,17 @@ def review(ctx: NodeContext, state: State) -> Result[Literal["approved", "amend"
         with ctx.db.transaction() as tx:
             attempts.set_approval(tx, ctx.task.id, state["attempt"], resolution.review.id)
         return Result("approved")
+    drop_unrunnable(ctx, resolution.reply)
     if resolution.status == "answered":
-        drop_unrunnable(ctx, resolution.reply)
         note_guidance(ctx, state, resolution.reply.guidance and resolution.words)
         if resolution.reply.changes_spec:
             return Result("amend")
         return Result("verify_again")
     target = (resolution.decision and resolution.decision.target) or "code"
-    return go_back(ctx, state, Setback(kind="rejection", text=f"The {target} was rejected. {resolution.words}"), target)
+    setback = Setback(kind="rejection", text=f"The {target} was rejected. {resolution.words}")
+    if resolution.reply.corrects_claims:  # the next code must be written from the corrected spec
+        target = "spec"
+    return go_back(ctx, state, setback, target)
 
 
 def _request(tx: Tx, ctx: NodeContext, attempt: Attempt, live_inputs: int) -> ReviewRequest:
@@ -131,7 +134,7 @@ def _request(tx: Tx, ctx: NodeContext, attempt: Attempt, live_inputs: int) -> Re
 
 
 def _effect(ctx: NodeContext) -> str:
-    lands = f"The patch lands on {ctx.run.branch}"
+    lands = f"The new code goes into the branch {ctx.run.branch}"
     rollout = ctx.config.rollout
     if rollout is None:
         return f"{lands}. Nothing is deployed."

@@ -141,8 +141,8 @@ def review(ctx: NodeContext, state: State) -> Result[Literal["approved", "amend"
         return Result("amend")
     if resolution.status == "approved":
         return Result("approved")
+    drop_unrunnable(ctx, resolution.reply)
     if resolution.status == "answered":
-        drop_unrunnable(ctx, resolution.reply)
         note_guidance(ctx, state, resolution.reply.guidance and resolution.words)
         return Result("amend")
     return _revise(ctx, state, Setback(kind="rejection", text=f"The spec was rejected. {resolution.words}"))

@@ -45,7 +45,7 @@ class Resolution:
         """What the person wrote, with their name."""
         if self.decision is None:
             return ""
-        text = self.reply.guidance or self.decision.reason
+        text = "\n".join(dict.fromkeys(filter(None, [self.decision.reason.strip(), self.reply.guidance])))
         if not text:
             return ""
         return f"{self.decision.actor}: {text}"
@@ -76,7 +76,7 @@ def _open(tx: Tx, ctx: NodeContext, state: State, request: ReviewRequest) -> Rev
 
 
 def _apply(tx: Tx, review: Review) -> Resolution:
-    closing = [d for d in decisions.of_review(tx, review.id) if d.reply is None or d.reply.ends_review]
+    closing = [decision for decision in decisions.of_review(tx, review.id) if not decision.only_confirms]
     if reviews.mark_applied(tx, review.id):
         facts = {"review": review.id, "kind": review.kind, "status": review.status}
         who = ", ".join(dict.fromkeys(d.actor for d in closing if review.status.startswith(d.action)))

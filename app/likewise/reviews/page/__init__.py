@@ -1,0 +1,1 @@
+"""What goes into a review's page: its work, its claims and its history."""
