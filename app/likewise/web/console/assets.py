@@ -14,7 +14,7 @@ _STATIC = {path.name: path for path in (Path(__file__).parent / "static").iterdi
 
 
 @router.get("/static/{name}")
-def static_file(name: str) -> Response:
+async def static_file(name: str) -> Response:
     if name not in _STATIC:
         raise NotFound("There is no such file.")
     return FileResponse(_STATIC[name], headers={"Cache-Control": "max-age=300"})

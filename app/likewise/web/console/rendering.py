@@ -11,6 +11,7 @@ from likewise.base.text import clean, counted
 from likewise.operations.report import dollars, duration, percent
 from likewise.reviews.review_kinds import KINDS
 from likewise.web.console import code_view
+from likewise.web.console.trials import comparison
 
 
 def _age(moment: datetime) -> Markup:
@@ -39,6 +40,7 @@ _templates = Environment(
     lstrip_blocks=True,
 )
 _templates.globals["review_kinds"] = KINDS
+_templates.globals["comparison"] = comparison
 _templates.filters |= {
     "age": _age,
     "stamp": _stamp,

@@ -34,7 +34,7 @@ def follow_link(request: Request, ctx: TheContext, code: str = "", next: str = "
 
 @router.post("/sign-in")
 def send_token(
-    request: Request, ctx: TheContext, form: Annotated[Form, Depends(read_form)], next: str = "/"
+    request: Request, form: Annotated[Form, Depends(read_form)], ctx: TheContext, next: str = "/"
 ) -> Response:
     return _with_cookie(request, sessions.sign_in(ctx, _address(request), token=form.get("token", "")), next)
 

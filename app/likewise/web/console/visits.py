@@ -21,11 +21,12 @@ from likewise.base.errors import Forbidden, LikewiseError
 from likewise.base.text import clean
 from likewise.base.values import digest
 from likewise.infra.app_context import AppContext
+from likewise.web.auth import TheContext
 from likewise.web.console.rendering import render
 from likewise.web.problems import problem_for
 
 COOKIE = "likewise_session"
-_NOT_TYPED = ("csrf", "digest", "action")
+_NOT_TYPED = ("csrf", "digest", "action", "_")  # how the names of fields begin that no person fills
 _HEADERS = {
     "Content-Security-Policy": "default-src 'none'; style-src 'self'; script-src 'self'; img-src 'self'; "
     "connect-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'",
@@ -80,12 +81,15 @@ async def read_form(request: Request) -> Form:
         return Form([(name, clean(str(value)).replace("\r\n", "\n")) for name, value in fields.multi_items()])
 
 
-async def _visit(request: Request) -> Visit:
-    ctx: AppContext = request.app.state.ctx
-    form = Form()
-    if request.method != "GET":
-        # Read before the session is checked, so that an error page can give back what was typed.
-        form = request.state.form = await read_form(request)
+async def _posted(request: Request) -> Form:
+    """Read before anything else can fail, so that an error page can give back what was typed."""
+    if request.method == "GET":
+        return Form()
+    form = request.state.form = await read_form(request)
+    return form
+
+
+async def _visit(request: Request, form: Annotated[Form, Depends(_posted)], ctx: TheContext) -> Visit:
     secret = request.cookies.get(COOKIE)
     if not secret:
         raise Unauthenticated("")
@@ -121,7 +125,7 @@ def _wanted(request: Request) -> str:
 
 def _error_page(request: Request, error: Exception) -> Response:
     form: Form = getattr(request.state, "form", Form())
-    unsent = [(name, text) for name, text in form.multi_items() if text.strip() and name not in _NOT_TYPED]
+    unsent = [(name, text) for name, text in form.multi_items() if text.strip() and not name.startswith(_NOT_TYPED)]
     wanted = _local(_wanted(request))
     if isinstance(error, Unauthenticated | TooManyAttempts):
         text = render(

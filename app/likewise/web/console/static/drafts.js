@@ -2,7 +2,7 @@
 // session, or an update that takes the field away. A draft lives in this tab's sessionStorage, by person and page.
 "use strict";
 {
-  const FIELDS = "main form[method=post] :is(input, textarea, select)[name]";
+  const FIELDS = "main form[method=post] :is(input, textarea, select)[name]:not([data-keeps-itself] *)";
   const person = document.body.dataset.person;
   const here = `draft ${person} ${location.pathname}`;
   const seen = new WeakSet();
