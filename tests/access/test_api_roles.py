@@ -17,7 +17,7 @@ API = ("/v1/", "/ofrep/", "/metrics", "/openapi.json")
 ALLOWED = {
     r"GET /openapi.json": ROLES,
     r"POST /v1/runs(/{id}/pull-request)?": ["orchestrator"],
-    r"POST /v1/reviews/.*|POST /v1/runs/{id}/acknowledge|GET /v1/trials/{id}": ["approver"],
+    r"POST /v1/reviews/.*|POST /v1/runs/{id}/acknowledge|(GET|POST) /v1/trials/.*": ["approver"],
     r"POST /v1/tasks/{id}/hand-in": ["approver", "oncall"],
     r"POST /v1/(tasks|runs)/{id}/(retry|cancel|restart|rollback|pause|resume)": ["oncall"],
     r"POST /v1/(stalled/retry|freeze|freeze/lift)": ["oncall"],

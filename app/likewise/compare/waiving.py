@@ -57,9 +57,12 @@ def _check_waivable(case_id: str, differences: Sequence[Difference] | None) -> N
             "To ask for other behaviour than the old code's, declare a [[change]]."
         )
     if _is_fault(differences):
+        cure = "Give guidance, or hand in a fix."
+        if case_id.startswith("trial-"):
+            cure = "If the trial was mistyped, whoever ran it can withdraw it. Otherwise the code has to be fixed."
         raise BadInput(
             f"The new code gave no answer to case `{case_id}`: it crashed, hung or broke the protocol. "
-            "No waiver covers that. Give guidance, or hand in a fix."
+            f"No waiver covers that. {cure}"
         )
 
 

@@ -1,17 +1,17 @@
 """Who may approve a review, and what they must have done first."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
 
 from likewise.access.people import Person, same_person
 from likewise.base.errors import BadInput, Conflict, Forbidden
-from likewise.base.text import first_few
+from likewise.base.text import counted, first_few
 from likewise.base.values import Value
 from likewise.project.config import ReviewPolicy
 from likewise.reviews.replies import gist, is_blank
 from likewise.reviews.review import Decision, Review, ReviewStatus
-from likewise.reviews.trials.trial import TrialMark
+from likewise.reviews.trials.trial import SHOWED_NOTHING, TrialMark
 
 RequirementCode = Literal[
     "drift",
@@ -74,7 +74,8 @@ class ReviewContext:
     def seen_by(self, person: Person) -> "ReviewContext":
         """With what they did under another name put under this one, so that each rule need compare only names."""
         decisions = [each.model_copy(update={"actor": person.respelled(each.actor)}) for each in self.decisions]
-        return replace(self, authorship=self.authorship.seen_by(person), decisions=decisions)
+        trials = [each.model_copy(update={"by": person.respelled(each.by)}) for each in self.trials]
+        return replace(self, authorship=self.authorship.seen_by(person), decisions=decisions, trials=trials)
 
     @property
     def approvers(self) -> list[str]:
@@ -109,7 +110,9 @@ def check_current(review: Review, digest: str) -> None:
         raise Conflict("That digest is not this review's. Read the review again, and send its digest.", code="stale")
 
 
-def outcome(context: ReviewContext, decision: Decision, confirmed: Sequence[str] = ()) -> ReviewStatus:
+def outcome(
+    context: ReviewContext, decision: Decision, confirmed: Sequence[str] = (), *, own_trial: bool = False
+) -> ReviewStatus:
     """The review's status once `decision` is recorded. Raises if it may not be."""
     check_current(context.review, decision.digest)
     if decision.action == "answer":
@@ -118,13 +121,13 @@ def outcome(context: ReviewContext, decision: Decision, confirmed: Sequence[str]
         return "open"
     if decision.action == "reject":
         if is_blank(decision.reason):
-            raise BadInput("A rejection needs a `reason`: it is all that the next attempt has to go on.")
+            raise BadInput("A rejection needs a reason: it is all that the next attempt has to go on.")
         return "rejected"
     if decision.land_live_inputs and not context.review.subject.live_inputs:
         raise BadInput("This review lands no input from live traffic. Approve it without that consent.")
     if own := own_work(context.authorship, decision.actor):
         raise Forbidden(own.message, code=own.code)
-    if missing := missing_requirements(context, decision.actor, decision.reason, confirmed):
+    if missing := missing_requirements(context, decision.actor, decision.reason, confirmed, own_trial=own_trial):
         raise NotReady(missing)
     if len(context.approvers) + 1 >= context.review.needs:
         return "approved"
@@ -148,7 +151,7 @@ def own_work(authorship: Authorship, person: str) -> MissingRequirement | None:
 
 
 def missing_requirements(
-    context: ReviewContext, person: str, reason: str = "", confirmed: Sequence[str] = ()
+    context: ReviewContext, person: str, reason: str = "", confirmed: Sequence[str] = (), *, own_trial: bool = False
 ) -> list[MissingRequirement]:
     """All that `person` has yet to do, in the order that they would do it."""
     review = context.review
@@ -167,8 +170,7 @@ def missing_requirements(
     if high and review.rules.needs_rulings and claims:
         message = f"Confirm, correct or drop each inferred claim: {first_few(claims, 20)}."
         found.append(MissingRequirement(code="inferred_claims", message=message, items=claims))
-    if review.rules.releases_code and review.task_id:
-        found += _missing_trials(context.trials, person, required=high)
+    found += missing_trials(context, person, own_trial=own_trial)
     if steps := [step for step in context.manual_steps if step not in confirmed]:
         message = f"Do and confirm each manual step: {'; '.join(step.rstrip('.') for step in steps)}."
         found.append(MissingRequirement(code="manual", message=message, items=steps))
@@ -187,16 +189,29 @@ def check_batchable(review: Review) -> None:
         )
 
 
-def _missing_trials(trials: Sequence[TrialMark], person: str, *, required: bool) -> Iterator[MissingRequirement]:
-    finished = (trial for trial in trials if trial.status == "done" and trial.result != "fault")
-    if required and not any(same_person(person, trial.by) for trial in finished):
-        yield MissingRequirement(
-            code="trial", message="Finish a trial of your own on this code, because the risk is high."
-        )
+def missing_trials(context: ReviewContext, person: str, *, own_trial: bool = False) -> list[MissingRequirement]:
+    """High risk needs a trial that ran. With `own_trial`, it must also be no case already, and have shown something."""
+    review = context.review
+    if not (review.rules.releases_code and review.task_id):
+        return []
+    trials = [trial for trial in context.trials if not trial.withdrawn]
+    finished = [trial for trial in trials if trial.status == "done" and same_person(person, trial.by)]
+    counting = [trial for trial in finished if trial.result != "fault"]
+    if own_trial:
+        counting = [trial for trial in counting if trial.result not in SHOWED_NOTHING and not trial.repeats_case]
+    found = []
+    if review.tier == "high" and not counting:
+        message = "Finish a trial of your own on this code, because the risk is high."
+        if finished:
+            message += " Yours so far showed nothing new: try another input, to which the code gives an answer."
+        found.append(MissingRequirement(code="trial", message=message))
     if running := [trial.id for trial in trials if trial.status != "done"]:
-        yield MissingRequirement(
-            code="trial_running", message=f"Wait for a worker to finish {first_few(running, 20)}.", items=running
+        message = f"Wait for the result of {counted(len(running), 'trial')} still running."
+        found.append(MissingRequirement(code="trial_running", message=message, items=running))
+    if cases := list(dict.fromkeys(trial.case for trial in trials if trial.blocks)):
+        message = (
+            "Old and new differ in a trial. Reject the code, or waive the difference. "
+            "If the trial was mistyped, whoever ran it can withdraw it."
         )
-    if cases := list(dict.fromkeys(trial.case for trial in trials if trial.result == "mismatch")):
-        message = f"Old and new differ in a trial. Reject the code, or waive the difference for {first_few(cases, 20)}."
-        yield MissingRequirement(code="trial_differs", message=message, items=cases)
+        found.append(MissingRequirement(code="trial_differs", message=message, items=cases))
+    return found

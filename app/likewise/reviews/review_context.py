@@ -20,8 +20,10 @@ _FACTS = """
         ARRAY(SELECT to_jsonb(decisions) FROM decisions WHERE review_id = %(review)s ORDER BY id) AS decisions,
         ARRAY(SELECT author FROM attempts WHERE author IS NOT NULL AND task_id = %(task)s) AS authors,
         ARRAY(
-            SELECT jsonb_build_object('id', id, 'by', actor, 'case', case_id, 'status', status, 'result', result)
-            FROM trials WHERE task_id = %(task)s AND attempt = %(attempt)s ORDER BY seq
+            SELECT jsonb_build_object(
+                'id', id, 'by', actor, 'case', case_id, 'status', status, 'result', result,
+                'repeats_case', repeats_case, 'withdrawn', withdrawn
+            ) FROM trials WHERE task_id = %(task)s AND attempt = %(attempt)s ORDER BY seq
         ) AS trials
     FROM runs WHERE id = %(run)s
 """
@@ -84,7 +86,7 @@ def load(tx: Tx, review: Review, actor: str) -> ReviewContext:
     row = tx.execute(_FACTS, names).fetchone()
     assert row
     marks = [TrialMark.model_validate(mark) for mark in row["trials"]]
-    if any(mark.result == "mismatch" for mark in marks):
+    if any(mark.blocks for mark in marks):
         marks = list(trials_as_they_stand(tx, review))
     authors: list[str] = []
     if review.rules.releases_code:
@@ -119,7 +121,7 @@ def trials_as_they_stand(tx: Tx, review: Review) -> list[Trial]:
     rules = runs.get(tx, review.run_id).project.config.rules_for(tasks.get(tx, review.task_id).name)
 
     def waived(trial: Trial) -> bool:
-        if trial.result != "mismatch" or trial.old is None or trial.new is None:
+        if not trial.blocks or trial.old is None or trial.new is None:
             return False
         named = any(trial.case in waiver.cases for waiver in waivers)
         return named and not compare_answers(trial.case, trial.old, trial.new, rules, waivers).differences

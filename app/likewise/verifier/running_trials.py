@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from likewise.base.json_text import excerpt
+from likewise.base.text import clean
 from likewise.base.values import JsonText
 from likewise.compare.answers import abridged, fault_text, presentable
 from likewise.compare.comparison import MAX_SHOWN_VALUE, compare_answers
@@ -11,6 +12,9 @@ from likewise.infra.git.tree import Tree
 from likewise.verifier.harness.batches import NOT_RUN, Harness
 from likewise.verifier.harness.views import new_side
 from likewise.verifier.oracle import Oracle
+from likewise.verifier.search.documents import load
+from likewise.verifier.search.domain import Domain
+from likewise.verifier.search.rings import Rings
 
 _MAX_ANSWER = 200_000
 
@@ -31,6 +35,20 @@ def run_trial(oracle: Oracle, candidate: Tree, case: Case, waivers: Sequence[Wai
         new=abridged(new, _MAX_ANSWER),
         differences=[each.model_copy(update={"input": given}) for each in differences],
     )
+
+
+def why_unusual(oracle: Oracle, differing: Example) -> str:
+    """What speaks against this difference being a true one, as search would judge it. "" if it is plausible."""
+    domain, document = Domain(oracle), load(differing.input)
+    if oracle.input_schema and not domain.allows(document):
+        return f"{oracle.input_schema.name} does not allow it"
+    rings = Rings(oracle, domain, ruled_out=(), waived=())
+    if ring := rings.ring(document, differing.old, differing.new):
+        return ring.why
+    # Both sides failed on it, or they differ in a part that was cut from a long answer.
+    if rings.is_fair(document, differing.old):
+        return ""
+    return next((clean(oddity.words) for oddity in domain.oddities(document)), "the old code crashes on it")
 
 
 def _answer(harness: Harness, case: Case) -> JsonText:

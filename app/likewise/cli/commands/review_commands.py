@@ -1,4 +1,4 @@
-"""`likewise reviews`, `approve`, `reject`, `answer` and `trial`."""
+"""`likewise reviews`, `approve`, `reject`, `answer`, `trial` and `withdraw`."""
 
 import sys
 import time
@@ -190,8 +190,26 @@ def trial(
         print_trial(done)
         if done.result == "mismatch":
             say(f"\nIt is now the permanent case {done.case}, and blocks approval until it is fixed or waived.")
+            say(f"If it was mistyped: likewise withdraw {done.id} --reason '...'")
     if done.result in ("mismatch", "fault"):
         raise typer.Exit(1)
+
+
+@app.command()
+def withdraw(
+    trial_id: Annotated[str, typer.Argument(metavar="TRIAL", help="The id of a trial of your own.")],
+    reason: Annotated[str, typer.Option(help="Why it was a mistake. This goes on record.")],
+    as_json: AsJson = False,
+) -> None:
+    """Take back a mistaken trial, and the case that it added."""
+    from likewise.reviews.trials.trial import Trial
+
+    with open_client() as client:
+        withdrawn = client.submit(Trial, f"/v1/trials/{segment(trial_id)}/withdraw", {"reason": reason})
+    if as_json:
+        output.print_reply(withdrawn)
+    else:
+        say(f"{withdrawn.id} is withdrawn. It neither counts nor blocks.")
 
 
 def _run_trial(client: Client, review: str, value: object) -> "Trial":

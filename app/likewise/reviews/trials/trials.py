@@ -5,7 +5,7 @@ from likewise.base.text import clean
 from likewise.compare.evidence import Case
 from likewise.infra.postgres.database import Tx, as_json, new_id
 from likewise.reviews.review import Review
-from likewise.reviews.trials.trial import Trial, TrialOutcome
+from likewise.reviews.trials.trial import Trial, TrialOutcome, Withdrawal
 
 _COLUMNS = '*, review_id AS review, task_id AS task, actor AS by, case_id AS "case"'
 
@@ -33,6 +33,32 @@ def of_attempt(tx: Tx, task_id: str, attempt: int) -> list[Trial]:
     return [Trial.model_validate(row) for row in rows]
 
 
+def differing(tx: Tx, task_id: str) -> list[Trial]:
+    """Those of any attempt whose input is a case of the task."""
+    rows = tx.execute(
+        f"SELECT {_COLUMNS} FROM trials WHERE task_id = %s AND result = 'mismatch' AND withdrawn IS NULL ORDER BY seq",
+        (task_id,),
+    )
+    return [Trial.model_validate(row) for row in rows]
+
+
+def same_as(tx: Tx, task_id: str, attempt: int, actor: str, case: Case) -> Trial | None:
+    """This person's trial of the same input, unless it is an old one that did not run or was not judged."""
+    row = tx.execute(
+        f"""
+        SELECT {_COLUMNS} FROM trials
+        WHERE task_id = %s AND attempt = %s AND actor = %s AND input = %s AND withdrawn IS NULL AND NOT (
+            status = 'done' AND created_at < now() - interval '10 seconds'
+            AND (result = 'fault' OR (result = 'mismatch' AND unusual IS NULL))
+        ) ORDER BY seq DESC LIMIT 1
+        """,
+        (task_id, attempt, actor, case.input),
+    ).fetchone()
+    if row is None:
+        return None
+    return Trial.model_validate(row)
+
+
 def count(tx: Tx, task_id: str, attempt: int) -> int:
     row = tx.execute("SELECT count(*) FROM trials WHERE task_id = %s AND attempt = %s", (task_id, attempt)).fetchone()
     if row is None:
@@ -54,12 +80,20 @@ def start(tx: Tx, trial_id: str) -> int:
 def finish(tx: Tx, trial_id: str, outcome: TrialOutcome) -> bool:
     """False if another worker finished it first."""
     problem = outcome.problem and clean(outcome.problem)
+    answers = (outcome.result, outcome.old, outcome.new, as_json(outcome.differences))
     return bool(
         tx.execute(
             "UPDATE trials SET status = 'done', finished_at = now(), result = %s, old = %s, new = %s,"
-            " differences = %s, problem = %s WHERE id = %s AND status <> 'done'",
-            (outcome.result, outcome.old, outcome.new, as_json(outcome.differences), problem, trial_id),
+            " differences = %s, problem = %s, repeats_case = %s, unusual = %s WHERE id = %s AND status <> 'done'",
+            (*answers, problem, outcome.repeats_case, outcome.unusual, trial_id),
         ).rowcount
+    )
+
+
+def withdraw(tx: Tx, trial_ids: list[str], withdrawal: Withdrawal) -> None:
+    tx.execute(
+        "UPDATE trials SET withdrawn = %s WHERE id = ANY(%s) AND withdrawn IS NULL",
+        (as_json(withdrawal.model_dump(mode="json")), trial_ids),
     )
 
 

@@ -24,6 +24,10 @@ class InputKnowledge:
 
     share = 0.0  # of each round, from `variations`. 1 turns the generic variations off
 
+    def outline(self) -> dict[str, Any]:
+        """A JSON Schema of what an input may hold, for the form in which a person writes one. It judges nothing."""
+        return {}
+
     def variations(self, document: Any, answer: JsonText, random: Random) -> Iterator[Any]:
         """Whole inputs from a seed and the old code's answer to it, the best first. It need not end."""
         return iter(())

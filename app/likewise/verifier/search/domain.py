@@ -39,7 +39,10 @@ class Domain:
     @cached_property
     def shape(self) -> Field:
         """Of all cases, held-out ones too. It judges inputs, and makes none that a coder may see."""
-        return self._shape_of(self._read(list(self._oracle.cases.inputs)))
+        return self.shape_of_cases(list(self._oracle.cases.inputs))
+
+    def shape_of_cases(self, ids: list[str]) -> Field:
+        return self._shape_of(self._read(ids))
 
     @cached_property
     def knowledge(self) -> InputKnowledge:

@@ -1,10 +1,11 @@
 """`verify.inputs`: a JSON Schema of the inputs that can occur."""
 
 from collections.abc import Iterator, Mapping
+from itertools import islice
 from typing import Any
 from urllib.parse import unquote
 
-from jsonschema import Draft202012Validator, SchemaError
+from jsonschema import Draft202012Validator, SchemaError, ValidationError
 from jsonschema.exceptions import best_match
 from jsonschema.validators import validator_for
 from referencing import Registry
@@ -19,6 +20,7 @@ from likewise.verifier.search.documents import load, value_at, walk
 
 _MAX_BYTES = 4 * 2**20
 _DEEPEST_REFERENCE = 10
+_MOST_OBJECTIONS = 50
 
 
 class InputSchema:
@@ -41,6 +43,10 @@ class InputSchema:
 
     def allows(self, document: Any) -> bool:
         return next(self._errors(document), None) is None
+
+    def objections(self, document: Any) -> list[ValidationError]:
+        """Each with the part of an `anyOf` or the like that comes nearest."""
+        return [best_match([error]) or error for error in islice(self._errors(document), _MOST_OBJECTIONS)]
 
     def check_cases(self, inputs: Mapping[str, JsonText], cases_file: str) -> None:
         """A real case that the schema rules out shows that the schema is wrong about what can occur."""
