@@ -282,6 +282,8 @@ def _head_is_the_truth(log, setting):
         notes = {path for path in head.files if path.startswith("notes/")}
         if entry.what == "restart":
             notes_at_order[entry.value] = notes
+        elif entry.what == "branches-lost":  # and with them any push that no worker had seen
+            notes_at_order.clear()
         elif entry.what == "told":
             told.append(entry.value)
         elif entry.what == "coded":

@@ -146,6 +146,7 @@ class People:
         if (self._repository.path / "refs/heads/merged").exists():
             return False
         self._repository.lose_branches()
+        self._onlooker.note("branches-lost")
         shutil.rmtree(self._ctx.settings.cache / "repos", ignore_errors=True)
         return True
 

@@ -74,3 +74,9 @@ def test_hand_in_whose_commit_is_lost_while_it_waits_is_refused_and_the_task_goe
 def test_approval_in_one_run_does_not_outlast_a_rollback_of_that_code_in_another(stage):
     seen = played(stage, GUARDS["rollback-in-another-run"].sequence)
     assert (seen.percents["b"], seen.reviews["b1"].kind) == (0, "release")
+
+
+def test_push_that_was_deleted_before_any_worker_saw_it_is_not_owed_to_the_coder(stage):
+    seen = played(stage, "task_reviews; busy; push run1 wrong a; restart a1 top; lose_branches; calm")
+
+    assert [entry.value for entry in seen.log if (entry.what, entry.task) == ("coded", "a")] == ["notes/*"] * 2
