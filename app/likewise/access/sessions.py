@@ -4,7 +4,7 @@ import secrets
 from datetime import timedelta
 from typing import Literal
 
-from likewise.access.people import READERS, Caller, Unauthenticated, check_name
+from likewise.access.people import READERS, Caller, Role, Unauthenticated, check_name, same_person
 from likewise.access.tokens import authenticate, holder_of
 from likewise.base.errors import LikewiseError
 from likewise.base.values import Value, digest
@@ -74,7 +74,11 @@ class TooManyAttempts(LikewiseError):
 def one_time_code(ctx: AppContext, name: str, actor: str) -> str:
     """The code of a sign-in link. It asks for no token: whoever can reach the database could make any token."""
     code = secrets.token_urlsafe(24)
-    caller = Caller(name=check_name(name), roles=["approver", "oncall"])
+    roles: list[Role] = ["approver", "oncall"]
+    # The maker could start a run from their shell anyway. Someone who is handed a link could not.
+    if same_person(name, actor):
+        roles.insert(0, "orchestrator")
+    caller = Caller(name=check_name(name), roles=roles)
     with ctx.db.transaction() as tx:
         add(tx, digest(code), "link", caller, LINK_LIFETIME)
         audit.record(tx, actor, "link.created", detail={"name": caller.name})

@@ -20,6 +20,7 @@ class LikewiseError(Exception):
     """An error to show as it is, with no traceback. `code` is stable and public."""
 
     code = "error"
+    field: str | None = None  # the part of a request that is at fault, for a form to show the message beside it
 
     def __init__(self, message: str, *, code: str | None = None) -> None:
         super().__init__(message)

@@ -13,7 +13,6 @@ from rich.live import Live
 from rich.spinner import Spinner
 
 from likewise.access.people import Caller
-from likewise.base.globs import matching
 from likewise.base.settings import Settings
 from likewise.base.text import counted
 from likewise.cli import output
@@ -21,10 +20,6 @@ from likewise.cli.drift_screen import print_drift
 from likewise.cli.review_screen import print_commands
 from likewise.cli.status_screen import task_counts
 from likewise.infra.app_context import AppContext
-from likewise.infra.git.command import git, names
-from likewise.infra.git.tree import Tree
-from likewise.llm.budget import parse_prices
-from likewise.llm.estimate import estimate_run
 from likewise.operations import overviews
 from likewise.operations.browsing import RunView, run_view
 from likewise.operations.overviews import Note
@@ -32,6 +27,7 @@ from likewise.operations.stall_listing import stall_groups
 from likewise.reviews.inbox import Filters, list_reviews
 from likewise.reviews.review_page import review_page
 from likewise.runs import tasks
+from likewise.runs.estimating import quote
 from likewise.runs.starting import Prepared
 
 _INTERVAL_S = 0.2
@@ -54,40 +50,15 @@ _WAITS_ON_REVIEWS = ("review", "escalated", "budget", "dependency", "no_worker")
 
 
 def print_estimate(settings: Settings, prepared: Prepared, as_json: bool) -> None:
-    config, sizes = prepared.project.config, _sizes(prepared.tree)
-    read = {patterns: matching(patterns, sizes) for patterns in {tuple(plan.read) for plan in prepared.plans}}
-    estimate = estimate_run(
-        config,
-        [sum(sizes[path] for path in {*plan.source, *read[tuple(plan.read)]}) for plan in prepared.plans],
-        notes_bytes=sum(sizes[path] for path in matching(config.notes, sizes)),
-        window=settings.context_tokens,
-        price=parse_prices(settings.prices).get(settings.coder_model or settings.model or ""),
-    )
+    quoted = quote(settings, prepared)
     if as_json:
-        output.print_json(estimate.model_dump())
+        output.print_json(quoted.estimate.model_dump())
         return
-    amount = f"{_rounded(estimate.low_tokens)} to {_rounded(estimate.high_tokens)} tokens"
-    notes = ["The low end has every first attempt pass. The high end uses every retry and replan."]
-    if estimate.low_usd is not None and estimate.high_usd is not None:
-        amount += f", or ${estimate.low_usd:,.2f} to ${estimate.high_usd:,.2f}"
-    else:
-        notes.append("Set LIKEWISE_PRICES to see it in dollars.")
-    if config.coder.command:
-        notes.append("What `coder.command` spends is not counted.")
-    notes.append("Nothing was started.")
-    output.say(f"{counted(estimate.tasks, 'task')}: roughly {amount}.")
-    output.say((" ".join(notes), "dim"))
-
-
-def _sizes(tree: Tree) -> dict[str, int]:
-    """The size of each file in bytes, by its path."""
-    entries = (line.split("\t", 1) for line in names(git("ls-tree", "-r", "-l", "-z", tree.id, cwd=tree.store).stdout))
-    return {path: int(summary.split()[3]) for summary, path in entries if summary.split()[1] == "blob"}
-
-
-def _rounded(tokens: int) -> str:
-    """To two significant digits."""
-    return f"{round(tokens, 2 - len(str(tokens))):,}"
+    amount = quoted.tokens
+    if quoted.dollars:
+        amount += f", or {quoted.dollars}"
+    output.say(f"{counted(quoted.estimate.tasks, 'task')}: roughly {amount}.")
+    output.say((" ".join([*quoted.notes, "Nothing was started."]), "dim"))
 
 
 class ProgressDisplay:

@@ -1,5 +1,7 @@
 """Start a run. Everything that can be checked is checked before anything is stored."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import PurePosixPath
 
@@ -33,6 +35,7 @@ class StartRequest(Value):
     config: str = CONFIG_NAME
     on_behalf_of: str | None = None
     builds_on: str | None = None
+    commit: str | None = None  # what `ref` named when it was previewed, to start from even if `ref` has moved
 
 
 @dataclass(frozen=True)
@@ -45,24 +48,26 @@ class Prepared:
     plans: list[TaskPlan]
 
 
+def preview_run(settings: Settings, request: StartRequest) -> Prepared:
+    """What `start_run` would start from, after its checks. Nothing is stored, and nothing is pushed."""
+    _check_request(settings, request, any_repo=False)
+    return _prepare_to_run(settings, request)
+
+
 def start_run(
     ctx: AppContext, request: StartRequest, actor: str, *, idempotency_key: str | None = None, any_repo: bool = False
 ) -> Run:
-    for name, text in {**dict(request), "Idempotency-Key": idempotency_key}.items():
-        if text is not None and not (text.isprintable() and 0 < len(text.encode()) <= 1000):
-            raise BadInput(f"`{name}` must be one line of text, of 1 to 1,000 bytes.")
-    if not any_repo:
-        _check_allowed(safe_to_show(request.repo), ctx.settings)
+    _check_line("Idempotency-Key", idempotency_key)
+    _check_request(ctx.settings, request, any_repo=any_repo)
     with ctx.db.read() as tx:
         if earlier := _run_with_same_key(tx, request, actor, idempotency_key):
             return earlier
         if request.builds_on:
             runs.get(tx, request.builds_on)
-    prepared = prepare(ctx.settings, request)
-    _check_settings(ctx.settings, prepared.project)
-    check_changes(prepared.project, prepared.plans, prepared.tree)
+    prepared = _prepare_to_run(ctx.settings, request)
     mirror = Mirror.open(ctx.settings, prepared.repo)
-    with explaining_git(mirror, "cannot be pushed to", dropped_login=bool(login_in(request.repo))):
+    dropped_login = bool(login_in(request.repo))
+    with _blaming("repo"), explaining_git(mirror, "cannot be pushed to", dropped_login=dropped_login):
         try_push(mirror, prepared.commit, ctx.settings.branch_prefix)
         base_branch = mirror.branch_named(request.ref)
     run_id = new_id("run")
@@ -92,17 +97,68 @@ def start_run(
 
 def prepare(settings: Settings, request: StartRequest, mirror: Mirror | None = None) -> Prepared:
     """`mirror` is that of an earlier run on this repository."""
-    repo = _located(safe_to_show(request.repo))
-    config = PurePosixPath(request.config)
-    if config.is_absolute() or ".." in config.parts or not config.name:
-        raise BadInput(f"`config` is {request.config!r}. Give a path inside the repository, such as {CONFIG_NAME}.")
-    folder = "/".join(config.parent.parts)
+    with _blaming("repo"):
+        repo = _located(safe_to_show(request.repo))
+    with _blaming("config"):
+        folder, config_name = _split_config(request.config)
     mirror = mirror or Mirror.open(settings, repo)
-    with explaining_git(mirror, "cannot be read as a git repository", dropped_login=bool(login_in(request.repo))):
-        commit = mirror.resolve(request.ref)
-        tree = mirror.tree(commit, folder)
+    dropped_login = bool(login_in(request.repo))
+    with _blaming("repo"), explaining_git(mirror, "cannot be read as a git repository", dropped_login=dropped_login):
+        with _blaming("ref"):
+            commit = mirror.resolve(request.ref)
+            if request.commit and request.commit != commit:
+                commit = mirror.resolve(request.commit)
+        with _blaming("config"):
+            tree = mirror.tree(commit, folder)
         check_filters(tree, mirror.remote.clone)
-        project, plans = load_project(tree, config.name)
+        with _blaming("config"):
+            project, plans = load_project(tree, config_name)
+    with _blaming("config"):
+        _check_files(tree, project, plans)
+    return Prepared(repo, commit, folder, tree, project, plans)
+
+
+def _prepare_to_run(settings: Settings, request: StartRequest) -> Prepared:
+    prepared = prepare(settings, request)
+    _check_settings(settings, prepared.project)
+    with _blaming("config"):
+        check_changes(prepared.project, prepared.plans, prepared.tree)
+    return prepared
+
+
+@contextmanager
+def _blaming(field: str) -> Iterator[None]:
+    """Mark a refusal as being about this field of the request, unless a block within has named another."""
+    try:
+        yield
+    except (BadInput, Forbidden) as refusal:
+        refusal.field = refusal.field or field
+        raise
+
+
+def _check_request(settings: Settings, request: StartRequest, *, any_repo: bool) -> None:
+    for name, text in request:
+        with _blaming(name):
+            _check_line(name, text)
+    if not any_repo:
+        with _blaming("repo"):
+            _check_allowed(safe_to_show(request.repo), settings)
+
+
+def _check_line(name: str, text: str | None) -> None:
+    if text is not None and not (text.isprintable() and 0 < len(text.encode()) <= 1000):
+        raise BadInput(f"`{name}` must be one line of text, of 1 to 1,000 bytes.")
+
+
+def _split_config(path: str) -> tuple[str, str]:
+    """Its folder and its name."""
+    config = PurePosixPath(path)
+    if config.is_absolute() or ".." in config.parts or not config.name:
+        raise BadInput(f"`config` is {path!r}. Give a path inside the repository, such as {CONFIG_NAME}.")
+    return "/".join(config.parent.parts), config.name
+
+
+def _check_files(tree: Tree, project: Project, plans: list[TaskPlan]) -> None:
     check_cases(tree, plans)
     for plan in plans:
         schema_file = project.config.verify.inputs_file(plan.name)
@@ -111,7 +167,6 @@ def prepare(settings: Settings, request: StartRequest, mirror: Mirror | None = N
     if project.config.spec not in ("model", "none") and not project.config.plan.by_model:
         for plan in plans:
             read_spec_file(project, plan, tree)
-    return Prepared(repo, commit, folder, tree, project, plans)
 
 
 def _create_threads(tx: Tx, run: NewRun, plans: list[TaskPlan], inputs: dict[str, dict[str, str]]) -> None:

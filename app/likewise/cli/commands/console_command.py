@@ -19,7 +19,7 @@ def console(
     name: Annotated[str | None, typer.Option("--as", help="Who signs in. The default is your account.")] = None,
     page: Annotated[str, typer.Option("--next", help="The page to open.")] = "/",
 ) -> None:
-    """Print a link that signs you in to the console, once, as approver and on-call."""
+    """Print a link that signs you in to the console, once, as approver and on-call. Your own can start runs too."""
     from likewise import wiring
     from likewise.base.settings import load_settings
 
