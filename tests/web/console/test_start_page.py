@@ -142,7 +142,7 @@ def test_a_group_or_ones_own_link_gives_the_role_and_others_are_told_how_to_get_
 @needs_chromium
 @pytest.mark.slow
 def test_a_run_is_estimated_before_any_model_call_and_then_watched(engine, model):
-    engine.configure(prices="scripted=3/15")
+    engine.configure(prices=["scripted=3/15"])
     make_repo(engine.repo, project(limits={"run_usd": 20}))
     with serving(engine.ctx) as url, open_page(url) as page:
         page.goto(sign_in_link(engine.ctx, url, page="/start"))
