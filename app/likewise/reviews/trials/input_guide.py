@@ -34,6 +34,9 @@ class InputGuide:
     outline: dict[str, Any]  # the JSON Schema that the harness kind suggests
 
 
+NO_GUIDE = InputGuide({}, Field(""), Constants([], []), None, {})
+
+
 @dataclass(frozen=True, eq=False)
 class _Source:
     """All that a guide is made from. A run's base commit and a task's plan never change, so `key` stands for it."""

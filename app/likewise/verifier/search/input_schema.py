@@ -1,6 +1,6 @@
 """`verify.inputs`: a JSON Schema of the inputs that can occur."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import islice
 from typing import Any
 from urllib.parse import unquote
@@ -93,6 +93,19 @@ class InputSchema:
             f"{self.name} refers to {shorten(reference, 200)}, which is not in that file. Nothing is ever fetched: "
             'put the definition under `$defs`, and refer to it as "#/$defs/name".'
         )
+
+
+def subschemas_at(parts: Sequence[dict[str, Any]], step: str | int) -> list[Any]:
+    if isinstance(step, str):
+        return [part.get("properties", {}).get(step) for part in parts]
+    found = []
+    for part in parts:
+        positional = part.get("prefixItems", part.get("items"))
+        if isinstance(positional, list) and step < len(positional):
+            found.append(positional[step])
+        else:
+            found.append(part.get("items"))
+    return found
 
 
 def read_input_schema(base: Tree, name: str) -> InputSchema:

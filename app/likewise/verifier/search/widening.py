@@ -7,7 +7,7 @@ from typing import Any
 
 from likewise.verifier.search.constants import Constants
 from likewise.verifier.search.documents import type_name
-from likewise.verifier.search.input_schema import InputSchema
+from likewise.verifier.search.input_schema import InputSchema, subschemas_at
 from likewise.verifier.search.shape import Field, join, learn_field
 
 _SAMPLES: dict[str, Any] = {"null": None, "boolean": True, "integer": 1, "number": Decimal("1.5"), "string": "a"}
@@ -66,7 +66,7 @@ def widen_by_schema(shape: Field, schema: InputSchema, constants: Constants) -> 
             return
         _open_containers(field, parts, constants)
         for step, member in field.members.items():
-            widen(member, _subschemas_at(parts, step), depth + 1)
+            widen(member, subschemas_at(parts, step), depth + 1)
         if field.item:
             widen(
                 field.item, [part.get(word) for part in parts for word in ("items", "additionalProperties")], depth + 1
@@ -89,19 +89,6 @@ def _open_containers(field: Field, parts: Sequence[dict[str, Any]], constants: C
         field.required &= {key for keys in required for key in keys}
     if not field.types and any("items" in part for part in parts):
         _add_values(field, [[]], constants)
-
-
-def _subschemas_at(parts: Sequence[dict[str, Any]], step: str | int) -> list[Any]:
-    if isinstance(step, str):
-        return [part.get("properties", {}).get(step) for part in parts]
-    found = []
-    for part in parts:
-        positional = part.get("prefixItems", part.get("items"))
-        if isinstance(positional, list) and step < len(positional):
-            found.append(positional[step])
-        else:
-            found.append(part.get("items"))
-    return found
 
 
 def _suggested(part: dict[str, Any], field: Field) -> Iterator[Any]:

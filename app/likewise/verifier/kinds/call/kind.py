@@ -101,7 +101,8 @@ class Call(HarnessKind):
         return self._interpreter[:1]
 
     def knowledge(self, context: InputContext) -> InputKnowledge:
-        return CallInputs()
+        has_args = any(isinstance(case, dict) and isinstance(case.get("args"), list) for case in context.cases)
+        return CallInputs(self._function, [context.read(path) for path in context.source if has_args])
 
     def describe(self) -> str:
         function = f"`{self._function}`"

@@ -23,6 +23,21 @@ _CRASH = re.compile(
 _EXITS = re.compile(r"(?i)\b(?:exit\w*|return)\b\W{0,4}(\d+)|\b(\d+)\s+to\s+return-code")
 _MOST_LINES = 200
 
+_LINES = {"type": "string", "contentMediaType": "text/plain"}
+_RUN: dict[str, Any] = {
+    "properties": {
+        "args": {"title": "Arguments", "items": {"title": "Argument", "type": "string"}},
+        "stdin": {"title": "Text fed to the program", **_LINES},
+        "files": {"type": "object", "additionalProperties": {"title": "File", **_LINES}},
+        "env": {
+            "title": "Environment",
+            "type": "object",
+            "additionalProperties": {"title": "Variable", "type": "string"},
+        },
+    },
+    "required": [],
+}
+
 
 class CommandInputs(InputKnowledge):
     share = 0.6
@@ -34,6 +49,7 @@ class CommandInputs(InputKnowledge):
         self._numbers = [Decimal(text) for text in dict.fromkeys(re.findall(r"\b\d{1,9}(?:\.\d{1,6})?\b", code))][:200]
         self._words = list(dict.fromkeys(_LITERAL.findall(code)))[:200]
         steps = [step for case in context.cases for step in _steps(case) if isinstance(step, dict)]
+        self._has_steps = any(isinstance(case, dict) and "steps" in case for case in context.cases)
         self._names = {name for step in steps for key in ("files", "env") for name in step.get(key) or ()}
         outlines = [_outline(line) for case in context.cases for _, text in _texts(case) for line in _lines(text)]
         self._outlines = set(outlines)
@@ -67,6 +83,11 @@ class CommandInputs(InputKnowledge):
         if self._has_records and not outlines <= self._outlines:
             return [*found, Oddity("form", "lines", "a line has other fields than any line of the cases")]
         return found
+
+    def outline(self) -> dict[str, Any]:
+        if self._has_steps:
+            return {"properties": {"steps": {"items": {"title": "Step", **_RUN}}}}
+        return _RUN
 
     def variations(self, document: Any, answer: JsonText, random: Random) -> Iterator[Any]:
         texts = [(path, text) for path, text in _texts(document) if text]

@@ -47,6 +47,18 @@ class HttpKnowledge(InputKnowledge):
         self._first_times = FirstTimes()
         self._methods = {*HTTPMethod, *(name.upper() for name in _METHOD.findall(exact_json(context.cases)))}
 
+    def outline(self) -> dict[str, Any]:
+        request = {
+            "method": {"type": "string", "examples": ["GET", "POST", "PUT", "PATCH", "DELETE"]},
+            "path": {"type": "string"},
+            "headers": {"type": "object", "additionalProperties": {"title": "Header", "type": "string"}},
+            "json": {"title": "JSON body"},
+            "body": {"type": "string", "contentMediaType": "text/plain"},
+        }
+        return {
+            "properties": {"requests": {"items": {"title": "Request", "properties": request, "required": ["path"]}}}
+        }
+
     def variations(self, document: Any, answer: JsonText, random: Random) -> Iterator[Any]:
         requests = document.get("requests", [{}]) if self.repaired(document) is not None else []
         statuses = [response.get("status") or 500 for response in _responses(answer)]

@@ -23,6 +23,28 @@ _WORDS = {"go": ("back", "forward", "reload"), "api": ("hold", "release", "fail"
 _ANSWER = {"status": int, "headers": dict, "json": object, "body": str, "hold": bool, "fail": bool}
 
 
+def outline_of_case() -> dict[str, Any]:
+    """As a JSON Schema."""
+    step: dict[str, Any] = {
+        key: {"type": "integer" if kind is int else "string"}
+        for keys in _ACTIONS.values()
+        for key, kind in keys.items()
+    }
+    step |= {key: {"enum": list(words)} for key, words in _WORDS.items()}
+    answer = {"properties": {"status": {"type": "integer"}, "json": {"title": "JSON body"}}, "required": []}
+    parts = {
+        "open": {"title": "Address to open", "type": "string"},
+        "steps": {"items": {"title": "Step", "properties": step, "required": []}},
+        "api": {
+            "title": "Answers to its requests",
+            "type": "object",
+            "additionalProperties": {"title": "Answer", **answer},
+        },
+        "regions": {"items": {"title": "Region", "type": "string"}},
+    }
+    return {"properties": parts, "required": []}
+
+
 def action_of(step: Mapping[str, Any]) -> str:
     return next((action for action in _ACTIONS if action in step), "")
 

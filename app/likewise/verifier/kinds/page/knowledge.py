@@ -7,7 +7,7 @@ from typing import Any
 from likewise.base.values import JsonText
 from likewise.verifier.kinds.http.knowledge import FirstTimes
 from likewise.verifier.kinds.input_knowledge import InputKnowledge
-from likewise.verifier.kinds.page.case_steps import check_case, is_observed
+from likewise.verifier.kinds.page.case_steps import check_case, is_observed, outline_of_case
 from likewise.verifier.kinds.page.moves import DISTURB, UNLIKELY, Step, moves_on, pattern_of
 from likewise.verifier.kinds.page.screen import CONTROLS, node_of
 from likewise.verifier.kinds.serving import CannotRun
@@ -26,6 +26,9 @@ class PageKnowledge(InputKnowledge):
 
     def __init__(self) -> None:
         self._first_times = FirstTimes()
+
+    def outline(self) -> dict[str, Any]:
+        return outline_of_case()
 
     def variations(self, document: Any, answer: JsonText, random: Random) -> Iterator[Any]:
         candidates = list(_candidates(document, _seen(answer)))

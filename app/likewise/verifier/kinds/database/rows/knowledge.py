@@ -12,7 +12,7 @@ from likewise.verifier.kinds.database.definitions import definitions_in
 from likewise.verifier.kinds.database.launching import for_task
 from likewise.verifier.kinds.database.rows.aims import Aims, Parameter
 from likewise.verifier.kinds.database.rows.making import Maker
-from likewise.verifier.kinds.database.rows.schema import SchemaReader
+from likewise.verifier.kinds.database.rows.schema import SchemaReader, Table
 from likewise.verifier.kinds.database.rows.validity import Constraints, World
 from likewise.verifier.kinds.database.statements import split
 from likewise.verifier.kinds.input_knowledge import InputContext, InputKnowledge
@@ -20,6 +20,7 @@ from likewise.verifier.search.documents import Path, as_date, value_at, with_val
 from likewise.verifier.search.oddities import Oddity
 
 _MOST_PAIRS = 25
+_JSON_TYPES = {"integer": "integer", "number": "number", "boolean": "boolean", "array": "array"}
 
 
 class RowKnowledge(InputKnowledge):
@@ -54,6 +55,10 @@ class RowKnowledge(InputKnowledge):
                     column.sort, column.places = "integer", 0
                 elif all(isinstance(value, str) for value in values):
                     column.sort = "text"
+
+    def outline(self) -> dict[str, Any]:
+        tables = {name: {"items": _outline_of(table)} for name, table in self.constraints.tables.items()}
+        return {"allOf": [self._inner.outline(), {"properties": {"tables": {"properties": tables, "required": []}}}]}
 
     def variations(self, document: Any, answer: JsonText, random: Random) -> Iterator[Any]:
         of_inner = self._inner.variations(document, answer, random)
@@ -179,6 +184,18 @@ def queries_among_strings(code: str) -> list[str]:
     """Their placeholders are numbered for the driver, and say nothing of the case's arguments."""
     found = re.findall(r"""(?is)("{3}|'{3}|["'`])\s*((?:select|with|update|delete)\s.*?)\1""", code)
     return [re.sub(r"\?|%s|\$\d+", "random()", sql) for _, sql in found]
+
+
+def _outline_of(table: Table) -> dict[str, Any]:
+    columns = [column for column in table.columns.values() if not column.computed]
+    properties: dict[str, Any] = {}
+    for column in columns:
+        names = [_JSON_TYPES.get(column.sort, "string"), *["null"] * column.nullable]
+        properties[column.name] = {} if column.sort == "json" else {"type": names}
+        if column.labels:
+            properties[column.name]["enum"] = list(column.labels)
+    required = [column.name for column in columns if not (column.nullable or column.has_default)]
+    return {"properties": properties, "required": required}
 
 
 def _is_alike(value: Any, argument: Any) -> bool:
