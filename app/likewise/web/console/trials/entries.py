@@ -8,10 +8,11 @@ from typing import Any, Literal
 from likewise.base.json_text import Digits, NotJson, check_json, dump_json, load_exact
 from likewise.base.values import Value
 from likewise.compare.differences import ABSENT
+from likewise.verifier.search.documents import type_name
 from likewise.web.console.trials.labels import labels_of
 from likewise.web.console.trials.slots import Slot
 
-# object: known keys. map: keys that are data. record: a list whose positions differ. json: what no other field can hold.
+# object: known keys. map: keys that are data. record: a list whose positions differ. json: what fits no other field.
 Kind = Literal["object", "map", "list", "record", "string", "number", "boolean", "json"]
 LEFT_OUT = "absent"  # as a `pick`, where every other is a JSON text
 
@@ -134,9 +135,7 @@ def entry_for(slot: Slot, value: Any, key: str = "", depth: int = 0) -> Entry:
     entry = Entry(kind, key, by_choice=kind == "boolean" or (kind in ("string", "number") and bool(slot.choices)))
     if value is ABSENT:
         entry.pick = LEFT_OUT
-    elif value is None or value == "" or kind == "boolean":
-        entry.pick = dump_json(value)
-    elif entry.by_choice and (slot.is_closed or isinstance(value, bool) or dump_json(value) in slot.choices):
+    elif value is None or value == "" or isinstance(value, bool) or (entry.by_choice and slot.offers(value)):
         entry.pick = dump_json(value)
     elif kind == "string":
         entry.text = value
@@ -183,9 +182,9 @@ def _type_for(slot: Slot, value: Any) -> str:
     if isinstance(value, bool):
         typed = (name for name in slot.types if name in ("string", "integer", "number"))
         return next(typed, "boolean") if "boolean" in slot.types else "boolean"
-    if isinstance(value, int | Digits):
+    if isinstance(value, Digits):
         return "number"
-    return {str: "string", list: "array", dict: "object"}[type(value)]
+    return type_name(value)
 
 
 def blank_entry(slot: Slot, key: str = "", depth: int = 0) -> Entry:

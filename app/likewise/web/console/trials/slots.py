@@ -101,6 +101,10 @@ class Slot:
         is_open_too = any("type" in part and not part.keys() & {"enum", "const"} for part in self._alternatives())
         return bool(self._enum) and not is_open_too
 
+    def offers(self, value: Any) -> bool:
+        """Whether a list of the choices shows it. A closed one must, because there is no box beside it."""
+        return self.is_closed or dump_json(value) in self.choices
+
     def _alternatives(self) -> list[dict[str, Any]]:
         listed = [each for word in ("anyOf", "oneOf") for some in self._said(word) for each in some]
         return [each for each in listed if isinstance(each, dict) and each.get("type") != "null"]
