@@ -118,6 +118,16 @@ def prepare(settings: Settings, request: StartRequest, mirror: Mirror | None = N
     return Prepared(repo, commit, folder, tree, project, plans)
 
 
+def runs_under_way(tx: Tx, prepared: Prepared) -> list[str]:
+    """The ids of the latest few runs of the same config that have not ended."""
+    rows = tx.execute(
+        "SELECT id FROM runs WHERE outcome IS NULL AND repo = %s AND folder = %s AND project ->> 'config_name' = %s"
+        " ORDER BY seq DESC LIMIT 3",
+        (prepared.repo, prepared.folder, prepared.project.config_name),
+    )
+    return [row["id"] for row in rows]
+
+
 def _prepare_to_run(settings: Settings, request: StartRequest) -> Prepared:
     prepared = prepare(settings, request)
     _check_settings(settings, prepared.project)

@@ -67,7 +67,9 @@ def test_what_was_not_estimated_is_not_started(ctx, ada, repo):
     assert "Nothing was started" in text_of(changed, "estimate")
     assert (unestimated.status_code, started(ctx)) == (200, [])
     send(ada, changed, action="start")
-    assert [run.ref for run in started(ctx)] == ["v1"]
+    [run] = started(ctx)
+    assert run.ref == "v1"
+    assert f"{run.id} is of this same repository and config" in text_of(estimate(ada, repo), "estimate")
 
 
 def test_each_error_stands_beside_its_field_and_nothing_but_a_secret_is_lost(
@@ -155,6 +157,7 @@ def test_a_run_is_estimated_before_any_model_call_and_then_watched(engine, model
         page.get_by_label("Ref", exact=True).fill("main")
         press(page, "Estimate")
         expect(page.locator("#estimate")).to_contain_text(re.compile(r"Roughly \$0\.\d\d to \$"))
+        expect(page.locator("#estimate")).to_be_focused()
         look(page, "start-estimate")
         assert model.requests == []
 

@@ -31,6 +31,7 @@ class Offer:
     asked: str  # a digest of the fields, to tell whether they were changed afterwards
     key: str
     replaces_another: bool
+    under_way: list[str]  # ids of runs that it would repeat
 
     @property
     def task_names(self) -> str:
@@ -64,8 +65,8 @@ def estimate_or_start(visit: TheVisit) -> Response:
     wants_start = visit.typed("action") == "start"
     try:
         request = _request(visit)
-        commit, key = visit.typed("commit"), visit.typed("key")
-        if wants_start and commit and key and visit.typed("asked") == digest(request):
+        commit, key = visit.typed("_commit"), visit.typed("_key")
+        if wants_start and commit and key and visit.typed("_asked") == digest(request):
             pinned = request.model_copy(update={"commit": commit})
             run = starting.start_run(visit.ctx, pinned, visit.caller.name, idempotency_key=key)
             return redirect(f"/runs/{run.id}")
@@ -74,7 +75,10 @@ def estimate_or_start(visit: TheVisit) -> Response:
     except LikewiseError as error:
         return _page(visit, error=error)
     key = f"console-{secrets.token_hex(12)}"
-    return _page(visit, Offer(prepared, quoted, digest(request), key, replaces_another=wants_start))
+    with visit.ctx.db.read() as tx:
+        under_way = starting.runs_under_way(tx, prepared)
+    offer = Offer(prepared, quoted, digest(request), key, replaces_another=wants_start, under_way=under_way)
+    return _page(visit, offer)
 
 
 def _request(visit: Visit) -> StartRequest:
