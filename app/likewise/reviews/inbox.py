@@ -14,10 +14,21 @@ from likewise.reviews.review import Review, ReviewStatus
 from likewise.reviews.review_kinds import ReviewKind
 from likewise.reviews.waiting import AnyOf, waiting_for
 
+# Counting stops here, so that it costs the same however many wait.
+COUNT_LIMIT = 1000
+
+_SUMMARIES = """
+    SELECT id, seq, kind, status, tier, subject ->> 'title' AS title, run_id AS run, task_id AS task, digest, needs,
+        created_at, closed_at, applied_at, (SELECT name FROM tasks WHERE id = task_id) AS task_name,
+        ARRAY(SELECT actor FROM decisions WHERE review_id = found.id AND action = 'approve' ORDER BY id) AS approved_by
+    FROM ({candidates}) found ORDER BY seq LIMIT %(limit)s
+"""
+
 
 class Filters(Value):
     status: ReviewStatus | None = None
     run: str | None = None
+    task: str | None = None
     tier: Tier | None = None
     kind: ReviewKind | None = None
     waiting_for: str | None = None  # a person; only open reviews wait
@@ -47,11 +58,8 @@ def summary(review: Review, task_name: str | None, approved_by: Sequence[str]) -
 
 
 def page(tx: Tx, filters: Filters, after: tuple[Tier, int] = ("high", 0), limit: int = 100) -> list[ReviewSummary]:
-    wanted = AnyOf(["true"], {})
-    if filters.waiting_for:
-        wanted = waiting_for(tx, filters.waiting_for)
-    query = _query(filters, wanted.conditions)
-    values = {**wanted.values, "status": filters.status, "run": clean(filters.run or ""), "kind": filters.kind}
+    candidates, values = _candidates(tx, filters, "*")
+    query = _SUMMARIES.format(candidates=candidates)
     found: list[ReviewSummary] = []
     for tier in reversed(TIERS[: TIERS.index(after[0]) + 1]):
         if filters.tier in (None, tier) and len(found) < limit:
@@ -62,26 +70,42 @@ def page(tx: Tx, filters: Filters, after: tuple[Tier, int] = ("high", 0), limit:
     return found
 
 
-def _query(filters: Filters, alternatives: Sequence[str]) -> str:
+def totals(tx: Tx, filters: Filters, *, newer_than: int = 0) -> dict[Tier, int]:
+    """How many match in each tier, highest first. A count above COUNT_LIMIT stands for any such number."""
+    candidates, values = _candidates(tx, filters, "seq")
+    query = f"SELECT least(count(*), %(limit)s) AS count FROM ({candidates}) found"
+    counts = {}
+    for tier in reversed(TIERS):
+        if filters.tier in (None, tier):
+            window = {"tier": tier, "seq": newer_than, "limit": COUNT_LIMIT + 1}
+            counts[tier] = tx.execute(query, values | window, prepare=False).fetchall()[0]["count"]
+    return counts
+
+
+def newest(tx: Tx) -> int:
+    """The `seq` that every later review exceeds."""
+    return int(tx.execute("SELECT coalesce(max(seq), 0) AS seq FROM reviews").fetchall()[0]["seq"])
+
+
+def _candidates(tx: Tx, filters: Filters, columns: str) -> tuple[str, dict[str, object]]:
+    """A query for the first matches, and its values but for `tier`, `limit` and the `seq` to start after."""
+    wanted = AnyOf(["true"], {})
+    if filters.waiting_for:
+        wanted = waiting_for(tx, filters.waiting_for)
     conditions = {
         "status = %(status)s": filters.status,
         "run_id = %(run)s": filters.run is not None,
+        "thread_id = %(task)s": filters.task is not None,
         "kind = %(kind)s": filters.kind,
     }
-    where = "".join(f" AND {condition}" for condition, wanted in conditions.items() if wanted)
-    candidates = " UNION ".join(
-        f"(SELECT * FROM reviews WHERE tier = %(tier)s AND seq > %(seq)s {where} AND {alternative}"
+    where = "".join(f" AND {condition}" for condition, applies in conditions.items() if applies)
+    query = " UNION ".join(
+        f"(SELECT {columns} FROM reviews WHERE tier = %(tier)s AND seq > %(seq)s {where} AND {alternative}"
         " ORDER BY seq LIMIT %(limit)s)"
-        for alternative in alternatives
+        for alternative in wanted.conditions
     )
-    return f"""
-        SELECT id, seq, kind, status, tier, subject ->> 'title' AS title, run_id AS run, task_id AS task, digest, needs,
-            created_at, closed_at, applied_at, (SELECT name FROM tasks WHERE id = task_id) AS task_name,
-            ARRAY(
-                SELECT actor FROM decisions WHERE review_id = found.id AND action = 'approve' ORDER BY id
-            ) AS approved_by
-        FROM ({candidates}) found ORDER BY seq LIMIT %(limit)s
-    """
+    named = {"run": clean(filters.run or ""), "task": clean(filters.task or "")}
+    return query, {**wanted.values, **named, "status": filters.status, "kind": filters.kind}
 
 
 def list_reviews(
