@@ -122,8 +122,8 @@ class ReviewPage(ReviewSummary):
     )
 
     @property
-    def trial_differs(self) -> bool:
-        return any(trial.result == "mismatch" for trial in self.trials)
+    def differing_trials(self) -> list[Trial]:
+        return [trial for trial in self.trials if trial.result == "mismatch"]
 
 
 def review_page(ctx: AppContext, review_id: str, caller: Caller) -> ReviewPage:

@@ -12,7 +12,7 @@ def print_cases(review: ReviewPage) -> None:
     if review.counts:
         heading("Cases")
         verdict = coloured(str(review.verdict))
-        if review.verdict == "pass" and review.trial_differs:
+        if review.verdict == "pass" and review.differing_trials:
             verdict = ("the cases agree, but a trial differs", "red")
         say("Verdict: ", verdict, f". {_counts(review.counts)}.", indent=2)
         for problem in review.problems:

@@ -1,0 +1,1 @@
+"""The review page: what it says, what it offers, and what its buttons do."""
