@@ -51,7 +51,9 @@ def print_trial(trial: Trial, indent: int = 0) -> None:
     output.facts([(name, one_line(text, 2000)) for name, text in sides.items() if text is not None], indent=indent + 2)
     for difference in trial.differences:
         say(difference_text(difference), indent=indent + 2)
-    if trial.problem:
+    if trial.withdrawn:
+        say((f"Withdrawn, so it neither counts nor blocks: {trial.withdrawn.reason}", "yellow"), indent=indent + 2)
+    elif trial.problem:
         say(trial.problem, indent=indent + 2)
 
 

@@ -32,10 +32,11 @@ def approve(
     confirmed: Sequence[str] = (),
     *,
     land_live_inputs: bool = False,
+    own_trial: bool = False,
 ) -> ReviewSummary:
-    """`confirmed` repeats the text of each manual step that the approver has done."""
+    """`confirmed` repeats the text of each manual step that the approver has done. `own_trial` is the policy's."""
     decision = Decision(actor=actor, action="approve", digest=digest, reason=reason, land_live_inputs=land_live_inputs)
-    return _decide(ctx, review_id, decision, confirmed)
+    return _decide(ctx, review_id, decision, confirmed, own_trial=own_trial)
 
 
 def reject(
@@ -91,7 +92,13 @@ def record(
 
 
 def _decide(
-    ctx: AppContext, review_id: str, decision: Decision, confirmed: Sequence[str] = (), *, in_batch: bool = False
+    ctx: AppContext,
+    review_id: str,
+    decision: Decision,
+    confirmed: Sequence[str] = (),
+    *,
+    in_batch: bool = False,
+    own_trial: bool = False,
 ) -> ReviewSummary:
     with ctx.db.transaction() as tx:
         context = review_context.load(tx, review_context.lock_review(tx, review_id), decision.actor)
@@ -99,7 +106,7 @@ def _decide(
         if in_batch:
             policy.check_batchable(review)
         if not policy.is_repeat(context, decision):
-            status = policy.outcome(context, decision, confirmed)
+            status = policy.outcome(context, decision, confirmed, own_trial=own_trial)
             review = record(tx, review, decision, status, _audit_detail(context, decision, in_batch))
             if decision.action == "approve":
                 approvers.append(decision.actor)

@@ -35,7 +35,7 @@ def pinned_waivers(tx: Tx, review: Review, wanted: Sequence[Waiver]) -> list[Wai
     tried = {
         trial.case: (trial.old, trial.new)
         for trial in trials.of_attempt(tx, task_id, attempt.number)
-        if trial.result == "mismatch" and trial.old and trial.new
+        if trial.blocks and trial.old and trial.new
     }
     found |= open_differences(tried, scope, earlier)
     if unknown > 0 and any(waiver.group or not found.keys() >= set(waiver.cases) for waiver in wanted):

@@ -123,7 +123,7 @@ class ReviewPage(ReviewSummary):
 
     @property
     def differing_trials(self) -> list[Trial]:
-        return [trial for trial in self.trials if trial.result == "mismatch"]
+        return [trial for trial in self.trials if trial.blocks]
 
 
 def review_page(ctx: AppContext, review_id: str, caller: Caller) -> ReviewPage:

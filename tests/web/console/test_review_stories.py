@@ -6,8 +6,9 @@ import pytest
 from playwright.sync_api import expect
 
 from likewise.cli.commands.console_command import sign_in_link
+from likewise.reviews import deciding
+from likewise.reviews.trials.starting_trials import start_trial
 from likewise.runs import attempts, findings, specs
-from tests.support.api import Api, decide
 from tests.support.browser import look, needs_chromium, open_page, press, serving
 from tests.support.engine import CLAIM, NO_MODEL, capable, limits, ports, project, spec_reply
 
@@ -106,8 +107,7 @@ def test_one_tick_and_the_main_button_waive_seventy_cases_and_an_open_page_follo
     expect(page.locator("#standing")).to_contain_text("Your approval counts.")
     page.get_by_label("Guidance for the model").fill("A thought <b>half</b> written")
 
-    bob = Api(engine.ctx).person("bob")
-    bob.post(f"/v1/reviews/{review.id}/trials", json={"input": 100})
+    start_trial(engine.ctx, review.id, "bob", "100")
     engine.settle()
     expect(page.locator("#standing")).to_contain_text("Your approval no longer counts. A trial")
     expect(page.locator("#cases > summary .tag")).to_have_text("a trial differs")
@@ -115,7 +115,7 @@ def test_one_tick_and_the_main_button_waive_seventy_cases_and_an_open_page_follo
     expect(page.get_by_label("Guidance for the model")).to_have_value("A thought <b>half</b> written")
     look(page, "trial-differs")
 
-    decide(bob, review, "reject", reason="A hundred gives zero.")
+    deciding.reject(engine.ctx, review.id, "bob", review.digest, "A hundred gives zero.")
     engine.settle()
     expect(page.locator("#standing")).to_contain_text("bob rejected it. Your approval no longer counts.")
     expect(page.locator("#unplaced")).to_contain_text("A thought <b>half</b> written")

@@ -9,7 +9,6 @@ from likewise.reviews import inbox
 from likewise.reviews.inbox import Filters, ReviewSummary
 from likewise.reviews.page import wording
 from likewise.reviews.review_page import ReviewPage, review_page
-from likewise.reviews.trials.starting_trials import start_trial
 from likewise.rollouts.controlling import list_rollouts
 from likewise.web.console.review import lines
 from likewise.web.console.review.actions import act
@@ -18,6 +17,7 @@ from likewise.web.console.review.limits import limits_of
 from likewise.web.console.review.offers import Offers, hindrances, offers_for
 from likewise.web.console.review.overview import overview
 from likewise.web.console.review.standing import approvals_count, standing
+from likewise.web.console.trials.section import act_on_trials, is_trial_action, trial_section
 from likewise.web.console.visits import TheVisit, Visit, page_router, redirect
 
 router = page_router()
@@ -32,8 +32,8 @@ def show_review(id: str, visit: TheVisit) -> Response:
 def act_on_review(id: str, visit: TheVisit) -> Response:
     visit.caller.require("approver")
     try:
-        if visit.typed("action") == "trial":
-            start_trial(visit.ctx, id, visit.caller.name, visit.typed("input"))
+        if is_trial_action(visit):
+            act_on_trials(visit, id)
         elif act(visit, review_page(visit.ctx, id, visit.caller)):
             return redirect(f"/reviews/{id}")
     except LikewiseError as error:
@@ -43,7 +43,9 @@ def act_on_review(id: str, visit: TheVisit) -> Response:
 
 def _page(visit: Visit, review_id: str, error: LikewiseError | None = None) -> Response:
     review = review_page(visit.ctx, review_id, visit.caller)
-    missing = review.missing
+    trials = trial_section(visit, review, error)
+    # The console asks more of a trial than the API does.
+    missing = [each for each in review.missing if not each.code.startswith("trial")] + trials.missing
     has_approved = any(same_person(visit.caller.name, name) for name in review.approved_by)
     may_act = review.status == "open" and visit.caller.has("approver")
     is_asked = review.status == "open" and not has_approved
@@ -55,6 +57,7 @@ def _page(visit: Visit, review_id: str, error: LikewiseError | None = None) -> R
         error=error,
         error_beside=True,
         review=review,
+        trials=trials,
         may_act=may_act,
         offers=offers,
         overview=overview(review, missing, is_asked=is_asked),

@@ -13,6 +13,7 @@ from likewise.runs.drift.acknowledging import acknowledge
 from likewise.web.console.review.entries import in_words, read_reply
 from likewise.web.console.review.lines import requirement_line
 from likewise.web.console.review.offers import final_rejection, may_ever_approve
+from likewise.web.console.trials.section import has_unrun_input
 from likewise.web.console.visits import Visit
 
 
@@ -24,6 +25,7 @@ def act(visit: Visit, review: ReviewPage) -> bool:
         return False
     reply = read_reply(visit)
     _check_not_late(visit, review)
+    _check_trials_left(visit, review)
     try:
         return _decide(visit, review, action, reply)
     except NotReady as error:
@@ -65,6 +67,15 @@ def _check_not_late(visit: Visit, review: ReviewPage) -> None:
         raise BadInput("You have approved this already, so your new reason was not recorded.")
 
 
+def _check_trials_left(visit: Visit, review: ReviewPage) -> None:
+    if review.status != "open":
+        return
+    if has_unrun_input(visit, review.id):
+        raise BadInput("You have entered a trial and not run it. Under “Try it yourself”, run it or press Reset.")
+    if any(name.startswith("trial_reason:") and visit.typed(name) for name in visit.form):
+        raise BadInput("You wrote why you withdraw a trial. Press “Withdraw the trial” first, or clear that box.")
+
+
 def _too_late() -> Conflict:
     return Conflict("Nothing was done: this review was decided or replaced before your answer arrived.")
 
@@ -81,7 +92,8 @@ def _approve(visit: Visit, review: ReviewPage, reply: ReviewAnswer) -> None:
     if reply.rulings:
         answering.answer(visit.ctx, review.id, person, digest, reply)
     confirmed, consent = visit.form.getlist("confirmed"), bool(visit.typed("land_live_inputs"))
-    deciding.approve(visit.ctx, review.id, person, digest, visit.typed("reason"), confirmed, land_live_inputs=consent)
+    reason = visit.typed("reason")
+    deciding.approve(visit.ctx, review.id, person, digest, reason, confirmed, land_live_inputs=consent, own_trial=True)
 
 
 def _reject(visit: Visit, review: ReviewPage, reply: ReviewAnswer, target: Literal["code", "spec"]) -> None:

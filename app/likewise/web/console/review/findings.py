@@ -41,8 +41,9 @@ def not_checked(review: ReviewPage) -> list[Line]:
 def _trials(review: ReviewPage) -> Iterator[Line]:
     if differing := review.differing_trials:
         yield Line(f"Old and new differ in {counted(len(differing), 'trial')}.", "trials", "bad")
-    if agreeing := [trial for trial in review.trials if trial.result in ("exact", "tolerated")]:
-        yield Line(f"Old and new agree in {counted(len(agreeing), 'trial')}.", "trials", "good")
+    telling = [trial for trial in review.trials if not (trial.withdrawn or trial.repeats_case)]
+    if agreeing := [trial for trial in telling if trial.result in ("exact", "tolerated")]:
+        yield Line(f"Old and new agree in {counted(len(agreeing), 'trial')}.", "trials", "" if differing else "good")
 
 
 def _cases(review: ReviewPage) -> Iterator[Line]:
@@ -57,7 +58,7 @@ def _cases(review: ReviewPage) -> Iterator[Line]:
     elif review.verdict != "pass":
         yield Line("The new code did not pass the comparison with the old.", "cases", "bad")
     elif review.differing_trials:
-        yield Line(f"{_agreement(counts)} They missed what a trial found.", "cases", "warn")
+        yield Line(f"{_agreement(counts)} No case shows what a trial found.", "cases", "warn")
     else:
         yield Line(_agreement(counts), "cases", "good")
     if failed := [check for check in review.checks if not check.passed]:

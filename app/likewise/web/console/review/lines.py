@@ -37,10 +37,8 @@ def requirement_line(missing: MissingRequirement) -> Line:
             return Line("The old code has changed since this work began. Read how, and acknowledge it.", "drift")
         case "inferred_claims":
             return Line(f"Confirm, correct or drop each inferred claim: {first_few(missing.items)}.", "open-points")
-        case "trial_running":
-            return Line(f"Wait for {counted(len(missing.items), 'trial')} to finish.", "trials")
         case "trial_differs":
-            return Line("Old and new differ in a trial. Reject the code, or waive the difference.", "trials", "bad")
-        case "trial":
+            return Line(missing.message, "trials", "bad")
+        case "trial" | "trial_running":
             return Line(missing.message, "trials")
-    return Line(missing.message, "decision")
+    return Line(missing.message)

@@ -114,10 +114,10 @@ def _asked(review: ReviewPage, missing: Sequence[MissingRequirement]) -> Iterato
         yield Line(f"Answer {counted(len(review.questions), 'question')}.", "open-points")
     elif not may_ever_approve(missing):
         yield requirement_line(missing[0])
-        yield Line("You can still send it back.", "decision")
+        yield Line("You can still send it back.")
     else:
         yield from _before_approving(review, missing)
-        yield Line(_decision(review), "decision")
+        yield Line(_decision(review))
 
 
 def _before_approving(review: ReviewPage, missing: Sequence[MissingRequirement]) -> Iterator[Line]:
