@@ -7,6 +7,7 @@ from likewise.cli.drift_screen import print_drift
 from likewise.cli.output import coloured, one_line, say
 from likewise.llm.budget import Spend
 from likewise.operations.browsing import RunView, TaskDetail, TaskView
+from likewise.operations.report import cost
 from likewise.runs.staleness import StaleTask
 
 
@@ -137,5 +138,5 @@ def _model_use(spend: Spend) -> str:
         text += f" ({spend.replayed_calls:,} replayed)"
     text += f", {spend.tokens:,} tokens"
     if spend.usd is not None:
-        text += f", ${spend.usd:,.2f}"
+        text += f", {cost(spend)}"
     return text

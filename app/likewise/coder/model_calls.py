@@ -9,7 +9,8 @@ from likewise.llm.replay import render_replay
 
 _TOTALS = """count(*) AS calls, count(replayed) AS replayed_calls, sum(usd) AS usd,
     coalesce(sum(input_tokens + output_tokens), 0) AS tokens, coalesce(sum(input_tokens), 0) AS input_tokens,
-    coalesce(sum(output_tokens), 0) AS output_tokens, coalesce(sum(cached_tokens), 0) AS cached_tokens"""
+    coalesce(sum(output_tokens), 0) AS output_tokens, coalesce(sum(cached_tokens), 0) AS cached_tokens,
+    coalesce(sum(input_tokens + output_tokens) FILTER (WHERE usd IS NULL), 0) AS unpriced_tokens"""
 
 
 @dataclass(frozen=True)

@@ -43,6 +43,7 @@ class Spend(Value):
     output_tokens: int = 0
     cached_tokens: int = 0
     usd: float | None = None  # None: no call had a price
+    unpriced_tokens: int = 0  # of calls with no price, which `usd` leaves out
 
 
 @dataclass(frozen=True)

@@ -16,7 +16,7 @@ from likewise.infra.postgres.checkpoints import Checkpoint
 from likewise.infra.postgres.database import Tx
 from likewise.llm.budget import Spend
 from likewise.operations import overviews
-from likewise.operations.overviews import AttemptSummary
+from likewise.operations.overviews import AttemptSummary, Note
 from likewise.operations.steering import still_live
 from likewise.runs import runs, tasks
 from likewise.runs.drift import watches
@@ -157,6 +157,17 @@ def run_events(ctx: AppContext, run_id: str, after: str | None = None, limit: in
     with ctx.db.read() as tx:
         found = events.of_run(tx, runs.get(tx, run_id).id, after=position(after), limit=limit + 1)
     return page_of([_event_view(event) for event in found], limit, lambda event: event.id)
+
+
+def latest_of_run(ctx: AppContext, run_id: str, before: str | None, limit: int) -> Page[Note]:
+    """The trace of a run and all its tasks, newest first."""
+    with ctx.db.read() as tx:
+        return page_of(overviews.latest_notes(tx, run_id, position(before), limit + 1), limit, lambda note: note.id)
+
+
+def latest_of_task(ctx: AppContext, task_id: str, before: str | None, limit: int) -> Page[Event]:
+    with ctx.db.read() as tx:
+        return page_of(overviews.latest_events(tx, task_id, position(before), limit + 1), limit, lambda event: event.id)
 
 
 def news(ctx: AppContext, task_id: str, after: int) -> tuple[list[EventView], bool]:

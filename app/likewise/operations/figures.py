@@ -21,12 +21,14 @@ def run_figures(tx: Tx, run_id: str) -> Figures:
     claims = _claim_statuses(tx, run)
     earned = Counter(status for statuses in claims for status in statuses)
     reused = tx.execute("SELECT 1 FROM tasks WHERE run_id = %s AND reused_from IS NOT NULL", (run.id,)).rowcount
+    attempts, without_pass = _attempts(tx, run.id)
     return Figures(
         run=run.id,
         replayed=run.replayed,
         tasks={status: counts.get(status, 0) for status in get_args(tasks.TaskStatus)},
         reused=reused,
-        attempts=_attempts(tx, run.id),
+        attempts=attempts,
+        attempts_without_pass=without_pass,
         tiers=_tiers(tx, run.id),
         approval_wait=_waits(tx, run.id),
         spend=model_calls.spend(tx, run.id),
@@ -37,21 +39,23 @@ def run_figures(tx: Tx, run_id: str) -> Figures:
     )
 
 
-def _attempts(tx: Tx, run_id: str) -> Attempts:
+def _attempts(tx: Tx, run_id: str) -> tuple[Attempts, dict[int, int]]:
+    """Also the tasks that have not passed, by the attempts that they have had."""
     rows = tx.execute(
         "SELECT min(number) FILTER (WHERE verdict = 'pass' AND coalesce(judgement ->> 'finding', 'no_objection')"
-        " = 'no_objection') AS first FROM attempts JOIN tasks ON id = task_id"
+        " = 'no_objection') AS first, count(*) AS made FROM attempts JOIN tasks ON id = task_id"
         " WHERE run_id = %s AND reused_from IS NULL GROUP BY task_id",
         (run_id,),
     ).fetchall()
     passes = sorted(row["first"] for row in rows if row["first"] is not None)
-    return Attempts(
+    attempts = Attempts(
         passed=len(passes),
         not_passed=len(rows) - len(passes),
         median=statistics.median(passes) if passes else None,
         mean=statistics.fmean(passes) if passes else None,
         tasks_by_attempts=Counter(passes),
     )
+    return attempts, Counter(sorted(row["made"] for row in rows if row["first"] is None))
 
 
 def _tiers(tx: Tx, run_id: str) -> dict[Tier, TierFigures]:

@@ -6,6 +6,10 @@ from typing import Any
 
 from likewise.base.values import Value
 from likewise.infra.postgres.database import Tx
+from likewise.threads.events import Event
+
+_NOTE = "id, thread_id, kind, message, at, (SELECT name FROM tasks WHERE id = thread_id) AS task_name"
+_NEWEST = 2**62
 
 
 class Note(Value):
@@ -16,6 +20,7 @@ class Note(Value):
     task_name: str | None
     kind: str
     message: str
+    at: datetime
 
 
 class AttemptSummary(Value):
@@ -57,11 +62,28 @@ def attempts_of(tx: Tx, task_id: str) -> list[AttemptSummary]:
 
 def notes(tx: Tx, run_id: str, after: int, without: Sequence[str]) -> list[Note]:
     rows = tx.execute(
-        "SELECT id, thread_id, kind, message, (SELECT name FROM tasks WHERE id = thread_id) AS task_name FROM events"
-        " WHERE run_id = %s AND id > %s AND kind <> ALL(%s) ORDER BY id",
+        f"SELECT {_NOTE} FROM events WHERE run_id = %s AND id > %s AND kind <> ALL(%s) ORDER BY id",
         (run_id, after, list(without)),
     )
     return [Note.model_validate(row) for row in rows]
+
+
+def latest_notes(tx: Tx, run_id: str, before: int, limit: int) -> list[Note]:
+    """Newest first. With 0 as `before`, from the very newest."""
+    rows = tx.execute(
+        f"SELECT {_NOTE} FROM events WHERE run_id = %s AND id < %s ORDER BY id DESC LIMIT %s",
+        (run_id, before or _NEWEST, limit),
+    )
+    return [Note.model_validate(row) for row in rows]
+
+
+def latest_events(tx: Tx, thread_id: str, before: int, limit: int) -> list[Event]:
+    """As `latest_notes`, for one thread and with each event's data."""
+    rows = tx.execute(
+        "SELECT * FROM events WHERE thread_id = %s AND id < %s ORDER BY id DESC LIMIT %s",
+        (thread_id, before or _NEWEST, limit),
+    )
+    return [Event.model_validate(row) for row in rows]
 
 
 def longest_name(tx: Tx, run_id: str) -> int:

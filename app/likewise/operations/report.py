@@ -1,7 +1,11 @@
 """A run's figures, and how they read as sentences and as rows."""
 
+import statistics
+from collections import Counter
 from collections.abc import Iterator
+from math import inf
 
+from likewise.base.text import counted
 from likewise.base.values import Tier, Value
 from likewise.llm.budget import Spend
 
@@ -46,6 +50,7 @@ class Figures(Value):
     tasks: dict[str, int]  # by status
     reused: int
     attempts: Attempts
+    attempts_without_pass: dict[int, int] = {}  # tasks that have not passed, by the attempts that they have had
     tiers: dict[Tier, TierFigures]
     approval_wait: Waits
     spend: Spend
@@ -87,14 +92,40 @@ def dollars(usd: float | None) -> str:
     return f"${usd:.4f}"
 
 
+def cost(spend: Spend) -> str:
+    if spend.usd is not None and spend.unpriced_tokens:
+        return f"{dollars(spend.usd)}, plus {counted(spend.unpriced_tokens, 'token')} with no price"
+    return dollars(spend.usd)
+
+
+def median_attempts(figures: Figures) -> str | None:
+    """Over all tasks that were tried. One that has not passed takes at least as many as it has had."""
+    passed = list(Counter(figures.attempts.tasks_by_attempts).elements())
+    unpassed = list(Counter(figures.attempts_without_pass).elements())
+    if not (passed or unpassed):
+        return None
+    least = statistics.median(passed + unpassed)
+    if least == statistics.median([*passed, *(inf for _ in unpassed)]):
+        return f"{least:g}"
+    return f"at least {least:g}"
+
+
+def attempt_rows(figures: Figures) -> list[tuple[str, int, bool]]:
+    """The spread of attempts: a label, its number of tasks, and whether they passed."""
+    passed, unpassed = sorted(figures.attempts.tasks_by_attempts.items()), sorted(figures.attempts_without_pass.items())
+    rows = [(counted(attempts, "attempt"), tasks, True) for attempts, tasks in passed]
+    return rows + [(f"no pass after {attempts}", tasks, False) for attempts, tasks in unpassed]
+
+
 def summarise(figures: Figures) -> list[str]:
     """One sentence for each figure that has something to say."""
     attempts, waits, unaided = figures.attempts, figures.approval_wait, figures.no_human_change
     tiers, spend = figures.tiers.values(), figures.spend
     reused = f" ({figures.reused} reused)" if figures.reused else ""
     lines = [f"Tasks: {_counted(figures.tasks) or 'none yet'}{reused}."]
-    if attempts.passed:
-        lines.append(f"Attempts until a pass: median {attempts.median:g}, at most {max(attempts.tasks_by_attempts)}.")
+    if median := median_attempts(figures):
+        tried = counted(attempts.passed + attempts.not_passed, "task")
+        lines.append(f"Attempts until a pass: median {median}, over {tried}.")
     if attempts.not_passed:
         lines.append(f"Tried with no pass: {attempts.not_passed}.")
     if risk := _counted({tier: each.tasks for tier, each in figures.tiers.items()}):
@@ -107,7 +138,7 @@ def summarise(figures: Figures) -> list[str]:
     if figures.claims:
         lines.append(f"Claims: {figures.claims}, of which {_counted(figures.claims_by_status)}.")
     if spend.calls:
-        lines.append(f"Model calls: {spend.calls:,}, with {spend.tokens:,} tokens ({dollars(spend.usd)}).")
+        lines.append(f"Model calls: {spend.calls:,}, with {spend.tokens:,} tokens ({cost(spend)}).")
     if figures.replayed:
         lines.append("Model replies were replayed, so these figures say nothing of a live model.")
     return lines

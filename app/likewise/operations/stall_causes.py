@@ -74,7 +74,11 @@ class Remedy:
     command: str  # for one thread
     for_all: str = ""  # for the group, where that differs
     owner: Literal["oncall", "approver"] = "oncall"
-    retryable: bool = False
+    button: Literal["retry", "rollback", "resume", "lift"] | None = None  # the console's action for one thread
+
+    @property
+    def retryable(self) -> bool:
+        return self.button == "retry"
 
 
 def _retry(summary: str, advice: str, reason: str) -> Remedy:
@@ -83,7 +87,7 @@ def _retry(summary: str, advice: str, reason: str) -> Remedy:
         advice,
         f'likewise retry {{thread}} --reason "{reason}"',
         f'likewise retry --cause {{cause}}{{in_run}} --reason "{reason}"',
-        retryable=True,
+        button="retry",
     )
 
 
@@ -97,6 +101,7 @@ REMEDIES: dict[Cause, Remedy] = {
         "Set the flag to 0 yourself now, then start a worker or repair the `set` or `get` hook. Likewise keeps trying.",
         'likewise rollback {thread} --reason "hook repaired"',
         "likewise stalled --cause rollback_failed{in_run}",
+        button="rollback",
     ),
     "no_worker": Remedy("Work is due and no worker is alive", "Start a worker.", "likewise worker"),
     "lost_lease": Remedy(
@@ -155,11 +160,13 @@ REMEDIES: dict[Cause, Remedy] = {
         "Deal with the reason that is given.",
         'likewise resume {run} --reason "ready to go on"',
         "likewise stalled --cause run_paused{in_run}",
+        button="resume",
     ),
     "frozen": Remedy(
         "Rollouts are frozen",
         "Agree with whoever froze them that they may go on.",
         'likewise freeze --lift --reason "safe to roll out again"',
+        button="lift",
     ),
     "flag_in_use": Remedy(
         "Another rollout holds the same flag",
@@ -174,10 +181,12 @@ REMEDIES: dict[Cause, Remedy] = {
         "likewise stalled --cause deploy_refused{in_run}",
     ),
     "canary_no_data": Remedy(
-        "A canary has too little data to judge",
-        "Check that traffic and its results arrive. If a review is open, approving waits on and rejecting rolls back.",
+        "A canary was not judged in time",
+        "Supply what the detail says it lacks, if anything. If a review is open, approving lets the canary go on, "
+        "and rejecting rolls it back.",
         "likewise show {review}",
         "likewise stalled --cause canary_no_data{in_run}",
+        button="rollback",
     ),
     "budget": _decide("A budget is reached", "Answer the review with a higher budget, or reject it to give up."),
     "escalated": _decide(

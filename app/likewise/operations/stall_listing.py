@@ -43,6 +43,18 @@ def stall_groups(ctx: AppContext, run_id: str | None = None) -> list[StallGroup]
         return _groups(tx, _checked_run(tx, run_id), ctx.settings.lease_s)
 
 
+def first_of_each(ctx: AppContext, run_id: str | None, limit: int) -> list[tuple[StallGroup, list[Stall]]]:
+    """Each group, with its first stalls."""
+    lease_s = ctx.settings.lease_s
+    with ctx.db.read() as tx:
+        run_id = _checked_run(tx, run_id)
+        found = []
+        for each in _groups(tx, run_id, lease_s):
+            first = islice(_walk(tx, [each.cause], run_id, lease_s, None, limit), limit)
+            found.append((each, [stall for _, stall in first]))
+        return found
+
+
 def stalls_of(ctx: AppContext, thread_id: str) -> list[Stall]:
     """All that holds up one task, or a run's own thread. Empty if it is moving or finished."""
     with ctx.db.read() as tx:

@@ -42,12 +42,34 @@ def _review(cause: str) -> _Source:
     return _Source(rows, "created_at", "subject ->> 'title'", thread="thread_id", review="id")
 
 
-# Canaries with too little data: those with an open review, and those past `hold_s` that have none yet.
-_STARVED_CANARIES = """(
-    SELECT thread_id, run_id, created_at AS since, subject ->> 'title' AS detail, id AS review FROM reviews
+# A promoted flag that has drifted, and that `set` fails to put right. Its thread has ended, so it shows no fault.
+UNMENDED = "status = 'promoted' AND NOT confirmed AND failures > 0"
+
+_FAILING_HOOKS = f"""(
+    SELECT id, run_id, fault_since AS since, fault_message AS detail, wake_at AS retry_at FROM threads
+    WHERE fault_cause = 'hook_fault' AND NOT finished
+    UNION ALL
+    SELECT thread_id, run_id, changed_at,
+        format('The flag has moved to %%s%%%%, and cannot be set to %%s%%%% again. %%s', percent, target, problem), check_at
+    FROM rollouts WHERE {UNMENDED}
+) AS hooks WHERE true"""
+
+# A canary is still looked at while a person is asked, so this says how it stands now and not what the review was told.
+_LATEST_LOOK = """CASE
+    WHEN tally ->> 'unreadable' <> '' THEN format('Its health cannot be read. %%s', tally ->> 'unreadable')
+    WHEN coalesce((tally ->> 'samples')::numeric, 0) < (policy ->> 'min_samples')::numeric
+        THEN format('It has too little data: %%s', steps.reason)
+    ELSE format('It has its samples now, and waits for a person to let it go on. %%s', steps.reason) END"""
+
+# Canaries that could not be judged: those with an open review, and those past `hold_s` that have none yet.
+_STARVED_CANARIES = f"""(
+    SELECT thread_id, run_id, created_at AS since, coalesce((
+        SELECT {_LATEST_LOOK} FROM rollouts JOIN rollout_steps AS steps ON rollout_id = rollouts.id AND number = step
+        WHERE rollouts.thread_id = reviews.thread_id AND rollouts.status = 'live'
+    ), subject ->> 'title') AS detail, id AS review FROM reviews
     WHERE status = 'open' AND stall_cause = 'canary_no_data'
     UNION ALL
-    SELECT thread_id, run_id, started_at + hold, steps.reason, NULL
+    SELECT thread_id, run_id, started_at + hold, {_LATEST_LOOK}, NULL
     FROM rollouts JOIN rollout_steps AS steps ON rollout_id = id AND number = step,
          make_interval(secs => (policy ->> 'hold_s')::float) AS hold
     WHERE status = 'live' AND confirmed AND started_at + hold <= now()
@@ -60,9 +82,19 @@ _NO_WORKER = (
     "NOT EXISTS (SELECT 1 FROM procrastinate_workers WHERE last_heartbeat > now() - make_interval(secs => %(lease_s)s))"
 )
 
+# Threads that are due, and those that a worker has yet to tell of their rollback, which may have ended long ago.
+_DUE = """(
+    SELECT id, run_id, wake_at AS since, format('Ready to go on from %%s.', coalesce(node, 'the start')) AS detail
+    FROM threads WHERE wake_at <= now() AND NOT finished AND id NOT IN (SELECT thread_id FROM leases)
+    UNION ALL
+    SELECT thread_id, run_id, changed_at, 'It was rolled back, and has yet to be sent back to its spec.' FROM rollouts
+    WHERE untold AND confirmed AND NOT EXISTS (SELECT 1 FROM threads WHERE id = thread_id AND wake_at <= now())
+) AS due"""
+
 _SOURCES: dict[str, _Source] = {
     **{cause: _fault(cause) for cause in get_args(FaultCause)},
     **{cause: _review(cause) for cause in ("review", "escalated", "budget")},
+    "hook_fault": _Source(_FAILING_HOOKS, "since", "detail", retry_at="retry_at"),
     "canary_no_data": _Source(_STARVED_CANARIES, "since", "detail", thread="thread_id", review="review"),
     "rollback_failed": _Source(
         "rollouts WHERE NOT confirmed AND holds AND status IN ('rolling_back', 'rolled_back')"
@@ -74,7 +106,7 @@ _SOURCES: dict[str, _Source] = {
         retry_at="check_at",
     ),
     "frozen": _Source(
-        "rollouts, freezes WHERE status IN ('waiting', 'live')",
+        "rollouts, freezes WHERE (status IN ('waiting', 'live') OR status = 'promoted' AND NOT confirmed)",
         "greatest(freezes.since, created_at)",
         "format('Frozen by %%s: %%s', freezes.by, freezes.reason)",
         thread="thread_id",
@@ -99,12 +131,7 @@ _SOURCES: dict[str, _Source] = {
         "expires_at",
         "format('Worker %%s stopped answering at %%s.', worker, coalesce(node, 'the start'))",
     ),
-    "no_worker": _Source(
-        "threads WHERE wake_at <= now() AND NOT finished AND id NOT IN (SELECT thread_id FROM leases)"
-        f" AND {_NO_WORKER}",
-        "wake_at",
-        "format('Ready to go on from %%s.', coalesce(node, 'the start'))",
-    ),
+    "no_worker": _Source(f"{_DUE} WHERE {_NO_WORKER}", "since", "detail"),
 }
 
 

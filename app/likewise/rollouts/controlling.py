@@ -9,6 +9,7 @@ from likewise.base.errors import Conflict
 from likewise.base.paging import DEFAULT_LIMIT, Page, page_of
 from likewise.infra.app_context import AppContext
 from likewise.infra.postgres.database import Tx
+from likewise.project.rollout_config import RolloutPolicy
 from likewise.rollouts import freezes, observations, rollbacks, rollout_steps, rollouts
 from likewise.rollouts.canary import Action
 from likewise.rollouts.health import Failure
@@ -119,13 +120,8 @@ def set_freeze(ctx: AppContext, actor: str, reason: str, frozen: bool) -> Freeze
     return get_freeze(ctx)
 
 
-def _rollout_of(tx: Tx, thread_id: str) -> tuple[Rollout, str | None]:
-    """The thread's latest rollout. Where a task is named and the rollout is run-wide, also the task to blame."""
-    task, run_id, name = None, thread_id, thread_id
-    if not thread_id.startswith("run_"):
-        task = tasks.get(tx, thread_id)
-        run_id, name = task.run_id, task.name
-    run = runs.get(tx, run_id)
+def check_has_rollouts(run: runs.Run, task: tasks.Task | None) -> RolloutPolicy:
+    """Whether a rollback may name this task or, with none, this run."""
     policy = run.project.config.rollout
     if policy is None:
         raise Conflict("This run's config has no [rollout], so Likewise moves no traffic for it.", code="no_traffic")
@@ -134,6 +130,17 @@ def _rollout_of(tx: Tx, thread_id: str) -> tuple[Rollout, str | None]:
             f"Each task of this run has its own rollout. Name one: `likewise status {run.id}` lists them.",
             code="no_traffic",
         )
+    return policy
+
+
+def _rollout_of(tx: Tx, thread_id: str) -> tuple[Rollout, str | None]:
+    """The thread's latest rollout. Where a task is named and the rollout is run-wide, also the task to blame."""
+    task, run_id, name = None, thread_id, thread_id
+    if not thread_id.startswith("run_"):
+        task = tasks.get(tx, thread_id)
+        run_id, name = task.run_id, task.name
+    run = runs.get(tx, run_id)
+    policy = check_has_rollouts(run, task)
     rollout = lineage.rollout_of(tx, thread_id if policy.scope == "task" else run.id)
     if rollout is None:
         raise Conflict(

@@ -12,7 +12,7 @@ from likewise.reviews import orders
 from likewise.rollouts import observations, rollbacks, rollout_steps, rollouts
 from likewise.rollouts.health import HookError
 from likewise.rollouts.line.release_gate import GateClosed
-from likewise.rollouts.rollout import Rollout, pace
+from likewise.rollouts.rollout import LONGEST_CHECK_S, Rollout, pace
 from likewise.rollouts.traffic import Traffic
 from likewise.runs import runs
 from likewise.threads import jobs, threads
@@ -22,7 +22,6 @@ _SWEEP = "watch"  # the key of the job that forgets old observations
 _WATCH = "watch "  # with a rollout's id, the key of its routine check
 _MOST_WATCHES = 32
 _WATCHES_PER_POLL = 4
-_LONGEST_CHECK_S = 300
 _UNATTENDED_S = 2  # how late a thread may be with its own check before the reconciler makes it
 
 
@@ -118,6 +117,6 @@ def _next_check_s(tx: Tx, rollout: Rollout) -> float | None:
     if rollout.watched and not rollout.built_in:
         least_s = 1
         if rollout.status == "promoted":  # a second for each, so that a large run's flags cost one call a second
-            least_s = max(1, rollouts.count_watched(tx, _LONGEST_CHECK_S))
-        return max(pace(age, _LONGEST_CHECK_S), least_s)
+            least_s = max(1, rollouts.count_watched(tx, LONGEST_CHECK_S))
+        return max(pace(age, LONGEST_CHECK_S), least_s)
     return None

@@ -20,6 +20,7 @@ RolloutStatus = Literal["waiting", "live", "promoted", "rolling_back", "rolled_b
 RUN_WIDE = "run"  # the name of a rollout whose scope is the run
 # How long a flag is still watched after the end. From then on it is its owners' to change or remove.
 _WATCHED_AFTER_END_S = {"promoted": 3600, "rolled_back": 86_400}
+LONGEST_CHECK_S = 300  # between two readings of a flag that is watched
 
 
 class NewRollout(Value):

@@ -10,6 +10,12 @@ from likewise.threads import events, jobs, threads
 
 _QUEUED_PER_RUN = 2
 _READY = "status = 'waiting' AND released AND waits_for = '{}'"
+_WAITS_FOR_IT = """status = 'waiting' AND id IN (
+    WITH RECURSIVE blocked(id) AS (
+        SELECT %s::text UNION
+        SELECT tasks.id FROM tasks JOIN blocked ON waits_for <> '{}' AND waits_for @> ARRAY[blocked.id]
+    ) SELECT id FROM blocked
+)"""
 
 
 def release(tx: Tx, run_id: str, limit: int | None = None) -> None:
@@ -71,20 +77,19 @@ def cancel(tx: Tx, run_id: str, task_id: str) -> None:
     runs.lock(tx, run_id)
     tasks.set_status(tx, task_id, "cancelled")
     rows = tx.execute(
-        """
-        WITH RECURSIVE blocked(id) AS (
-            SELECT %s::text UNION
-            SELECT tasks.id FROM tasks JOIN blocked ON waits_for <> '{}' AND waits_for @> ARRAY[blocked.id]
-        )
-        UPDATE tasks SET status = 'cancelled', finished_at = now()
-        WHERE id IN (SELECT id FROM blocked) AND status = 'waiting' RETURNING id
-        """,
+        f"UPDATE tasks SET status = 'cancelled', finished_at = now() WHERE {_WAITS_FOR_IT} RETURNING id",
         (task_id,),
     ).fetchall()
     for row in rows:
         threads.finish(tx, row["id"])
         events.record(tx, row["id"], "cancelled", "Cancelled, because a task that it waits for was cancelled.")
     _move_on(tx, run_id)
+
+
+def waiting_for(tx: Tx, task_id: str) -> list[str]:
+    """The names of the other tasks that cancelling this one would cancel."""
+    rows = tx.execute(f"SELECT name FROM tasks WHERE {_WAITS_FOR_IT} AND id <> %s ORDER BY seq", (task_id, task_id))
+    return [row["name"] for row in rows]
 
 
 def cancel_unstarted(tx: Tx, run_id: str) -> None:

@@ -1,15 +1,13 @@
 """The answer to "what is live?"."""
 
-from collections.abc import Mapping
 from datetime import datetime
 
 from pydantic import BaseModel, Field
 
 from likewise.infra.app_context import AppContext
 from likewise.infra.postgres.database import Tx
-from likewise.rollouts import freezes
-from likewise.rollouts.line import release_lines
-from likewise.rollouts.rollout import Rollout, RolloutStatus
+from likewise.rollouts.line import flag_states, release_lines
+from likewise.rollouts.rollout import RolloutStatus
 from likewise.runs import runs
 
 
@@ -41,27 +39,27 @@ class Live(BaseModel):
 
 def what_is_live(ctx: AppContext, run_id: str | None = None) -> Live:
     """For the project of that run, or else for each project that has had a rollout."""
+    lease_s = ctx.settings.lease_s
     with ctx.db.transaction() as tx:
         tx.execute("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ")
         if run_id:
             run = runs.get(tx, run_id)
-            return Live(projects=[_project(tx, run.repo, run.folder)])
-        return Live(projects=[_project(tx, repo, folder) for repo, folder in release_lines.projects(tx)])
+            return Live(projects=[_project(tx, run.repo, run.folder, lease_s)])
+        return Live(projects=[_project(tx, repo, folder, lease_s) for repo, folder in release_lines.projects(tx)])
 
 
-def _project(tx: Tx, repo: str, folder: str) -> LiveProject:
+def _project(tx: Tx, repo: str, folder: str, lease_s: float) -> LiveProject:
     line = release_lines.get(tx, repo, folder)
     found = release_lines.rollouts_on(tx, line)
-    holdups = _holdups(tx, [each.id for each in found if each.status in ("waiting", "live")])
     flags = [
         LiveFlag(
             **{name: value for name, value in rollout if name in LiveFlag.model_fields},
             rollout=rollout.id,
             run=rollout.run_id,
             task=None if rollout.attempt is None else rollout.thread_id,
-            waits_for=_waits_for(rollout, holdups),
+            waits_for=state.waits_for,
         )
-        for rollout in found
+        for rollout, state in zip(found, flag_states.read(tx, found, lease_s), strict=True)
     ]
     return LiveProject(
         repo=repo,
@@ -71,25 +69,3 @@ def _project(tx: Tx, repo: str, folder: str) -> LiveProject:
         deploying=line.attempted if line.unsettled else None,
         flags=flags,
     )
-
-
-def _holdups(tx: Tx, rollout_ids: list[str]) -> dict[str, str]:
-    """What keeps each of these open rollouts from going on, the weightiest reason alone."""
-    freeze = freezes.current(tx)
-    rows = tx.execute(
-        """
-        SELECT rollouts.id, coalesce(%s, held, fault_message, problem, steps.reason, 'It is due for a worker.') AS why
-        FROM rollouts JOIN threads ON threads.id = thread_id JOIN runs ON runs.id = rollouts.run_id
-        LEFT JOIN rollout_steps AS steps ON rollout_id = rollouts.id AND number = step WHERE rollouts.id = ANY(%s)
-        """,
-        (freeze and freeze.notice, rollout_ids),
-    )
-    return {row["id"]: row["why"] for row in rows}
-
-
-def _waits_for(rollout: Rollout, holdups: Mapping[str, str]) -> str | None:
-    if rollout.id in holdups:
-        return holdups[rollout.id]
-    if rollout.confirmed:
-        return None
-    return rollout.problem or f"{rollout.target}% has been asked for, and is not read back yet."

@@ -1,65 +1,97 @@
-"""The page of stalls, and on-call's actions."""
+"""The page of stalls, and the page that asks before each of on-call's actions."""
 
-from collections.abc import Callable
-from functools import partial
+from typing import Annotated
+from urllib.parse import urlencode
 
-from fastapi import Response
+from fastapi import Query, Response
 
-from likewise.base.errors import BadInput, LikewiseError
-from likewise.infra.app_context import AppContext
-from likewise.operations import steering
-from likewise.operations.stall_causes import Cause
-from likewise.operations.stall_listing import stalled
-from likewise.reviews.replies import is_blank
-from likewise.rollouts import controlling
+from likewise.base.errors import BadInput, Conflict, FaultCause, LikewiseError
+from likewise.base.paging import position
+from likewise.operations import progress, traffic_board
+from likewise.operations.actions import confirming
+from likewise.operations.actions.table import ACTIONS, ActionName, Intent
+from likewise.operations.stall_causes import REMEDIES, Cause
+from likewise.operations.stall_listing import first_of_each, stalled
 from likewise.web.console.visits import TheVisit, Visit, page_router, redirect
 
 router = page_router()
 
-# Each takes a task's or a run's id, or a cause, then who acts and why.
-_ACTIONS: dict[str, Callable[[AppContext, str, str, str], object]] = {
-    "retry": steering.retry_task,
-    "retry_cause": steering.retry_cause,
-    "restart_spec": partial(steering.restart_task, start="spec"),
-    "restart_code": partial(steering.restart_task, start="generate"),
-    "cancel_task": steering.cancel_task,
-    "cancel_run": steering.cancel_run,
-    "pause": steering.pause_run,
-    "resume": steering.resume_run,
-    "rollback": controlling.roll_back,
-    "freeze": lambda ctx, _, actor, reason: controlling.set_freeze(ctx, actor, reason, True),
-    "lift": lambda ctx, _, actor, reason: controlling.set_freeze(ctx, actor, reason, False),
-}
+Sent = Annotated[int | None, Query(ge=0, lt=2**63)]  # the confirmation that led to this page
 
 
-def act(visit: Visit, target: str) -> LikewiseError | None:
-    """Do what the pressed button says, or give the reason why not."""
-    visit.caller.require("oncall")
-    action, reason = _ACTIONS.get(visit.typed("action")), visit.typed("reason")
-    if action is None or is_blank(reason):
-        return BadInput("Give a reason, for the audit record, and press one of the buttons.")
-    try:
-        action(visit.ctx, target, visit.caller.name, reason)
-    except LikewiseError as error:
-        return error
-    return None
+def oncall_values(visit: Visit, sent: int | None) -> dict[str, object]:
+    """What oncall/page.html needs."""
+    return {"actions": ACTIONS, "remedies": REMEDIES, "receipt": confirming.receipt(visit.ctx, sent)}
 
 
-@router.api_route("/stalled", methods=["GET", "POST"])
+@router.get("/stalled")
 def stalled_page(
-    visit: TheVisit, run: str | None = None, cause: Cause | None = None, after: str | None = None
+    visit: TheVisit, run: str | None = None, cause: Cause | None = None, after: str | None = None, sent: Sent = None
 ) -> Response:
-    error = None
+    ctx, page = visit.ctx, None
+    # Read first: a rollback that starts to fail between the two readings then shows twice, and is never missed.
+    going_back = traffic_board.on_the_way_back(ctx, run or None)
+    if cause:
+        page = stalled(ctx, run_id=run, cause=cause, after=after)
+        groups = [(group, page.items) for group in page.groups]
+    else:
+        groups = first_of_each(ctx, run, 5)
+    if any(group.cause == "rollback_failed" for group, _ in groups):
+        going_back = [state for state in going_back if not state.rollout.taken_back]
+    return visit.page(
+        "stalled.html",
+        **oncall_values(visit, sent),
+        now=progress.conditions(ctx),
+        groups=groups,
+        going_back=going_back,
+        page=page,
+        run=run,
+        cause=cause,
+    )
+
+
+@router.api_route("/confirm", methods=["GET", "POST"])
+def confirm_page(visit: TheVisit, action: ActionName, on: str = "", cause: FaultCause | None = None) -> Response:
+    actor = visit.caller.require("oncall").name
+    intent = Intent(action, on, cause)
+    error: LikewiseError | None = None
     if visit.request.method == "POST":
-        error = act(visit, visit.typed("cause"))
-        if not error:
-            return redirect("/stalled")
-    page = stalled(visit.ctx, run_id=run, cause=cause, after=after, limit=100 if cause else 1)
-    shown = {}
-    for group in page.groups:
-        if cause:
-            shown[group.cause] = page.items
+        try:
+            number = position(visit.typed("number"))
+            done = confirming.carry_out(visit.ctx, intent, number, visit.typed("digest"), actor, visit.typed("reason"))
+        except (BadInput, Conflict) as refusal:
+            error = refusal
         else:
-            shown[group.cause] = stalled(visit.ctx, run_id=run, cause=group.cause, limit=5).items
-    freeze = controlling.get_freeze(visit.ctx)
-    return visit.page("stalled.html", error=error, page=page, shown=shown, run=run, cause=cause, freeze=freeze)
+            return redirect(_where_it_shows(intent, done.id))
+    question, obstacle = None, None
+    try:
+        question = confirming.ask(visit.ctx, intent)
+    except Conflict as refusal:
+        obstacle = str(refusal)
+    return visit.page(
+        "confirm.html",
+        **oncall_values(visit, None),
+        error=error,
+        error_beside=isinstance(error, BadInput) or question is None,
+        lacks_reason=isinstance(error, BadInput),
+        intent=intent,
+        question=question,
+        obstacle=obstacle,
+        back=_where_it_shows(intent, None),
+    )
+
+
+def _where_it_shows(intent: Intent, sent: int | None) -> str:
+    aim = ACTIONS[intent.action].aim
+    query: dict[str, object] = {}
+    if aim == "all":
+        path = "/live"
+    elif aim == "cause":
+        path, query["run"] = "/stalled", intent.on
+    elif intent.on.startswith("run_"):
+        path = f"/runs/{intent.on}"
+    else:
+        path = f"/tasks/{intent.on}"
+    query["sent"] = sent
+    given = {name: value for name, value in query.items() if value}
+    return f"{path}?{urlencode(given)}".removesuffix("?")

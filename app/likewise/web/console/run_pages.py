@@ -1,4 +1,4 @@
-"""Pages about runs and tasks, with what on-call can do from them."""
+"""Pages about runs and tasks."""
 
 from typing import Literal
 
@@ -6,89 +6,94 @@ from fastapi import Response
 
 from likewise.base.errors import LikewiseError
 from likewise.base.paging import MAX_LIMIT
-from likewise.operations import browsing, reporting
-from likewise.operations.stall_causes import REMEDIES
+from likewise.operations import browsing, progress, report, reporting, traffic_board
+from likewise.operations.actions.table import offered
 from likewise.operations.stall_listing import stall_groups, stalls_of
 from likewise.reviews.inbox import Filters, list_reviews
-from likewise.rollouts.controlling import list_rollouts
 from likewise.runs.drift.acknowledging import acknowledge
 from likewise.runs.tasks import TaskStatus
 from likewise.web.console import drawing
-from likewise.web.console.oncall_pages import act
+from likewise.web.console.oncall_pages import Sent, oncall_values
 from likewise.web.console.visits import TheVisit, page_router, redirect
 
 router = page_router()
 
 _MOST_DRAWN = 60
-_MOST_CANARIES = 10
 
 
 @router.get("/runs")
 def runs_page(visit: TheVisit, after: str | None = None) -> Response:
-    return visit.page("runs.html", runs=browsing.list_runs(visit.ctx, after, 25))
+    runs, now = browsing.list_runs(visit.ctx, after, 25), progress.conditions(visit.ctx)
+    statuses = progress.run_statuses(visit.ctx, now, runs.items)
+    return visit.page("runs.html", **oncall_values(visit, None), now=now, runs=runs, statuses=statuses)
 
 
 @router.api_route("/runs/{id}", methods=["GET", "POST"])
-def run_page(id: str, visit: TheVisit, status: TaskStatus | Literal[""] = "", after: str | None = None) -> Response:
-    ctx = visit.ctx
+def run_page(
+    id: str,
+    visit: TheVisit,
+    status: TaskStatus | Literal[""] = "",
+    after: str | None = None,
+    before: str | None = None,
+    sent: Sent = None,
+) -> Response:
+    ctx, error = visit.ctx, None
     run = browsing.current_run_view(ctx, id)
-    error = _acted_on_run(visit, run.id)
-    if visit.request.method == "POST" and not error:
-        return redirect(f"/runs/{run.id}")
+    if visit.request.method == "POST":
+        approver = visit.caller.require("approver").name
+        try:
+            acknowledge(ctx, run.id, None, approver, visit.typed("drift"))
+        except LikewiseError as refusal:
+            error = refusal
+        else:
+            return redirect(f"/runs/{run.id}")
     first = browsing.list_tasks(ctx, run.id, limit=MAX_LIMIT).items
     drawable = len(first) <= _MOST_DRAWN and any(task.after for task in first)
+    now, figures = progress.conditions(ctx), reporting.report(ctx, run.id)
+    flags, releases = traffic_board.of_run(ctx, run.id), traffic_board.of_thread(ctx, run.id, None)
+    shown_with_flags = {state.review for state in [*flags.shown, *(each.state for each in releases)]}
+    reviews = list_reviews(ctx, Filters(status="open", run=run.id), limit=5).items
     return visit.page(
         "run.html",
+        **oncall_values(visit, sent),
         error=error,
+        now=now,
         run=run,
-        figures=reporting.report(ctx, run.id),
+        statuses=progress.run_statuses(ctx, now, [run])[run.id],
+        offered=offered(ctx, run.id),
+        figures=figures,
+        median_attempts=report.median_attempts(figures),
+        attempt_rows=report.attempt_rows(figures),
+        cost=report.cost,
         groups=stall_groups(ctx, run.id),
-        reviews=list_reviews(ctx, Filters(status="open", run=run.id), limit=5).items,
+        reviews=[review for review in reviews if review.id not in shown_with_flags],
         cells=first,
         graph=drawing.dependencies(first) if drawable else None,
         tasks=browsing.list_tasks(ctx, run.id, status or None, after, 50),
         status=status,
-        rollouts=list_rollouts(ctx, thread_id=run.id),
-        canaries=[
-            (task, rollout)
-            for task in browsing.list_tasks(ctx, run.id, "rolling_out", limit=_MOST_CANARIES).items
-            for rollout in list_rollouts(ctx, thread_id=task.id)[-1:]
-        ],
+        flags=flags,
+        releases=releases,
+        trace=browsing.latest_of_run(ctx, run.id, before, 50),
+        before=before,
     )
 
 
-@router.api_route("/tasks/{id}", methods=["GET", "POST"])
-def task_page(id: str, visit: TheVisit, after: str | None = None) -> Response:
+@router.get("/tasks/{id}")
+def task_page(id: str, visit: TheVisit, before: str | None = None, sent: Sent = None) -> Response:
     ctx = visit.ctx
     task = browsing.task_detail(ctx, id)
-    error = _acted(visit, task.id)
-    if visit.request.method == "POST" and not error:
-        return redirect(f"/tasks/{task.id}")
     history = browsing.history(ctx, task.id, limit=MAX_LIMIT).items
-    outline = ctx.outline("task")
     return visit.page(
         "task.html",
-        error=error,
+        **oncall_values(visit, sent),
+        now=progress.conditions(ctx),
         task=task,
+        cost=report.cost,
+        offered=offered(ctx, task.id),
         stalls=stalls_of(ctx, task.id),
-        remedies=REMEDIES,
-        graph=drawing.workflow(outline, history, task.node),
-        spec_unsettled=outline.traits(task.node).spec_unsettled,
+        graph=drawing.workflow(ctx.outline("task"), history, task.node),
         history=history,
-        events=browsing.task_events(ctx, task.id, after, 300),
-        rollouts=list_rollouts(ctx, thread_id=task.id),
+        trace=browsing.latest_of_task(ctx, task.id, before, 100),
+        before=before,
+        releases=traffic_board.of_thread(ctx, task.run, task.id),
     )
-
-
-def _acted_on_run(visit: TheVisit, run_id: str) -> LikewiseError | None:
-    if visit.typed("action") != "acknowledge":
-        return _acted(visit, run_id)
-    try:
-        acknowledge(visit.ctx, run_id, None, visit.caller.require("approver").name, visit.typed("drift"))
-    except LikewiseError as error:
-        return error
-    return None
-
-
-def _acted(visit: TheVisit, thread_id: str) -> LikewiseError | None:
-    return act(visit, thread_id) if visit.request.method == "POST" else None
