@@ -19,6 +19,7 @@ from likewise.runs import attempts, specs, tasks
 from likewise.spec.brief import Judgement
 from likewise.spec.claims import Citation, Claim, ClaimStatuses, Spec
 from likewise.threads import audit
+from tests.support.oncall import Console
 from tests.support.operating import likewise
 from tests.support.stored_runs import open_review, store_run
 
@@ -176,3 +177,31 @@ def test_an_attempt_that_the_judge_vetoed_has_not_passed(ctx):
         tried(tx, ids["vetoed"], "pass", "pass")
         attempts.set_judgement(tx, ids["vetoed"], 1, Judgement(finding="veto"))
     assert report(ctx, run).attempts.tasks_by_attempts == {2: 1}
+
+
+def test_tasks_that_never_passed_count_towards_the_attempts(ctx):
+    with ctx.db.transaction() as tx:
+        run, ids = store_run(tx, "easy", "hard", "harder")
+        tried(tx, ids["easy"], "pass")
+        tried(tx, ids["hard"], *["fail"] * 4)
+        tried(tx, ids["harder"], *["fail"] * 6)
+
+    figures = report(ctx, run)
+
+    assert "Attempts until a pass: median at least 4, over 3 tasks." in summarise(figures)
+    assert (figures.attempts.median, figures.attempts_without_pass) == (1, {4: 1, 6: 1})
+    page = Console(ctx).text(f"/runs/{run}")
+    assert "at least 4median of 3 tasks, 2 with no pass" in page and "no pass after 6" in page
+
+
+def test_cost_says_how_many_tokens_it_leaves_out(ctx, settings):
+    with ctx.db.transaction() as tx:
+        run, ids = store_run(tx, "a")
+        called(tx, ids["a"], "spec", 1000, 0, 100, 2)
+        called(tx, ids["a"], "coder", 5000, 0, 500, None)
+    console = Console(ctx)
+
+    shown = [likewise(settings, "report", run), likewise(settings, "show", ids["a"])]
+    shown += [console.text(f"/runs/{run}"), console.text(f"/tasks/{ids['a']}")]
+
+    assert ["$2.00, plus 5,500 tokens with no price" in " ".join(text.split()) for text in shown] == [True] * 4

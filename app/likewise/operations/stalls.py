@@ -50,7 +50,7 @@ _FAILING_HOOKS = f"""(
     WHERE fault_cause = 'hook_fault' AND NOT finished
     UNION ALL
     SELECT thread_id, run_id, changed_at,
-        format('The flag has moved to %%s%%%%, and cannot be set to %%s%%%% again. %%s', percent, target, problem), check_at
+        format('The flag has moved to %%s%%%%, and cannot be put right. %%s', percent, problem), check_at
     FROM rollouts WHERE {UNMENDED}
 ) AS hooks WHERE true"""
 

@@ -106,10 +106,18 @@ def cancel_run(ctx: AppContext, run_id: str, actor: str, reason: str, *, take_ba
 
 
 def still_live(tx: Tx, run_id: str) -> list[Task]:
-    """The run's finished tasks that have traffic, their own or that of the earlier run which they reuse."""
-    promoted = {each.thread_id for each in rollouts.select(tx, "run_id = %(run)s AND status = 'promoted'", run=run_id)}
-    done = tasks.of_run(tx, run_id, status="done")
-    return [task for task in done if task.id in promoted or lineage.promoted_original(tx, task)]
+    return [task for task, _ in promoted_tasks(tx, run_id)]
+
+
+def promoted_tasks(tx: Tx, run_id: str) -> list[tuple[Task, Rollout]]:
+    """The run's finished tasks that have traffic, each with its own rollout or that of the earlier run it reuses."""
+    promoted = rollouts.select(tx, "run_id = %(run)s AND status = 'promoted'", run=run_id)
+    own = {rollout.thread_id: rollout for rollout in promoted}
+    found = []
+    for task in tasks.of_run(tx, run_id, status="done"):
+        if rollout := own.get(task.id) or lineage.promoted_original(tx, task):
+            found.append((task, rollout))
+    return found
 
 
 def _say_what_stays_live(tx: Tx, run: Run) -> None:

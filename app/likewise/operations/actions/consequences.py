@@ -10,7 +10,6 @@ from likewise.operations import steering
 from likewise.operations.actions.target import Target
 from likewise.operations.stall_causes import REMEDIES
 from likewise.rollouts import controlling, freezes, rollouts
-from likewise.rollouts.line import flag_states
 from likewise.rollouts.line.flag_state import FlagState
 from likewise.runs import branch_commits, schedule, tasks
 from likewise.threads import threads
@@ -37,7 +36,7 @@ class Consequences:
 
     @property
     def manual_rollbacks(self) -> list[str]:
-        return [each.manual_rollback for each in self.lowered if each.manual_rollback and each.rollout.holds]
+        return [each.manual_rollback for each in self.lowered if each.manual_rollback]
 
     @property
     def facts(self) -> object:
@@ -67,7 +66,7 @@ def of_rollback(target: Target) -> Consequences:
 def check_rollback(target: Target) -> FlagState:
     controlling.check_has_rollouts(target.run, target.named_task)
     flag = target.own_flag()
-    if flag is None:
+    if flag is None or flag.rollout.status == "waiting":
         raise Conflict(f"{target.name} has had no traffic, so there is none to take back.")
     if flag.successor:
         raise Conflict(f"A later rollout, of {flag.successor.run_id}, has taken over the flag `{flag.rollout.flag}`.")
@@ -122,8 +121,7 @@ def check_task_cancel(target: Target) -> tasks.Task:
 
 def of_run_cancel(target: Target, *, take_back: bool) -> Consequences:
     run, tx = target.run, target.tx
-    served = (flag_states.serving(tx, run, task) for task in steering.still_live(tx, run.id))
-    done_and_live = target.states([rollout for rollout in served if rollout])
+    done_and_live = target.states([rollout for _, rollout in steering.promoted_tasks(tx, run.id)])
     if run.outcome == "cancelled" and not (take_back and done_and_live):
         raise Conflict(f"{run.id} is cancelled already, and has {counted(len(done_and_live), 'task')} still live.")
     reverted = "Each task that is done and live is rolled back, cancelled, and reverted on the branch."
@@ -131,7 +129,7 @@ def of_run_cancel(target: Target, *, take_back: bool) -> Consequences:
         return Consequences(f"Take back what {run.id} left live", [reverted], lowered=done_and_live)
     steering.check_unfinished(run)
     staying = {each.rollout.id for each in done_and_live}
-    where = "run_id = %(run)s AND status IN ('waiting', 'live', 'promoted') ORDER BY seq"
+    where = "run_id = %(run)s AND status IN ('live', 'promoted') ORDER BY seq"
     under_way = target.states([each for each in rollouts.select(tx, where, run=run.id) if each.id not in staying])
     unfinished = counted(len(tasks.unfinished_ids(tx, run.id)), "unfinished task")
     effects = [f"The run ends for good, with {unfinished}. What those have landed is reverted on the branch."]
@@ -212,7 +210,7 @@ def of_group_retry(target: Target) -> Consequences:
     if target.cause is None:
         raise BadInput("This action needs a cause. Press its button on the page Stalled.")
     run = target.named_run
-    found = steering.stalled_by(target.tx, target.cause, run and run.id)
+    found = steering.stalled_by(target.tx, target.cause, run.id if run else None)
     if not found:
         raise Conflict("Nothing is stalled by that cause any longer.")
     remedy = REMEDIES[target.cause]

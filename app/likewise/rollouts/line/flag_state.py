@@ -96,9 +96,7 @@ class FlagState:
     def can_be_taken_back(self) -> bool:
         """A rollback that is not confirmed counts: asking again tries it at once."""
         rollout = self.rollout
-        if rollout.taken_back:
-            return rollout.holds and not rollout.confirmed
-        return rollout.status != "replaced"
+        return rollout.holds and not (rollout.taken_back and rollout.confirmed)
 
     @property
     def manual_rollback(self) -> str | None:

@@ -6,7 +6,7 @@ from fastapi import Query, Response
 
 from likewise.operations import progress, traffic_board
 from likewise.operations.traffic_board import FlagGroup
-from likewise.web.console.oncall_pages import Sent, oncall_values
+from likewise.web.console.oncall_pages import Sent, oncall_page
 from likewise.web.console.visits import TheVisit, page_router
 
 router = page_router()
@@ -21,9 +21,10 @@ def live_page(
     page: Annotated[int, Query(ge=0, le=10**6)] = 0,
     sent: Sent = None,
 ) -> Response:
-    return visit.page(
+    return oncall_page(
+        visit,
         "live.html",
-        **oncall_values(visit, sent),
+        sent,
         now=progress.conditions(visit.ctx),
         board=traffic_board.board(visit.ctx, run or None, show or None, name.strip(), page),
         run=run,

@@ -1,6 +1,6 @@
 """The page of stalls, and the page that asks before each of on-call's actions."""
 
-from typing import Annotated
+from typing import Annotated, Any
 from urllib.parse import urlencode
 
 from fastapi import Query, Response
@@ -19,9 +19,10 @@ router = page_router()
 Sent = Annotated[int | None, Query(ge=0, lt=2**63)]  # the confirmation that led to this page
 
 
-def oncall_values(visit: Visit, sent: int | None) -> dict[str, object]:
-    """What oncall/page.html needs."""
-    return {"actions": ACTIONS, "remedies": REMEDIES, "receipt": confirming.receipt(visit.ctx, sent)}
+def oncall_page(visit: Visit, template: str, sent: int | None, **values: Any) -> Response:
+    """With what the macros of oncall/parts.html need."""
+    receipt = confirming.receipt(visit.ctx, sent)
+    return visit.page(template, actions=ACTIONS, remedies=REMEDIES, receipt=receipt, **values)
 
 
 @router.get("/stalled")
@@ -38,9 +39,10 @@ def stalled_page(
         groups = first_of_each(ctx, run, 5)
     if any(group.cause == "rollback_failed" for group, _ in groups):
         going_back = [state for state in going_back if not state.rollout.taken_back]
-    return visit.page(
+    return oncall_page(
+        visit,
         "stalled.html",
-        **oncall_values(visit, sent),
+        sent,
         now=progress.conditions(ctx),
         groups=groups,
         going_back=going_back,
@@ -68,9 +70,10 @@ def confirm_page(visit: TheVisit, action: ActionName, on: str = "", cause: Fault
         question = confirming.ask(visit.ctx, intent)
     except Conflict as refusal:
         obstacle = str(refusal)
-    return visit.page(
+    return oncall_page(
+        visit,
         "confirm.html",
-        **oncall_values(visit, None),
+        None,
         error=error,
         error_beside=isinstance(error, BadInput) or question is None,
         lacks_reason=isinstance(error, BadInput),

@@ -13,7 +13,7 @@ from likewise.reviews.inbox import Filters, list_reviews
 from likewise.runs.drift.acknowledging import acknowledge
 from likewise.runs.tasks import TaskStatus
 from likewise.web.console import drawing
-from likewise.web.console.oncall_pages import Sent, oncall_values
+from likewise.web.console.oncall_pages import Sent, oncall_page
 from likewise.web.console.visits import TheVisit, page_router, redirect
 
 router = page_router()
@@ -25,7 +25,7 @@ _MOST_DRAWN = 60
 def runs_page(visit: TheVisit, after: str | None = None) -> Response:
     runs, now = browsing.list_runs(visit.ctx, after, 25), progress.conditions(visit.ctx)
     statuses = progress.run_statuses(visit.ctx, now, runs.items)
-    return visit.page("runs.html", **oncall_values(visit, None), now=now, runs=runs, statuses=statuses)
+    return oncall_page(visit, "runs.html", None, now=now, runs=runs, statuses=statuses)
 
 
 @router.api_route("/runs/{id}", methods=["GET", "POST"])
@@ -53,9 +53,10 @@ def run_page(
     flags, releases = traffic_board.of_run(ctx, run.id), traffic_board.of_thread(ctx, run.id, None)
     shown_with_flags = {state.review for state in [*flags.shown, *(each.state for each in releases)]}
     reviews = list_reviews(ctx, Filters(status="open", run=run.id), limit=5).items
-    return visit.page(
+    return oncall_page(
+        visit,
         "run.html",
-        **oncall_values(visit, sent),
+        sent,
         error=error,
         now=now,
         run=run,
@@ -83,9 +84,10 @@ def task_page(id: str, visit: TheVisit, before: str | None = None, sent: Sent = 
     ctx = visit.ctx
     task = browsing.task_detail(ctx, id)
     history = browsing.history(ctx, task.id, limit=MAX_LIMIT).items
-    return visit.page(
+    return oncall_page(
+        visit,
         "task.html",
-        **oncall_values(visit, sent),
+        sent,
         now=progress.conditions(ctx),
         task=task,
         cost=report.cost,
