@@ -59,6 +59,7 @@ def test_what_takes_traffic_back_names_it_first_and_acts_once_however_often_sent
 
     [moved] = asked.listed("lowered")
     assert moved.startswith(name) and f"{traffic(scene)[name]}% live" in moved and moved.endswith(" 0%")
+    assert str(scene.repo) in asked.text
     assert ("No worker is alive" in asked.text) == (action != "rollback")
     assert ("cancelled too: dates" in asked.text) == (action == "cancel_task")
     assert orders(scene) == []

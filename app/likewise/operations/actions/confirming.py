@@ -20,6 +20,7 @@ _CHANGED = "Things have changed since you were asked, so nothing was done. Read 
 @dataclass(frozen=True)
 class Question:
     consequences: Consequences
+    project: str | None
     has_worker: bool
     last: Confirmation | None  # the action on the same subject before this one
     number: int
@@ -45,7 +46,7 @@ def ask(ctx: AppContext, intent: Intent) -> Question:
         has_worker = jobs.live_workers(tx, ctx.settings.lease_s) > 0
     number = last.number + 1 if last else 1
     shown = digest(intent.action, intent.on, intent.cause, number, consequences.facts)
-    return Question(consequences, has_worker, last, number, shown)
+    return Question(consequences, target.project, has_worker, last, number, shown)
 
 
 def carry_out(ctx: AppContext, intent: Intent, number: int, shown: str, actor: str, reason: str) -> Confirmation:
@@ -79,6 +80,8 @@ def _claim(ctx: AppContext, intent: Intent, number: int, shown: str, actor: str,
         raise BadInput("Give a reason, for the audit record.")
     question = ask(ctx, intent)
     if (question.number, question.digest) != (number, shown):
+        if intent.action in ("cancel_run", "take_back"):
+            raise Conflict(f"{_CHANGED} If the run is too busy to confirm, pause it first.")
         raise Conflict(_CHANGED)
     with ctx.db.transaction() as tx:
         claimed = confirmations.claim(tx, _subject(intent), number, shown, actor, question.consequences.title)

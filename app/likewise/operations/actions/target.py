@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from likewise.base.errors import BadInput, FaultCause
 from likewise.infra.app_context import AppContext
+from likewise.infra.git.addresses import without_login
 from likewise.infra.postgres.database import Tx
 from likewise.rollouts.line import flag_states
 from likewise.rollouts.line.flag_state import FlagState
@@ -53,6 +54,13 @@ class Target:
         if self.named_task:
             return self.named_task.name
         return self.run.id
+
+    @property
+    def project(self) -> str | None:
+        """Tasks of different projects may have one name."""
+        if self.named_run is None:
+            return None
+        return f"{without_login(self.run.repo)}/{self.run.folder}".rstrip("/")
 
     def states(self, found: list[Rollout]) -> list[FlagState]:
         return flag_states.read(self.tx, found, self.ctx.settings.lease_s)

@@ -6,6 +6,7 @@ from datetime import datetime
 from likewise.rollouts.rollout import LONGEST_CHECK_S, Rollout, manual_rollback, pace
 from likewise.threads.order import Order
 
+_CURRENT_S = 60
 _GRACE_S = 20  # for a reading that is due to be queued, and for its hook to answer
 
 
@@ -51,19 +52,25 @@ class FlagState:
 
     @property
     def figure(self) -> str:
-        """Only a reading that can be trusted is called live."""
+        """Only a current reading is called live."""
         rollout = self.rollout
         if not rollout.holds:
             return "No traffic"
         if self.percent is None:
             return "Not read yet"
-        if self._unconfirmed or self.doubt:
+        if not self.is_current:
             return f"{self.percent}% when last read"
         if self.stage == "canary" and not self.percent:
             return "Shadow"
         if not self.percent:
             return "0%"
         return f"{self.percent}% live"
+
+    @property
+    def is_current(self) -> bool:
+        if self.read_at is None or self._unconfirmed or self.doubt:
+            return False
+        return self.rollout.seconds_since(self.read_at) <= _CURRENT_S
 
     @property
     def doubt(self) -> str | None:
