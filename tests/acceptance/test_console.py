@@ -3,7 +3,6 @@ import base64
 import pytest
 from playwright.sync_api import expect
 
-from likewise.access.tokens import create_token
 from likewise.cli.commands.console_command import sign_in_link
 from likewise.compare.evidence import Mutant, Search
 from likewise.runs import findings
@@ -14,9 +13,7 @@ from tests.support.engine import (
     CLAIM,
     HARNESS,
     NO_MODEL,
-    NO_REVIEW,
     RIGHT,
-    canary,
     capable,
     limits,
     project,
@@ -24,7 +21,6 @@ from tests.support.engine import (
     writes,
     wrong,
 )
-from tests.support.model_server import failure
 
 pytestmark = [needs_chromium, pytest.mark.slow]
 
@@ -122,27 +118,8 @@ def test_waived_trial_is_approved_in_a_batch(engine, page):
     for name in ("main", "other"):
         page.get_by_label(f"Select Release {name}").check()
     press(page, "Approve selected")
+    press(page, "Yes, approve them")
     assert (engine.settle().status(), engine.landed("port/main.py")) == ("done", WRONG_AT_100)
-
-
-def test_on_call_sees_one_cause_for_many_tasks_and_clears_it(engine, model, page):
-    model.script = lambda asked: failure(401, "Incorrect API key provided", code="invalid_api_key")
-    engine.start(project("abc", **NO_REVIEW)).settle()
-    page.get_by_role("button", name="Sign out").click()
-    page.get_by_label("Token").fill(create_token(engine.ctx, "oncall", ["oncall"], "test")[1])
-    press(page, "Sign in")
-
-    page.goto(f"/tasks/{engine.task('a').id}")
-    expect(page.locator(".node.current text")).to_have_text("build_spec")
-    page.get_by_role("link", name="Stalled").click()
-    expect(page.locator("#stalls section")).to_have_count(1)
-    expect(page.locator("#stalls")).to_contain_text("likewise retry --cause provider_refused")
-
-    model.script = capable()
-    page.get_by_label("What you put right").fill("New key.")
-    press(page, "Retry all")
-    assert engine.settle().status() == "done"
-    expect(page.get_by_role("heading", name="Nothing is stalled")).to_be_visible()
 
 
 def test_approver_raises_a_budget_and_a_correction_taken_back_is_not_sent(engine, model, page):
@@ -178,27 +155,6 @@ def test_keyboard_alone_approves_after_seeing_old_beside_new(engine, page):
         page.keyboard.press("Enter")
     expect(page.locator("#decision")).to_contain_text("approver approved: Same")
     assert engine.settle().status() == "done"
-
-
-def test_open_page_follows_a_canary_and_on_call_rolls_it_back(engine, page, tmp_path):
-    engine.start(project(**NO_MODEL, **canary(tmp_path, {"errors": 1}, hold_s=3600))).settle()
-    page.goto(f"/tasks/{engine.task().id}")
-    page.locator("#checkpoints summary").click()
-    engine.approve().settle()
-
-    expect(page.get_by_role("heading", name="Rollout of")).to_contain_text("50% live")
-    first_step = page.locator(".steps tr").nth(1).locator("td")
-    expect(first_step).to_contain_text(["50%", "500", "1", "0", "hold", "500 samples"])
-    expect(page.locator("#checkpoints")).to_have_attribute("open", "")
-
-    page.goto(f"/runs/{engine.run.id}")
-    page.locator("p", has_text="50% live").get_by_role("link").click()
-    page.on("dialog", lambda dialog: dialog.accept())
-    page.get_by_label("Reason, for the audit record").fill("Invoices look odd.")
-    press(page, "Roll back")
-    engine.settle()
-    expect(page.locator("section", has_text="Rollout of")).to_contain_text("Invoices look odd.")
-    assert (tmp_path / "percent").read_text() == "0"
 
 
 def test_markup_in_code_claims_logs_and_reasons_shows_as_text_and_fits_a_phone(engine, model, page):

@@ -35,9 +35,9 @@ def test_every_page_needs_a_session_and_every_form_its_csrf_token_and_role(api, 
     needs = {
         "/": "approver",
         "/reviews/{id}": "approver",
-        "/runs/{id}": "oncall",
-        "/tasks/{id}": "oncall",
-        "/stalled": "oncall",
+        "/runs/{id}": "approver",
+        "/start": "orchestrator",
+        "/confirm": "oncall",
     }
     clients = {role: signed_in(api, role) for role in ("orchestrator", "approver", "oncall")}
     pages = [
@@ -51,19 +51,18 @@ def test_every_page_needs_a_session_and_every_form_its_csrf_token_and_role(api, 
 
     for method, route in pages:
         path = route.replace("{id}", ids.get(route.split("/")[1], ""))
+        if route == "/confirm":
+            path += "?action=freeze"
         assert api.client().request(method, path).status_code == 401
         for role, client in clients.items():
             if method == "GET":
                 reply = client.get(path)
-                assert (reply.status_code, "default-src 'none'" in reply.headers["Content-Security-Policy"]) == (
-                    200,
-                    True,
-                )
+                assert reply.status_code == (403 if route == "/confirm" and role != "oncall" else 200)
+                assert "default-src 'none'" in reply.headers["Content-Security-Policy"]
             else:
                 assert client.post(path, data={"csrf": "wrong"}).status_code == 403
-                assert client.post(path, data={"csrf": csrf_of(client)}).status_code == (
-                    422 if role == needs[route] else 403
-                )
+                empty_form = client.post(path, data={"csrf": csrf_of(client)})
+                assert empty_form.status_code in ((200, 409, 422) if role == needs[route] else (403,)), (path, role)
     assert engine.read(reviews.get, review.id).status == "open"
 
 

@@ -74,7 +74,7 @@ def test_form_of_an_earlier_session_is_refused_and_given_back(ctx):
     api = Api(ctx)
     client = api.client()
     client.post("/sign-in", data={"token": api.token("oncall")})
-    reply = client.post("/stalled", data={"csrf": "of-another-session", "reason": "New <key>.", "action": "freeze"})
+    reply = client.post("/confirm?action=freeze", data={"csrf": "of-another-session", "reason": "New <key>."})
     assert reply.status_code == 403
     assert "New &lt;key&gt;." in reply.text
-    assert 'href="/stalled">Go back' in reply.text
+    assert 'href="/confirm?action=freeze">Go back' in reply.text

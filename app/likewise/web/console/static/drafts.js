@@ -4,7 +4,8 @@
 {
   const FIELDS = "main form[method=post] :is(input, textarea, select)[name]:not([data-keeps-itself] *)";
   const person = document.body.dataset.person;
-  const here = `draft ${person} ${location.pathname}`;
+  // Pages that share a path tell their drafts apart with data-draft.
+  const here = `draft ${person} ${location.pathname} ${document.querySelector("[data-draft]")?.dataset.draft ?? ""}`;
   const seen = new WeakSet();
 
   const isTick = (field) => field.type === "checkbox" || field.type === "radio";
