@@ -3,7 +3,7 @@
 import argparse
 import sys
 
-from benchmarks import paused, resuming, rollouts, runs, takeover
+from benchmarks import load, paused, resuming, rollouts, runs, takeover
 
 BENCHMARKS = {
     "resuming": resuming.main,
@@ -12,6 +12,7 @@ BENCHMARKS = {
     "growth": runs.growth,
     "rollouts": rollouts.main,
     "slow-model": runs.slow_model,
+    "load": load.main,
 }
 
 

@@ -41,15 +41,15 @@ class Rig:
         self.stack = stack
         self.folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="likewise-bench-")))
         (self.folder / "postgres").mkdir()
-        self._postgres = Server(self.folder / "postgres")
-        self._postgres.start()
-        stack.callback(self._postgres.stop, "immediate")
+        self.postgres = Server(self.folder / "postgres")
+        self.postgres.start()
+        stack.callback(self.postgres.stop, "immediate")
 
     def database(self) -> str:
         name = f"bench_{secrets.token_hex(4)}"
-        with psycopg.connect(self._postgres.url, autocommit=True) as admin:
+        with psycopg.connect(self.postgres.url, autocommit=True) as admin:
             admin.execute(f"CREATE DATABASE {name}")
-        return make_conninfo(self._postgres.url, dbname=name)
+        return make_conninfo(self.postgres.url, dbname=name)
 
 
 class Site:
