@@ -8,6 +8,18 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from urllib.parse import urlsplit
 
+from likewise.infra.postgres.embedded import Server
+
+
+@contextmanager
+def own_postgres(folder):
+    server = Server(folder)
+    server.start("-c fsync=off")
+    try:
+        yield server
+    finally:
+        server.stop("immediate")
+
 
 @contextmanager
 def frozen(server):

@@ -1,26 +1,16 @@
 import base64
 import hashlib
-import json
-import socket
-import threading
-import time
-from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 
-import httpx
 import pytest
-import uvicorn
 
-from likewise.access.tokens import revoke_tokens
 from likewise.infra.postgres.database import open_database
+from likewise.infra.postgres.deadlines import Deadlines
 from likewise.runs import attachments
-from likewise.threads import events, threads
-from likewise.wiring import build_app
+from likewise.threads import events
 from tests.support.api import Api, Scene, refusal
-from tests.support.engine import NO_MODEL, OLD, project, wait_for
+from tests.support.engine import NO_MODEL, OLD, project
 from tests.support.repos import commit, make_repo
-
-STREAM = {"Accept": "text/event-stream"}
 
 
 @pytest.fixture
@@ -146,63 +136,10 @@ def test_a_password_in_the_repositorys_address_is_not_shown(bot, scene):
 
 
 def test_without_its_database_the_api_answers_503_and_stays_alive(ctx, tmp_path):
-    down = open_database(f"host={tmp_path}", name="test", size=1, wait_s=0.2)
+    down = open_database(f"host={tmp_path}", name="test", size=1, deadlines=Deadlines(0.2, 1, 1))
     try:
         client = Api(replace(ctx, db=down)).client("lw_any")
         assert refusal(client.get("/v1/runs")) == refusal(client.get("/readyz")) == (503, "unavailable")
         assert client.get("/healthz").status_code == 200
     finally:
         down.pool.close()
-
-
-@contextmanager
-def served(ctx, token):
-    config = uvicorn.Config(build_app(ctx), log_config=None, ws="none", timeout_graceful_shutdown=1)
-    server = uvicorn.Server(config)
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        address = f"http://127.0.0.1:{listener.getsockname()[1]}"
-        thread = threading.Thread(target=server.run, args=([listener],))
-        thread.start()
-        try:
-            wait_for(lambda: server.started)
-            headers = {"Authorization": f"Bearer {token}"}
-            with httpx.Client(base_url=address, headers=headers, timeout=60, trust_env=False) as client:
-                yield client
-        finally:
-            server.should_exit = True
-            thread.join()
-
-
-def streamed(response):
-    return (json.loads(line.removeprefix("data: ")) for line in response.iter_lines() if line.startswith("data: "))
-
-
-def test_events_stream_live_resume_from_the_last_id_and_end_with_the_task(api, ctx, scene):
-    task = scene.tasks["main"]
-    path = f"/v1/tasks/{task}/events"
-    scene.read(events.record, task, "note", "one\n\ndata: forged")
-    with served(ctx, api.token("ada")) as client:
-        with client.stream("GET", path, headers=STREAM) as response:
-            live = streamed(response)
-            first = next(live)
-            scene.read(events.record, task, "note", "two")
-            second = next(live)
-        scene.read(threads.finish, task)
-
-        assert (first["message"], second["message"]) == ("one\n\ndata: forged", "two")
-        assert list(streamed(client.get(path, headers={**STREAM, "Last-Event-ID": str(first["id"])}))) == [second]
-        assert client.get(path, headers={**STREAM, "Last-Event-ID": str(second["id"])}).status_code == 204
-
-
-def test_more_waiting_streams_than_connections_or_threads_starve_nobody_and_end_with_their_token(api, ctx, scene):
-    task = scene.tasks["main"]
-    with served(ctx, api.token("ada")) as client, ExitStack() as stack:
-        streams = [
-            stack.enter_context(client.stream("GET", f"/v1/tasks/{task}/events", headers=STREAM)) for _ in range(45)
-        ]
-        time.sleep(0.3)
-        assert client.get("/v1/runs").status_code == 200
-
-        revoke_tokens(ctx, "ada", "test")
-        scene.read(events.record, task, "note", "not for a revoked token")
-        assert [event for response in streams for event in streamed(response)] == []

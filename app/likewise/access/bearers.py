@@ -1,10 +1,9 @@
 """Whose bearer token is this: one that Likewise made, or an access token of the sign-in provider?"""
 
+from collections.abc import Awaitable, Callable
 from datetime import UTC, datetime
 from functools import cached_property
 from typing import TYPE_CHECKING
-
-from anyio.to_thread import run_sync
 
 from likewise.access import tokens
 from likewise.access.identities import caller_for
@@ -17,6 +16,9 @@ if TYPE_CHECKING:
     from likewise.access.provider import Provider
 
 _MOST_REMEMBERED = 10_000
+
+# Calls a look-up on a thread, and with a connection, that the request is entitled to.
+Runner = Callable[[Callable[[AppContext], Caller]], Awaitable[Caller]]
 
 
 class Bearers:
@@ -33,16 +35,16 @@ class Bearers:
 
         return Provider(settings.oidc_issuer, settings)
 
-    async def holder(self, secret: str) -> Caller:
+    async def holder(self, secret: str, run: Runner) -> Caller:
         """One of Likewise's own tokens is never shown to the provider, and works while that is down."""
         if secret.startswith(tokens.PREFIX) or not self._ctx.settings.oidc_issuer:
-            return await run_sync(tokens.authenticate, self._ctx, secret)
+            return await run(lambda ctx: tokens.authenticate(ctx, secret))
         key = digest(secret)
         known = self._vouched_for.get(key)
         if known and known.expires_at and known.expires_at > datetime.now(UTC):
             return known
         claims, until = await self.provider.vouch_for(secret)
-        caller = (await run_sync(caller_for, self._ctx, claims)).model_copy(update={"expires_at": until})
+        caller = (await run(lambda ctx: caller_for(ctx, claims))).model_copy(update={"expires_at": until})
         if len(self._vouched_for) >= _MOST_REMEMBERED:
             self._vouched_for.clear()
         self._vouched_for[key] = caller

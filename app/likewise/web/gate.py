@@ -7,6 +7,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from likewise.access.bearers import Bearers
 from likewise.access.people import Unauthenticated
 from likewise.base.errors import BadInput
+from likewise.web.lanes import Lanes, own_path
 from likewise.web.problems import problem_response
 
 MAX_BODY_BYTES = 4 * 2**20
@@ -17,9 +18,10 @@ _API_ROOTS = ("v1", "ofrep", "metrics", "openapi.json")
 
 
 class Gate:
-    def __init__(self, app: ASGIApp, bearers: Bearers) -> None:
+    def __init__(self, app: ASGIApp, bearers: Bearers, lanes: Lanes) -> None:
         self._app = app
         self._bearers = bearers
+        self._lanes = lanes
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] == "http":
@@ -33,13 +35,13 @@ class Gate:
 
     async def _admit(self, scope: Scope) -> None:
         headers = Headers(scope=scope)
-        if first_segment(scope) in _API_ROOTS and CALLER not in scope:
+        if is_for_api(scope) and CALLER not in scope:
             scheme, _, secret = headers.get("authorization", "").partition(" ")
             if scheme.lower() != "bearer" or not secret.strip():
                 raise Unauthenticated(
                     "Send `Authorization: Bearer TOKEN`, or set LIKEWISE_TOKEN. `likewise token create` makes one."
                 )
-            scope[CALLER] = await self._bearers.holder(secret.strip())
+            scope[CALLER] = await self._bearers.holder(secret.strip(), self._lanes.for_token(scope).run)
         if "\x00" in scope["path"] or b"%00" in scope["query_string"]:
             raise BadInput("The address holds a NUL character. Remove it.")
         declared = headers.get("content-length", "")
@@ -47,9 +49,12 @@ class Gate:
             raise _too_large()
 
 
+def is_for_api(scope: Scope) -> bool:
+    return first_segment(scope) in _API_ROOTS
+
+
 def first_segment(scope: Scope) -> str:
-    path: str = scope["path"].removeprefix(scope.get("root_path", ""))
-    return path.lstrip("/").partition("/")[0]
+    return own_path(scope).lstrip("/").partition("/")[0]
 
 
 def _limited(receive: Receive) -> Receive:

@@ -1,8 +1,11 @@
 """`likewise serve`, `worker` and `migrate`."""
 
+import gc
 import logging
+import resource
 import signal
 import socket
+import sys
 import threading
 from contextlib import ExitStack
 from typing import Annotated
@@ -13,6 +16,8 @@ from likewise.base.errors import Unavailable
 from likewise.cli.commands.console_command import sign_in_link
 
 app = typer.Typer()
+
+_OPEN_FILES = 8192
 
 Concurrency = Annotated[int, typer.Option(min=1, max=256, help="How many tasks to work on at once.")]
 
@@ -35,10 +40,12 @@ def serve(
     configure_logging(settings, service=True)
     # uvicorn raises the signal again after it stops. This handler absorbs it, so that the worker can finish its steps.
     stop = _stop_signal()
+    _allow_open_files()
     with ExitStack() as stack:
         listener = stack.enter_context(_listen(host, port))
         ctx = stack.enter_context(wiring.connect(settings))
-        config = uvicorn.Config(wiring.build_app(ctx), log_config=None, access_log=False, timeout_graceful_shutdown=3)
+        served = stack.enter_context(wiring.served_app(ctx))
+        config = uvicorn.Config(served, log_config=None, access_log=False, timeout_graceful_shutdown=3)
         if worker:
             stack.enter_context(wiring.running_worker(ctx, concurrency))
         url_host = f"[{host}]" if ":" in host else host
@@ -48,6 +55,7 @@ def serve(
             typer.echo(f"Open the console (this link works once): {sign_in_link(ctx, address)}")
         server = uvicorn.Server(config)
         threading.Thread(target=lambda: setattr(server, "should_exit", stop.wait()), daemon=True).start()
+        _shorten_pauses()
         server.run([listener])
 
 
@@ -90,6 +98,20 @@ def _stop_signal() -> threading.Event:
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: stop.set())
     return stop
+
+
+def _allow_open_files() -> None:
+    """Each stream is a socket, and the usual allowance is 1,024."""
+    allowed, most = resource.getrlimit(resource.RLIMIT_NOFILE)
+    wanted = _OPEN_FILES if most == resource.RLIM_INFINITY else min(_OPEN_FILES, most)
+    if allowed != resource.RLIM_INFINITY and allowed < wanted:
+        resource.setrlimit(resource.RLIMIT_NOFILE, (wanted, most))
+
+
+def _shorten_pauses() -> None:
+    """A flag reading waits for the interpreter's lock after each system call, and for every collection of garbage."""
+    sys.setswitchinterval(0.0005)
+    gc.freeze()
 
 
 def _listen(host: str, port: int) -> socket.socket:

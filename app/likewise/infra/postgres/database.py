@@ -10,23 +10,26 @@ A transaction takes its locks in this order, so that no two wait for each other:
 
 import secrets
 import select
+import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
 import psycopg
 from psycopg.rows import DictRow, dict_row
 from psycopg.types.json import Jsonb
-from psycopg_pool import ConnectionPool
+from psycopg_pool import ConnectionPool, PoolTimeout
 from pydantic import BaseModel
 
 from likewise.base.errors import Superseded
 from likewise.base.fault_points import fault_point
 from likewise.base.text import clean
+from likewise.infra.postgres.deadlines import CONNECT_S, MOMENT_S, Deadlines, Pulse, TimedConnection
 
 Tx = psycopg.Connection[DictRow]
 
+_RECONNECT_S = 1  # the pool then stops backing off, and whoever still waits makes it try afresh
 _LEASE_LOST = "LW001"  # raised by hold_lease
 _OUTAGES = (
     "08",
@@ -48,7 +51,9 @@ class Lease:
 class Database:
     """Keep a transaction short: never hold one across a model call, git or any other command."""
 
-    pool: ConnectionPool[Tx]
+    pool: ConnectionPool[TimedConnection]
+    deadlines: Deadlines
+    pulse: Pulse
     lease: Lease | None = None
 
     def fenced(self, lease: Lease) -> "Database":
@@ -57,7 +62,7 @@ class Database:
     @contextmanager
     def read(self) -> Iterator[Tx]:
         """Never for writes: each statement commits by itself, and no lease is checked."""
-        with self.pool.connection() as connection:
+        with self._connection() as connection:
             yield connection
 
     @contextmanager
@@ -81,12 +86,35 @@ class Database:
     @contextmanager
     def _writing(self) -> Iterator[Tx]:
         try:
-            with self.pool.connection() as connection, fault_point("commit"):
+            with self._connection() as connection, fault_point("commit"):
                 yield connection
         except psycopg.DatabaseError as error:
             if error.sqlstate == _LEASE_LOST:
                 raise Superseded from None
             raise
+
+    @contextmanager
+    def _connection(self) -> Iterator[Tx]:
+        connection = self._free_connection()
+        try:
+            connection.keep_to(self.deadlines, self.pulse)
+            with connection:
+                yield connection
+        finally:
+            self.pool.putconn(connection)
+
+    def _free_connection(self) -> TimedConnection:
+        deadline = time.monotonic() + self.deadlines.connection_s
+        while time.monotonic() < deadline:
+            with suppress(PoolTimeout):
+                return self.pool.getconn(MOMENT_S)
+            self.check_reach()
+        raise PoolTimeout(f"no connection came free in {self.deadlines.connection_s:g} s")
+
+    def check_reach(self) -> None:
+        """For whoever is waiting for a turn: raises once there is no point in that. It never blocks."""
+        if self.pulse.unreachable_s() > self.deadlines.silence_s:
+            raise psycopg.OperationalError(f"Postgres has been out of reach for {self.deadlines.silence_s:g} s")
 
 
 def check_lease(tx: Tx, lease: Lease) -> None:
@@ -108,19 +136,19 @@ def _check_connection(connection: Tx) -> None:
         ConnectionPool.check_connection(connection)
 
 
-def open_database(url: str, *, name: str, size: int, wait_s: float) -> Database:
+def open_database(url: str, *, name: str, size: int, deadlines: Deadlines, pulse: Pulse | None = None) -> Database:
     """`name` shows in pg_stat_activity. Close with `database.pool.close()`."""
-    pool = ConnectionPool[Tx](
+    pool = ConnectionPool(
         url,
+        connection_class=TimedConnection,
         min_size=1,
         max_size=size,
-        timeout=wait_s,
-        reconnect_timeout=wait_s,
+        reconnect_timeout=_RECONNECT_S,
         check=_check_connection,
-        kwargs={"autocommit": True, "row_factory": dict_row, "application_name": name, "connect_timeout": 5},
+        kwargs={"autocommit": True, "row_factory": dict_row, "application_name": name, "connect_timeout": CONNECT_S},
         open=True,
     )
-    return Database(pool)
+    return Database(pool, deadlines, pulse or Pulse(url))
 
 
 def as_json(value: object) -> Jsonb:

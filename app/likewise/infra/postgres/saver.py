@@ -2,11 +2,13 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import cast
 
 from langgraph.checkpoint.postgres import PostgresSaver
 from langgraph.checkpoint.serde.jsonplus import JsonPlusSerializer
 from psycopg import Cursor
 from psycopg.rows import DictRow
+from psycopg_pool import ConnectionPool
 
 from likewise.infra.postgres.database import Database, Tx
 
@@ -18,7 +20,7 @@ class FencedSaver(PostgresSaver):
     """One for each job: a saver's lock would otherwise make all jobs wait for each other."""
 
     def __init__(self, db: Database) -> None:
-        super().__init__(db.pool, serde=_STRICT)
+        super().__init__(cast("ConnectionPool[Tx]", db.pool), serde=_STRICT)
         self._db = db
 
     @contextmanager

@@ -67,7 +67,7 @@ User = Annotated[str | FlagError, Depends(_targeting_key)]
     responses={400: {"model": FlagError}, 404: {"model": FlagError}},
     openapi_extra=_REQUEST,
 )
-def evaluate_flag(key: str, ctx: TheContext, _: App, user: User) -> Response:
+def evaluate_flag(key: str, _: App, user: User, ctx: TheContext) -> Response:
     """Which code this user gets: `old`, `new`, or `shadow` (run both, and serve the old answer)."""
     named = clean(shorten(key, 500))
     if isinstance(user, FlagError):
@@ -87,7 +87,7 @@ def evaluate_flag(key: str, ctx: TheContext, _: App, user: User) -> Response:
     responses={304: {"description": "The ETag still holds."}, 400: {"model": FlagError}},
     openapi_extra=_REQUEST,
 )
-def evaluate_flags(ctx: TheContext, _: App, user: User, if_none_match: Annotated[str, Header()] = "") -> Response:
+def evaluate_flags(_: App, user: User, ctx: TheContext, if_none_match: Annotated[str, Header()] = "") -> Response:
     """Every flag for this user."""
     if isinstance(user, FlagError):
         return _answer(user, 400)

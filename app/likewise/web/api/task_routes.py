@@ -2,7 +2,7 @@
 
 from typing import Annotated
 
-from fastapi import Depends, Header, Query, Response
+from fastapi import Depends, Header, Query, Request, Response
 
 from likewise.access.people import Caller
 from likewise.base.paging import DEFAULT_LIMIT, Page, position
@@ -13,7 +13,7 @@ from likewise.operations.browsing import EventView, TaskDetail, TaskView
 from likewise.operations.reporting import Patch
 from likewise.runs import handover
 from likewise.spec.brief_text import render_brief
-from likewise.web.api.streaming import MEDIA_TYPE, event_stream
+from likewise.web.api.streaming import MEDIA_TYPE, Streams
 from likewise.web.auth import Reader, TheContext, with_role
 from likewise.web.bodies import After, Body, Limit, Name, Text, api_router
 
@@ -44,6 +44,7 @@ def get_task(id: str, ctx: TheContext, _: Reader) -> TaskDetail:
 @router.get("/v1/tasks/{id}/events", response_model=Page[EventView], responses={200: {"content": {MEDIA_TYPE: {}}}})
 def list_task_events(
     id: str,
+    request: Request,
     ctx: TheContext,
     caller: Reader,
     after: After = None,
@@ -53,7 +54,8 @@ def list_task_events(
 ) -> Page[EventView] | Response:
     """With `Accept: text/event-stream`, a stream that lasts until the task ends."""
     if MEDIA_TYPE in accept:
-        return event_stream(ctx, id, caller, position(last_event_id or after))
+        streams: Streams = request.app.state.streams
+        return streams.open(ctx, id, caller, position(last_event_id or after))
     return browsing.task_events(ctx, id, after, limit)
 
 
