@@ -8,7 +8,8 @@ from pydantic import BaseModel, Field
 
 from likewise.base.errors import FaultCause
 from likewise.base.paging import DEFAULT_LIMIT, Page
-from likewise.operations import reporting, stall_listing, steering
+from likewise.operations import audit_record, reporting, stall_listing, steering
+from likewise.operations.audit_record import AuditQuery, AuditView
 from likewise.operations.browsing import CancelledRun, RunView, TaskView, cancelled_run, run_view, task_view
 from likewise.operations.metrics import metrics_text
 from likewise.operations.report import Figures
@@ -117,19 +118,26 @@ def get_report(id: str, ctx: TheContext, _: Reader) -> Figures:
     return reporting.report(ctx, id)
 
 
-@router.get("/v1/audit", response_model=Page[reporting.AuditView], responses={200: {"content": {"text/csv": {}}}})
+@router.get("/v1/audit", response_model=Page[AuditView], responses={200: {"content": {"text/csv": {}}}})
 def list_audit(
     ctx: TheContext,
     _: Reader,
     run: RunFilter = None,
+    task: Annotated[
+        str | None, Query(max_length=200, description="Only those of the task with this id or name.")
+    ] = None,
     format: Literal["json", "csv"] = "json",
     limit: Limit = DEFAULT_LIMIT,
     after: After = None,
-) -> Page[reporting.AuditView] | Response:
-    """Who did what, oldest first. CSV is not paged: it holds everything after `after`."""
+) -> Page[AuditView] | Response:
+    """Who did what, oldest first. CSV is not paged: it holds everything after `after`.
+
+    The record of a run or a task includes the freezes that held it.
+    """
+    query = AuditQuery(run, task)
     if format == "csv":
-        return StreamingResponse(reporting.audit_csv(ctx, run_id=run, after=after), media_type="text/csv")
-    return reporting.audit_page(ctx, run_id=run, after=after, limit=limit)
+        return StreamingResponse(audit_record.audit_csv(ctx, query, after), media_type="text/csv")
+    return audit_record.audit_page(ctx, query, after, limit)
 
 
 @router.get("/metrics", response_class=PlainTextResponse)
