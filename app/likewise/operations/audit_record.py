@@ -76,6 +76,7 @@ _LINE_COLUMNS = (
     "run",
     "task",
     "review",
+    "review_title",
     "digest",
     "detail",
     "id",

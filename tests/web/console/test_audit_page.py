@@ -2,6 +2,7 @@
 
 import csv
 import io
+import json
 import re
 
 import pytest
@@ -16,6 +17,8 @@ from tests.support.api import Api, Scene
 from tests.support.browser import look, needs_chromium, open_page, press, serving
 from tests.support.canaries import FlagSystem
 from tests.support.console_client import signed_in, text_of
+from tests.support.operating import likewise
+from tests.support.stored_runs import store_run
 
 
 def sentences(ctx, **query):
@@ -56,6 +59,22 @@ def test_a_tasks_record_says_what_kind_of_thing_was_decided_newest_first_also_as
     assert sentences(ctx, task="fees") == ["bob gave up on fees after an escalation."]
     unknown = ada.get("/audit", params={"task": "ta"})
     assert (unknown.status_code, "There is no task" in text_of(unknown, "error")) == (404, True)
+
+
+def test_the_api_and_the_command_line_filter_by_task_and_keep_their_order_and_columns(ctx, settings, scene):
+    with ctx.db.transaction() as tx:
+        other_run, others = store_run(tx, "tax")
+        audit.record(tx, "otto", "task.retried", run_id=other_run, thread_id=others["tax"])
+
+    everywhere = json.loads(likewise(settings, "audit", "--task", "tax", "--json"))["items"]
+    rows = rows_of(likewise(settings, "audit", "--task", "tax", "--run", scene.run.id, "--csv"))
+
+    assert [(entry["actor"], entry["task_name"]) for entry in everywhere] == [
+        (actor, "tax") for actor in ("ada", "ada", "bob", "otto")
+    ]
+    assert [row["actor"] for row in rows] == ["ada", "ada", "bob"]
+    assert ",".join(rows[0]) == "id,at,actor,action,run,task,review,digest,reason,detail,task_name"
+    assert re.search(r"review.approved \(spec\) +tax", likewise(settings, "audit"))
 
 
 def test_a_record_includes_the_freezes_that_held_it_and_no_others(engine, tmp_path):

@@ -58,7 +58,7 @@ def test_a_row_has_a_box_only_if_a_batch_takes_it_and_otherwise_says_why(api, ct
         (scene.release(name="own", author="ada"), "Your own work"),
         (differs, "Old and new differ"),
         (manual.release(), "manual steps"),
-        (asking, "questions"),
+        (asking, "It lands."),
     ]
     again = scene.release(name="again")
     ada = signed_in(api, "ada")
@@ -66,7 +66,7 @@ def test_a_row_has_a_box_only_if_a_batch_takes_it_and_otherwise_says_why(api, ct
     page = ada.get("/?show=open")
 
     assert boxes(page) == [tick(plain)]
-    for review, why in [*refused, (half, "You approved it"), (again, "rejected before")]:
+    for review, why in [*refused, (half, "You approved"), (again, "rejected this same code")]:
         assert why in text_of(page, review.id)
     items = [BatchItem(id=review.id, digest=review.digest) for review, _ in refused]
     assert all(isinstance(result, LikewiseError) for result in deciding.approve_batch(ctx, items, "ada"))
@@ -87,15 +87,15 @@ def test_a_batch_is_confirmed_first_and_its_results_come_by_name_however_often_i
 
     assert (set(boxes(asked)), approvals(ctx)) == ({tick(by_name[name]) for name in ("tax", "fees", "late")}, [])
     assert "1 of the 3 will still need someone else" in text_of(asked) and "It lands." in text_of(asked)
-    assert "Release ship This review is already rejected" in text_of(asked, "left-out")
+    assert f"Release ship {scene.run.id} Already rejected" in text_of(asked, "left-out")
 
     deciding.reject(ctx, by_name["late"].id, "bob", by_name["late"].digest, "No.")
     for _ in range(2):
         done = send(ada, asked, action="approve")
         assert text_of(done, "outcome") == "1 approved, 1 waiting for someone else, 1 refused."
-        assert text_of(done, "approved").endswith("Release tax")
-        assert text_of(done, "short-of-quorum").endswith("Release fees needs 1 more")
-        assert "Release late This review is already rejected" in text_of(done, "refused")
+        assert text_of(done, "approved").endswith(f"Release tax {scene.run.id}")
+        assert text_of(done, "short-of-quorum").endswith(f"Release fees {scene.run.id} needs 1 more")
+        assert f"Release late {scene.run.id} Already rejected" in text_of(done, "refused")
     assert [entry.reason for entry in approvals(ctx)] == ["Read <all>."] * 2
 
     deciding.reject(ctx, by_name["fees"].id, "bob", by_name["fees"].digest, "No.")
@@ -150,12 +150,12 @@ def test_a_tasks_reviews_are_listed_alone_and_bad_addresses_are_explained(api, c
 
 @needs_chromium
 @pytest.mark.slow
-def test_among_hundreds_no_row_moves_and_no_tick_is_lost(ctx):
+def test_over_several_pages_no_row_moves_and_no_tick_is_lost(ctx):
     with serving(ctx) as url, open_page(url) as page:
         page.goto(sign_in_link(ctx, url, "ada"))
         expect(page.get_by_role("heading", name="Nothing waits here")).to_be_visible()
-        ids = releases(ctx, 300)
-        expect(page.locator("#totals")).to_contain_text("300 reviews")
+        ids = releases(ctx, 110)
+        expect(page.locator("#totals")).to_contain_text("110 reviews")
 
         def places():
             return page.locator("tbody tr").evaluate_all(
@@ -182,7 +182,7 @@ def test_among_hundreds_no_row_moves_and_no_tick_is_lost(ctx):
         look(page, "inbox")
 
         press(page, "Select all that match")
-        expect(page.locator("#selected")).to_contain_text("299 selected")
+        expect(page.locator("#selected")).to_contain_text("109 selected")
         deciding.reject(ctx, ids[-1], "bob", "d", "No.")
         press(page, "Approve selected")
         page.get_by_label("Select Release task-002").uncheck()
@@ -191,14 +191,14 @@ def test_among_hundreds_no_row_moves_and_no_tick_is_lost(ctx):
         look(page, "inbox-confirmation")
 
         page.context.clear_cookies()
-        press(page, "Yes, approve them")
+        press(page, "Yes, approve")
         page.goto(sign_in_link(ctx, url, "ada"))
-        expect(page.locator("#selected")).to_contain_text("297 selected")
+        expect(page.locator("#selected")).to_contain_text("107 selected")
         press(page, "Approve selected")
         assert approvals(ctx) == []
         deciding.reject(ctx, ids[-2], "bob", "d", "No.")
-        press(page, "Yes, approve them")
-        expect(page.locator("#outcome")).to_have_text("296 approved, 0 waiting for someone else, 1 refused.")
+        press(page, "Yes, approve")
+        expect(page.locator("#outcome")).to_have_text("106 approved, 0 waiting for someone else, 1 refused.")
         look(page, "inbox-outcome")
 
         page.get_by_role("link", name="Back to the inbox").click()

@@ -147,7 +147,8 @@ def test_a_run_is_estimated_before_any_model_call_and_then_watched(engine, model
     engine.configure(prices=["scripted=3/15"])
     make_repo(engine.repo, project(limits={"run_usd": 20}))
     with serving(engine.ctx) as url, open_page(url) as page:
-        page.goto(sign_in_link(engine.ctx, url, page="/start"))
+        page.goto(sign_in_link(engine.ctx, url, page="/runs"))
+        page.get_by_role("link", name="Start a run").click()
         page.get_by_label("Repository").fill(str(engine.repo))
         page.get_by_label("Ref", exact=True).fill("mian")
         press(page, "Estimate")
@@ -164,3 +165,5 @@ def test_a_run_is_estimated_before_any_model_call_and_then_watched(engine, model
         with page.expect_navigation():
             page.get_by_role("button", name="Start the run").dblclick()
         [engine.run] = started(engine.ctx)
+        engine.settle()
+        expect(page.locator("#trace")).to_contain_text("Waiting for a person: Release main")

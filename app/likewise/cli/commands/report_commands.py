@@ -44,23 +44,26 @@ def report(
 @app.command()
 def audit(
     run: Annotated[str | None, typer.Option("--run", metavar="RUN", help="Only this run's entries.")] = None,
+    task: Annotated[
+        str | None, typer.Option("--task", metavar="TASK", help="Only this task's entries, by its id or name.")
+    ] = None,
     as_json: output.AsJson = False,
     as_csv: AsCsv = False,
 ) -> None:
     """Show or export who decided what, on which digest, and when it took effect."""
-    from likewise.operations.reporting import AuditView
+    from likewise.operations.audit_record import AuditView
 
     _one_format(as_json, as_csv)
     with open_client() as client:
         if as_csv:
-            exported = client.send("GET", "/v1/audit", query={"run": run, "format": "csv"}).content
+            exported = client.send("GET", "/v1/audit", query={"run": run, "task": task, "format": "csv"}).content
             # A file gets every byte. A terminal gets no control character.
             if sys.stdout.isatty():
                 output.verbatim(exported.decode("utf-8-sig"))
             else:
                 sys.stdout.buffer.write(exported)
             return
-        entries = list(client.items(AuditView, "/v1/audit", run=run))
+        entries = list(client.items(AuditView, "/v1/audit", run=run, task=task))
     if as_json:
         output.print_items(entries)
     elif not entries:
@@ -70,8 +73,11 @@ def audit(
         for entry in entries:
             when = f"{entry.at.astimezone(UTC):%Y-%m-%d %H:%M:%S}"
             subject = entry.review or entry.task or entry.run
-            rows.append((when, entry.actor, entry.action, subject, output.one_line(entry.reason)))
-        output.table(("when (UTC)", "who", "what", "on", "reason"), rows)
+            what = entry.action
+            if kind := entry.detail.get("kind"):
+                what += f" ({kind})"
+            rows.append((when, entry.actor, what, entry.task_name or "", subject, output.one_line(entry.reason)))
+        output.table(("when (UTC)", "who", "what", "task", "on", "reason"), rows)
 
 
 def _one_format(as_json: bool, as_csv: bool) -> None:
@@ -90,18 +96,18 @@ def _newest_run(client: Client) -> str:
 
 
 def _show(figures: "Figures") -> None:
-    from likewise.operations.report import dollars, percent, summarise
+    from likewise.operations.report import attempt_rows, cost, percent, summarise
 
     output.say(("Report on ", "bold"), (figures.run, "bold"))
     for line in summarise(figures):
         output.say(line, indent=2)
-    histogram = figures.attempts.tasks_by_attempts
-    if histogram:
+    if rows := attempt_rows(figures):
         output.heading("Attempts until a pass")
+        most = max(tasks for _, tasks, _ in rows)
         bars = []
-        for attempts, tasks in histogram.items():
-            length = max(1, tasks * _LONGEST_BAR // max(histogram.values()))
-            bars.append((attempts, tasks, ("█" * length, "cyan")))
+        for label, tasks, passed in rows:
+            length = max(1, tasks * _LONGEST_BAR // most)
+            bars.append((label, tasks, ("█" * length, "cyan" if passed else "red")))
         output.table(("attempts", "tasks", ""), bars, indent=2)
     output.heading("Risk")
     tiers = [
@@ -114,5 +120,5 @@ def _show(figures: "Figures") -> None:
         stages = []
         for stage, spend in {**figures.spend_by_stage, "all": figures.spend}.items():
             counts = (spend.calls, spend.input_tokens, spend.cached_tokens, spend.output_tokens)
-            stages.append((stage, *(f"{count:,}" for count in counts), dollars(spend.usd)))
+            stages.append((stage, *(f"{count:,}" for count in counts), cost(spend)))
         output.table(("stage", "calls", "tokens in", "cached", "tokens out", "cost"), stages, indent=2)

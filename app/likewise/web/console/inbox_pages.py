@@ -24,17 +24,21 @@ router = page_router()
 Show = Literal["mine", "open", "all"]
 
 PAGE_SIZE = 50
-# A row has one line for why it has no box, so that its height never changes.
+# The policy's messages name commands and config keys. These are for approvers, and fit on one line of a phone.
 _IN_BRIEF = {
-    "own_work": "Your own work: someone else approves",
-    "repeated": "You approved it. It needs someone else",
-    "rejected_before": "This same code was rejected before",
-    "no_release": "",  # it is plain to see, and the line says what the review is for instead
+    "own_work": "Your own work: not for you to approve",
+    "repeated": "You approved. It needs someone else",
     "questions": "Has questions to answer",
     "drift": "The old code has changed since",
     "trial_running": "A trial is still running",
     "trial_differs": "Old and new differ in a trial",
     "manual": "Has manual steps to confirm",
+}
+_CLOSED = {
+    "approved": "Already approved",
+    "rejected": "Already rejected",
+    "answered": "Already sent back with an answer",
+    "void": "Its task was cancelled or restarted",
 }
 
 
@@ -113,7 +117,8 @@ def batch_page(visit: TheVisit, listing: TheListing) -> Response:
         return _confirmation(visit, ticked)
     items = [BatchItem(id=id, digest=digest) for id, digest in ticked.items()]
     outcome = batches.approve(visit.ctx, items, visit.caller.name, visit.typed("reason"))
-    return visit.page("lists/outcome.html", outcome=outcome, inbox_url=_address(visit, []))
+    refused = [(each.review, _why_not(each)) for each in outcome.refused]
+    return visit.page("lists/outcome.html", outcome=outcome, refused=refused, inbox_url=_address(visit, []))
 
 
 def _ticked(visit: Visit) -> dict[str, str]:
@@ -141,7 +146,7 @@ def _confirmation(visit: Visit, ticked: dict[str, str]) -> Response:
         groups=groups,
         ready=len(ready),
         short_of_quorum=sum(each.lacking > 1 for each in ready),
-        left_out=[each for each in found if each.refusal],
+        left_out=[(each.review, _why_not(each)) for each in found if each.refusal],
         goals=run_goals,
     )
 
@@ -204,15 +209,23 @@ def _rows_page(
 
 
 def _row(visit: Visit, candidate: Candidate) -> Row:
-    review, refusal = candidate.review, candidate.refusal
-    if review.status != "open" or not visit.caller.has("approver"):
+    review = candidate.review
+    # Nobody looks for a box beside a spec, say, so its line tells what the review is for instead.
+    if review.status != "open" or not review.rules.releases_code or not visit.caller.has("approver"):
         return Row(candidate, has_box=False, why_not="")
+    return Row(candidate, has_box=candidate.refusal is None, why_not=_why_not(candidate))
+
+
+def _why_not(candidate: Candidate) -> str:
+    review, refusal = candidate.review, candidate.refusal
     if refusal is None:
-        return Row(candidate, has_box=True, why_not="")
+        return ""
+    if review.status != "open":
+        return _CLOSED[review.status]
     if review.tier == "high" and refusal.code == "not_batchable":
-        return Row(candidate, has_box=False, why_not="High risk: open it to decide")
+        return "High risk: open it to decide"
     code = refusal.missing[0].code if isinstance(refusal, NotReady) else refusal.code
-    return Row(candidate, has_box=False, why_not=_IN_BRIEF.get(code, str(refusal)))
+    return _IN_BRIEF.get(code, str(refusal))
 
 
 def _amount(counts: list[int]) -> str:
