@@ -1,15 +1,10 @@
-"""What can be taken away from a run: its figures, the audit record, patches, attachments and the model's replies."""
+"""What can be taken away from a run: its figures, patches, attachments and the model's replies."""
 
 import base64
-from collections.abc import Iterator
-from datetime import datetime
-from typing import Any
 
 from pydantic import Field
 
 from likewise.base.errors import NotFound
-from likewise.base.paging import DEFAULT_LIMIT, MAX_LIMIT, Page, page_of, position
-from likewise.base.spreadsheet import csv_line
 from likewise.base.values import Value
 from likewise.coder.model_calls import replay_of_run
 from likewise.infra.app_context import AppContext
@@ -17,20 +12,6 @@ from likewise.infra.git.addresses import without_login
 from likewise.operations.figures import run_figures
 from likewise.operations.report import Figures
 from likewise.runs import attachments, attempts, runs, tasks
-from likewise.threads import audit
-
-
-class AuditView(Value):
-    id: int
-    at: datetime
-    actor: str
-    action: str
-    run: str | None
-    task: str | None
-    review: str | None
-    digest: str | None
-    reason: str
-    detail: dict[str, Any]
 
 
 def report(ctx: AppContext, run_id: str) -> Figures:
@@ -38,36 +19,6 @@ def report(ctx: AppContext, run_id: str) -> Figures:
         # One snapshot, so that the figures of a live run agree with each other.
         tx.execute("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ READ ONLY")
         return run_figures(tx, run_id)
-
-
-def audit_page(
-    ctx: AppContext, *, run_id: str | None = None, after: str | None = None, limit: int = DEFAULT_LIMIT
-) -> Page[AuditView]:
-    """Oldest first."""
-    with ctx.db.read() as tx:
-        if run_id:
-            run_id = runs.get(tx, run_id).id
-        entries = audit.page(tx, run_id=run_id or None, after=position(after), limit=limit + 1)
-    return page_of([_view(entry) for entry in entries], limit, lambda entry: entry.id)
-
-
-def audit_csv(ctx: AppContext, *, run_id: str | None = None, after: str | None = None) -> Iterator[str]:
-    """All that follows `after`. A wrong run or cursor is refused here, before the first line is asked for."""
-
-    def lines(page: Page[AuditView]) -> Iterator[str]:
-        yield "\ufeff" + csv_line(AuditView.model_fields)  # without the mark, Excel misreads all but ASCII
-        while True:
-            yield "".join(csv_line(entry.model_dump(mode="json").values()) for entry in page.items)
-            if not page.next:
-                return
-            page = audit_page(ctx, run_id=run_id, after=page.next, limit=MAX_LIMIT)
-
-    return lines(audit_page(ctx, run_id=run_id, after=after, limit=MAX_LIMIT))
-
-
-def _view(entry: audit.AuditEntry) -> AuditView:
-    task = None if entry.thread_id == entry.run_id else entry.thread_id
-    return AuditView(**dict(entry), run=entry.run_id, task=task, review=entry.review_id)
 
 
 _IMAGES = {b"\x89PNG\r\n\x1a\n": "image/png", b"\xff\xd8\xff": "image/jpeg", b"GIF8": "image/gif"}

@@ -13,7 +13,7 @@ from likewise.operations.audit_record import AuditQuery
 from likewise.reviews import deciding
 from likewise.rollouts.controlling import roll_back, set_freeze
 from likewise.threads import audit
-from tests.support.api import Api, Scene
+from tests.support.api import SUBTLY_WRONG, Api, Scene
 from tests.support.browser import look, needs_chromium, open_page, press, serving
 from tests.support.canaries import FlagSystem
 from tests.support.console_client import signed_in, text_of
@@ -122,6 +122,19 @@ def test_an_entry_with_no_detail_or_of_an_unknown_action_still_reads(ctx):
         "{ada} approved a review of task_{1}.",
         "{ada} handed in code for task_{1}.",
         "{ada} recorded “later.invented”.",
+    ]
+
+
+def test_the_record_says_what_each_trial_showed(ctx, tmp_path):
+    scene, bob = Scene(ctx, tmp_path), Api(ctx).person("bob")
+    release = scene.release(port=SUBTLY_WRONG)
+    for given in (7, 100, "no number"):
+        scene.tried(bob, release, given)
+
+    assert sentences(ctx, task="main")[1::2] == [
+        "Likewise finished bob's trial of main, in which old and new agreed.",
+        "Likewise finished bob's trial of main, in which old and new differed.",
+        "Likewise finished bob's trial of main, which showed nothing.",
     ]
 
 
