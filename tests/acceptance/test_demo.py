@@ -158,9 +158,10 @@ def do_job(page, you, job, *, again):
         page.get_by_label(you.reads('Answer "(.+?)"')).check()
         press(page, "Send answers")
     elif job == "Clear the stall":
-        expect(page.locator("#stalls section").first).to_contain_text("provider refused")
-        page.get_by_label("What you put right").fill("The worker has a model now.")
-        press(page, "Retry it")
+        expect(page.locator("#stalls section").first).to_contain_text("provider_refused")
+        page.get_by_role("button", name="Retry").click()
+        page.get_by_label("Reason, for the audit record").fill("The worker has a model now.")
+        press(page, "Yes, retry")
     elif job != "Release pricing":
         decide(page, "Approve", "It reads right.")
     elif again:

@@ -39,6 +39,7 @@ class Deployment(Value):
     deployed_at: datetime | None
     unsettled: str | None  # the commit of a later deploy, which has not succeeded
     under_way: bool  # that deploy is running; otherwise it has failed
+    unapproved: int  # releases whose review is open
 
 
 @dataclass(frozen=True)
@@ -118,7 +119,9 @@ def _deployments(tx: Tx, run_id: str | None, offset: int) -> list[Deployment]:
     rows = tx.execute(
         f"""
         SELECT repo, folder, run, deployed, deployed_at, CASE WHEN unsettled THEN attempted END AS unsettled,
-            coalesce(deploying_until > now(), false) AS under_way
+            coalesce(deploying_until > now(), false) AS under_way,
+            (SELECT count(*) FROM reviews JOIN runs ON runs.id = run_id WHERE status = 'open' AND kind = 'release'
+             AND (runs.repo, runs.folder) = (projects.repo, projects.folder)) AS unapproved
         FROM ({projects}) AS projects LEFT JOIN release_lines USING (repo, folder)
         ORDER BY urgency, repo, folder LIMIT %(limit)s OFFSET %(offset)s
         """,

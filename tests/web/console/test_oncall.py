@@ -84,12 +84,13 @@ def test_hundreds_of_flags_are_counted_paged_and_found_with_the_urgent_first(ctx
     for name in names:
         store_rollout(scene, name, "promoted" if name < "t100" else "live")
     asking = scene.read(open_review, scene.tasks["t128"], kind="escalation", trouble="canary_no_data")
+    scene.read(open_review, scene.run.id)
     roll_back(ctx, scene.tasks["t099"], "bob", "Wrong totals.")
 
     def rows(path):
         return re.findall(r'class="named"><a [^>]+>(\w+)<', console.html(path))
 
-    assert "130 in all 1 rolling back30 canary99 promoted" in console.text("/live")
+    assert "1 release waiting for approval 130 in all 1 rolling back30 canary99 promoted" in console.text("/live")
     pages = [rows(f"/live?run={scene.run.id}&page={page}") for page in range(3)]
     assert [name for page in pages for name in page] == ["t099", *names[100:], *names[:99]]
     assert (rows("/live"), "80 more" in console.text("/live")) == (pages[0], True)

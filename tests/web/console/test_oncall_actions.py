@@ -167,6 +167,7 @@ def test_bad_requests_are_explained_and_do_nothing(scene, console, ctx):
         "action=restart_spec": 422,
         f"action=restart_spec&on={run}": 422,
         f"action=pause&on={tax}": 422,
+        f"action=freeze&on={run}": 422,
         "action=retry_cause": 422,
         "action=explode": 422,
         "action=rollback&on=task_none": 404,

@@ -36,7 +36,7 @@ def recover(watch: Watch) -> None:
     line("you", "Clear the stall:", "bold")
     _point_to(watch, "/stalled")
     line(
-        "", "Read the cause, and follow the task's link to see where it stands. Then say what was put right, and retry."
+        "", "Read the cause, and follow the task's link to see where it stands. Then retry, and say what was put right."
     )
     print()
     watch.until(lambda: not watch.expected_stalls(), no_timeout=True)

@@ -41,6 +41,8 @@ def ask(ctx: AppContext, intent: Intent) -> Question:
         target = Target.find(ctx, tx, intent.on, intent.cause)
         if target.named_task and action.aim != "thread":
             raise BadInput("This action is not for one task. Press its button on the page of the run.")
+        if target.named_run and action.aim == "all":
+            raise BadInput("A freeze is for every run at once. To hold one run, pause it on its page.")
         consequences = action.foresee(target)
         last = confirmations.latest(tx, _subject(intent))
         has_worker = jobs.live_workers(tx, ctx.settings.lease_s) > 0

@@ -69,7 +69,7 @@ def check_rollback(target: Target) -> FlagState:
     if flag is None or flag.rollout.status == "waiting":
         raise Conflict(f"{target.name} has had no traffic, so there is none to take back.")
     if flag.successor:
-        raise Conflict(f"A later rollout, of {flag.successor.run_id}, has taken over the flag `{flag.rollout.flag}`.")
+        raise Conflict(f"Another rollout, of {flag.successor.run_id}, is in charge of the flag `{flag.rollout.flag}`.")
     if not flag.can_be_taken_back:
         raise Conflict(f"{target.name} is rolled back already, and 0% is confirmed.")
     return flag
@@ -82,7 +82,7 @@ def of_restart(target: Target, start: Literal["spec", "generate"]) -> Consequenc
     work = {"spec": "revises its spec and writes its code again", "generate": "keeps its spec and writes new code"}
     effects = [
         *_reach(target, lowered),
-        f"{task.name} stops, {work[start]}, with fresh limits. The model reads your reason.",
+        f"The task stops, {work[start]}, with fresh limits. The model reads your reason.",
         "Its open reviews become void.",
     ]
     if target.run.project.config.rollout:
@@ -97,7 +97,7 @@ def of_restart(target: Target, start: Literal["spec", "generate"]) -> Consequenc
 def of_task_cancel(target: Target) -> Consequences:
     task, tx = check_task_cancel(target), target.tx
     lowered = _own_traffic(target)
-    effects = [*_reach(target, lowered), f"{task.name} ends for good, and its open reviews become void."]
+    effects = [*_reach(target, lowered), "The task ends for good, and its open reviews become void."]
     landed = branch_commits.may_hold_work_of(tx, task.id)
     if landed:
         effects.append(
@@ -173,6 +173,8 @@ def of_resume(target: Target) -> Consequences:
     run = target.run
     check_resume(target)
     effects = [f"This ends the pause. {run.held}", "Tasks go on from where they stopped."]
+    if run.project.config.rollout:
+        effects.append("Work that is approved, or needs no approval, lands and starts its rollout.")
     return _letting_go(target, f"Resume {run.id}", effects, _open_flags(target, run.id), run.held_at, ends="pause")
 
 
