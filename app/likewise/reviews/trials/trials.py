@@ -35,9 +35,12 @@ def of_attempt(tx: Tx, task_id: str, attempt: int) -> list[Trial]:
 
 def differing(tx: Tx, task_id: str) -> list[Trial]:
     """Those of any attempt whose input is a case of the task."""
+    return [trial for trial in ever_differing(tx, task_id) if not trial.withdrawn]
+
+
+def ever_differing(tx: Tx, task_id: str) -> list[Trial]:
     rows = tx.execute(
-        f"SELECT {_COLUMNS} FROM trials WHERE task_id = %s AND result = 'mismatch' AND withdrawn IS NULL ORDER BY seq",
-        (task_id,),
+        f"SELECT {_COLUMNS} FROM trials WHERE task_id = %s AND result = 'mismatch' ORDER BY seq", (task_id,)
     )
     return [Trial.model_validate(row) for row in rows]
 

@@ -4,10 +4,8 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from likewise.base.errors import BadInput
 from likewise.base.json_text import NotJson, check_json, dump_json, load_exact
 from likewise.base.values import JsonText
-from likewise.compare.differences import ABSENT
 from likewise.reviews.trials.input_guide import InputGuide
 from likewise.web.console.trials.doubts import mark_doubts
 from likewise.web.console.trials.entries import (
@@ -23,7 +21,6 @@ from likewise.web.console.trials.entries import (
 from likewise.web.console.trials.slots import Slot
 
 MOST_FIELDS = 1000  # each sends up to four values, and the console takes 5,000 in a form
-_DAMAGED = "The form is damaged. Reload the page and send it again."
 
 
 @dataclass
@@ -80,8 +77,6 @@ class Editor:
         value = value_of(self.root)
         if self.faulty:
             return None
-        if any(each is ABSENT for each in _unkeyed(value)):
-            raise BadInput(_DAMAGED)
         return dump_json(value)
 
     def _read_json(self) -> JsonText | None:
@@ -164,14 +159,6 @@ class Editor:
 
 def _size(root: Entry) -> int:
     return sum(1 for _ in root.walk())
-
-
-def _unkeyed(value: Any) -> Iterator[Any]:
-    """A value and all that are inside it."""
-    yield value
-    if isinstance(value, dict | list):
-        for inner in value.values() if isinstance(value, dict) else value:
-            yield from _unkeyed(inner)
 
 
 def _named_problems(entry: Entry, names: tuple[str, ...] = ()) -> Iterator[str]:

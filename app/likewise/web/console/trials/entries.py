@@ -272,6 +272,8 @@ def value_of(entry: Entry) -> Any:
     """Where a field cannot be read, its `problem` says why, and the value is of no use."""
     if not entry.is_container or entry.pick:
         value, entry.problem = _scalar(entry)
+        if value is ABSENT and not entry.is_member:
+            entry.problem = "Fill this in: it cannot be left out."
         return value
     values = [value_of(child) for child in entry.children]
     if entry.kind in ("list", "record"):

@@ -204,7 +204,7 @@ def _listed(visit: Visit, review: Review, page: ReviewPage, error: str) -> list[
     with visit.ctx.db.read() as tx:
         earlier = []
         if not review.rules.releases_code:
-            found = trials.differing(tx, review.thread_id)
+            found = trials.ever_differing(tx, review.thread_id)
             earlier = [each for each in found if each.attempt != page.attempt and each.created_at < review.created_at]
         person = person_called(tx, name)
         for place, trial in enumerate(reversed([*earlier, *page.trials])):
