@@ -4,6 +4,7 @@ import json
 from pathlib import Path
 
 import pytest
+import tomlkit
 
 from likewise.base.json_text import canonical_json
 from likewise.compare.comparison import compare_answers
@@ -13,6 +14,7 @@ from likewise.web.console.trials import comparison
 from likewise.web.console.trials.editor import Editor
 from tests.support.api import Scene
 from tests.support.doc_examples import example_files
+from tests.support.engine import NO_MODEL
 
 BILLING = Path(__file__).parents[3] / "examples/billing/cases"
 ODD = (
@@ -105,8 +107,13 @@ def test_a_schema_that_refers_to_itself_grows_one_row_at_a_time(ctx, tmp_path):
     assert editor.read() == '{"name":"a","parts":[{"name":"b","parts":[{"name":"c"}]}]}'
 
 
+def kind_files(kind):
+    files = example_files(f"kinds/{kind}.md")
+    return files | {"likewise.toml": tomlkit.dumps(NO_MODEL | tomlkit.parse(files["likewise.toml"]).unwrap())}
+
+
 def kind_editor(ctx, folder, kind):
-    guide = guide_for(ctx, folder, example_files(f"kinds/{kind}.md"))
+    guide = guide_for(ctx, folder, kind_files(kind))
     for text in guide.examples.values():
         assert canonical_json(Editor.starting_from(guide, text).read()) == canonical_json(text)
     return Editor.starting_from(guide, next(iter(guide.examples.values())))
@@ -142,7 +149,7 @@ def test_a_server_takes_another_request_and_a_page_another_step(ctx, tmp_path):
 
 
 def test_a_calls_arguments_are_labelled_with_its_parameters(ctx, tmp_path):
-    files = example_files("kinds/call.md") | {"cases.jsonl": '{"id": "a", "input": {"args": [4, false]}}'}
+    files = kind_files("call") | {"cases.jsonl": '{"id": "a", "input": {"args": [4, false]}}'}
     editor = Editor.starting_from(guide_for(ctx, tmp_path, files), '{"args": [4, false]}')
 
     assert [each.label for each in entry(editor, "Arguments").children] == ["Weight kg", "Express"]
