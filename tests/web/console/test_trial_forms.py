@@ -46,7 +46,7 @@ def add(editor, *labels, **typed):
     editor.press("add", entry(editor, *labels).id, "")
     for key, text in typed.items():
         [field] = [child for child in editor.focus.children if child.key == key]
-        field.text = text
+        field.text, field.pick = text, ""
     return editor.focus
 
 
@@ -86,14 +86,25 @@ def test_the_schema_gives_choices_optional_fields_and_doubts_beside_their_fields
 
 
 def test_no_held_out_case_is_offered_or_lends_the_form_a_field(ctx, tmp_path):
-    inputs = [{"kind": "ab"[number % 2], f"only_in_{number}": [number]} for number in range(20)]
+    inputs = [{"tier": "ab"[number % 2], f"only_in_{number}": [number]} for number in range(20)]
     guide = guide_for(ctx, tmp_path, cases(*inputs), verify={"holdout": 0.5})
 
     editor = Editor.starting_from(guide, next(iter(guide.examples.values())))
 
     assert len(guide.examples) == 10
-    assert {each.key for each in editor.root.children} == {"kind", *(f"only_in_{id[1:]}" for id in guide.examples)}
-    assert (entry(editor, "Kind").by_choice, entry(editor, "Kind").has_box) == (True, True)
+    assert {each.key for each in editor.root.children} == {"tier", *(f"only_in_{id[1:]}" for id in guide.examples)}
+    assert (entry(editor, "Tier").by_choice, entry(editor, "Tier").has_box) == (True, True)
+
+
+def test_choosing_another_sort_of_input_brings_its_fields_and_drops_no_value(ctx, tmp_path):
+    files = cases({"op": "pay", "cents": 5}, {"op": "close", "why": "moved"})
+    editor = Editor.starting_from(guide_for(ctx, tmp_path, files, verify={"holdout": 0}), '{"op":"pay","cents":5}')
+
+    entry(editor, "Op").pick = '"close"'
+    editor.press("show", "", "")
+    entry(editor, "Why").text = "sold"
+
+    assert editor.read() == '{"op":"close","why":"sold","cents":5}'
 
 
 def test_a_schema_that_refers_to_itself_grows_one_row_at_a_time(ctx, tmp_path):
