@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 
-from likewise.base.json_text import excerpt
+from likewise.base.json_text import dump_json, excerpt
 from likewise.base.text import clean
 from likewise.base.values import JsonText
-from likewise.compare.answers import abridged, fault_text, presentable
+from likewise.compare.answers import abridged, fault_text, presentable, read_reply
 from likewise.compare.comparison import MAX_SHOWN_VALUE, compare_answers
 from likewise.compare.evidence import Case, Example, Waiver
 from likewise.infra.git.tree import Tree
@@ -14,6 +14,7 @@ from likewise.verifier.harness.views import new_side
 from likewise.verifier.oracle import Oracle
 from likewise.verifier.search.documents import load
 from likewise.verifier.search.domain import Domain
+from likewise.verifier.search.oddities import without_oddities
 from likewise.verifier.search.rings import Rings
 
 _MAX_ANSWER = 200_000
@@ -37,9 +38,29 @@ def run_trial(oracle: Oracle, candidate: Tree, case: Case, waivers: Sequence[Wai
     )
 
 
-def why_unusual(oracle: Oracle, differing: Example) -> str:
-    """What speaks against this difference being a true one, as search would judge it. "" if it is plausible."""
-    domain, document = Domain(oracle), load(differing.input)
+def why_unusual(oracle: Oracle, candidate: Tree, differing: Example) -> str:
+    """What speaks against this difference being a true one, as search would judge it. "" if it is plausible.
+
+    An oddity that has no part in the difference is no excuse, so the input is also tried without its oddities.
+    """
+    domain = Domain(oracle)
+    why = _doubt(oracle, domain, differing)
+    document = load(differing.input)
+    if not why or not domain.oddities(document):
+        return why
+    plain = Case(id=differing.id, input=dump_json(without_oddities(domain.shape, document)))
+    again = run_trial(oracle, candidate, plain)
+    if _outline(again) == _outline(differing) and not _doubt(oracle, domain, again):
+        return ""
+    return why
+
+
+def _outline(example: Example) -> object:
+    return read_reply(example.old).kind, read_reply(example.new).kind, [each.path for each in example.differences]
+
+
+def _doubt(oracle: Oracle, domain: Domain, differing: Example) -> str:
+    document = load(differing.input)
     if oracle.input_schema and not domain.allows(document):
         return f"{oracle.input_schema.name} does not allow it"
     rings = Rings(oracle, domain, ruled_out=(), waived=())

@@ -83,7 +83,8 @@ def _run(db: Database, settings: Settings, trial: Trial, case: Case, starts: int
         added = added_for(tx, task.id, trial.by)
     mirror = run.mirror(settings)
     oracle, _ = open_oracle(settings, run, task.plan, approved)
-    example = run_trial(oracle, Branch(db, mirror, run).tree(attempt.parent).apply(attempt.patch), case, waivers)
+    candidate = Branch(db, mirror, run).tree(attempt.parent).apply(attempt.patch)
+    example = run_trial(oracle, candidate, case, waivers)
     repeats_case = is_among(case.input, oracle.cases.plus(added.not_their_own).inputs.values())
     answers = TrialOutcome(old=example.old, new=example.new, repeats_case=repeats_case)
     if read_reply(example.old).kind == "fault":
@@ -94,7 +95,7 @@ def _run(db: Database, settings: Settings, trial: Trial, case: Case, starts: int
         # What other trials added may be mistakes too, and says nothing about which inputs occur.
         known, unusual = replace(oracle, extra_cases=added.established), ""
         if not is_among(case.input, known.cases.inputs.values()):
-            unusual = why_unusual(known, example)
+            unusual = why_unusual(known, candidate, example)
         found = {"result": "mismatch", "differences": example.differences, "unusual": unusual}
         return answers.model_copy(update=found)
     # Very long answers come abridged. They agreed when they were compared whole.

@@ -64,6 +64,26 @@ def oddities(shape: Field, document: Any) -> list[Oddity]:
     return found
 
 
+def without_oddities(shape: Field, value: Any) -> Any:
+    """With each odd value left out, or where it is required, replaced by a real one. Oddities of order stay."""
+    field = shape.variant_for(value)
+    if not oddities(field, value):
+        return value
+    if not isinstance(value, dict | list) or type_name(value) not in field.types:
+        return next(iter(field.values), value)
+    kept = {}
+    for step, inner in members_of(value):
+        below = field.members.get(step, field.item)
+        if below is None:
+            continue
+        is_optional = isinstance(value, dict) and step not in field.required
+        if isinstance(inner, dict | list) or not (is_optional and oddities(below, inner)):
+            kept[step] = without_oddities(below, inner)
+    if isinstance(value, list):
+        return list(kept.values())
+    return {step: field.members[step].values[0] for step in field.required - kept.keys()} | kept
+
+
 def _has_known_type(place: Place) -> bool:
     name = type_name(place.value)
     return name in place.field.types or (name == "integer" and "number" in place.field.types)

@@ -68,7 +68,7 @@ def _mark_by_cases(entry: Entry, value: Any) -> None:
     """Null and a key that is left out are chosen from a list, so they are no slips."""
     slot, name = entry.slot, type_name(value)
     known = [each for each in slot.types if each != "null"]
-    if value is None or not known:
+    if value is None or not known or slot.is_guessed:
         return
     if name not in known and not (name == "integer" and "number" in known):
         entry.problem = f"Real cases have {' or '.join(_TYPE_WORDS[each] for each in known)} here{_such_as(entry)}."

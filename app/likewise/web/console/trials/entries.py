@@ -80,7 +80,8 @@ class Entry:
             picks = [*self.slot.choices, *(["true", "false"] if self.kind == "boolean" else [])]
             offered = {"null": "null" in self.slot.types, LEFT_OUT: self.optional, self.pick: bool(self.pick)}
         else:
-            picks, offered = [], {'""': self.kind == "string", "null": True, LEFT_OUT: self.is_member}
+            picks = ["true", "false"] if self.slot.is_guessed else []
+            offered = {'""': self.kind == "string", "null": True, LEFT_OUT: self.is_member}
         picks += [pick for pick, is_offered in offered.items() if is_offered]
         return [(pick, _PICK_WORDS.get(pick) or _unquoted(pick)) for pick in dict.fromkeys(picks)]
 
@@ -181,7 +182,7 @@ def _type_for(slot: Slot, value: Any) -> str:
         return next((name for name in slot.types if name != "null"), "")
     if isinstance(value, bool):
         typed = (name for name in slot.types if name in ("string", "integer", "number"))
-        return next(typed, "boolean") if "boolean" in slot.types else "boolean"
+        return next(typed, "boolean") if "boolean" in slot.types or slot.is_guessed else "boolean"
     if isinstance(value, Digits):
         return "number"
     return type_name(value)

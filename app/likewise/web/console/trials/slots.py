@@ -53,7 +53,18 @@ class Slot:
         stated = [name for said in self._said("type") for name in ([said] if isinstance(said, str) else said)]
         stated += map(type_name, self._enum)
         implied = [name for word, name in (("properties", "object"), ("items", "array")) if self._said(word)]
-        return list(dict.fromkeys([*seen, *(stated or implied or sorted(self._field.types))]))
+        known = list(dict.fromkeys([*seen, *(stated or implied)]))
+        if self.is_guessed and "integer" in self._field.types:
+            return ["number", "string", *known]
+        if self.is_guessed:
+            return ["string", "number", *known]
+        return list(dict.fromkeys([*known, *sorted(self._field.types & {"null"})]))
+
+    @property
+    def is_guessed(self) -> bool:
+        """The code reads it, but no case has a value here and no schema says what it holds."""
+        has_no_value = all(value is None for value in self._real)
+        return has_no_value and not self._parts and bool(self._field.types)
 
     @property
     def is_whole(self) -> bool:
