@@ -19,6 +19,7 @@ LEFT_OUT = "absent"  # as a `pick`, where every other is a JSON text
 _CONTAINERS = ("object", "map", "list", "record")
 _DEEPEST = 8
 _MOST_UNUSED = 2
+_MOST_UNUSED_AT_THE_TOP = 6
 _NUMBER = re.compile(r"-?(?:0|[1-9][0-9]*)(?:\.[0-9]+)?(?:[eE][+-]?[0-9]{1,4})?")
 # A browser would change or drop these.
 _UNTYPABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
@@ -98,11 +99,14 @@ class Entry:
 
     @property
     def folded(self) -> list[str]:
-        """Of an object: the ids of the members that are not in use, if they are many."""
-        unused = [child.id for child in self.children if child.is_left_out and not child.problem]
-        if len(unused) <= _MOST_UNUSED or len(unused) == len(self.children):
+        """Of an object: the ids of the members that are not in use, if they are many, or mere guesses in a row."""
+        unused = [child for child in self.children if child.is_left_out and not child.problem]
+        if len(unused) == len(self.children):
             return []
-        return unused
+        is_root = self.id == "trial"
+        if len(unused) > (_MOST_UNUSED_AT_THE_TOP if is_root else _MOST_UNUSED):
+            return [child.id for child in unused]
+        return [child.id for child in unused if child.slot.is_guessed and not is_root]
 
     @property
     def can_add(self) -> bool:

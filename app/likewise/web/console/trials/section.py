@@ -36,7 +36,7 @@ _VERDICTS = {
         "Different",
         "Old and new differ. This input is now one of the cases, and approval is blocked.",
     ),
-    "queued": ("waiting", "Waiting", "A worker will run it."),
+    "queued": ("queued", "Waiting", "A worker will run it."),
     "running": ("running", "Running", "The old and the new code are running."),
 }
 
@@ -228,7 +228,7 @@ def _listed(visit: Visit, review: Review, page: ReviewPage, error: str) -> list[
 
 def _verdict(trial: Trial, *, is_earlier: bool) -> tuple[str, str, str]:
     if trial.withdrawn:
-        return "waiting", "Withdrawn", "It neither counts nor blocks."
+        return "withdrawn", "Withdrawn", "It neither counts nor blocks."
     if is_earlier:
         return "bad", "Different", f"Old and new differed in attempt {trial.attempt}. Its input is still a case."
     if trial.showed_nothing:
