@@ -185,6 +185,7 @@ def test_only_what_differs_is_marked_however_far_down_it_is():
     assert marks(rows, changed) == (["4000"], ["1"])
     assert marks(rows, rows[:300] + rows[301:]) == (["300", "3000"], [])
     assert marks(rows, changed[::-1], Rule(path="", unordered=True)) == (["4000"], ["1"])
+    assert comparison.place("lines.0.unit_cents") == "Lines / 1 / Unit cents"
     assert marks([1, 2], [2, 1]) == (["1", "2"], ["2", "1"])
     assert marks({"at": 1, "n": 1}, {"at": 2, "n": "1"}, Rule(path="at", ignore=True)) == (["1"], ["1"])
     assert marks({"a": None}, {}) == (["null"], ["not there"])

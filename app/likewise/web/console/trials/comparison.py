@@ -53,6 +53,19 @@ class Comparison:
         return [list(run) for _, run in groupby(self.lines, key=lambda line: line.is_wide)]
 
 
+def place(path: str) -> str:
+    """A mismatch's path as its line is labelled, with positions counted from 1."""
+    names = []
+    for step in parse_path(path):
+        if step is None:
+            names.append("each")
+        elif step.isascii() and step.isdigit() and len(step) < 10:
+            names.append(str(int(step) + 1))
+        else:
+            names.append(labels_of([step])[step])
+    return " / ".join(names) or "the whole answer"
+
+
 def of_value(text: JsonText | None) -> Shown:
     value = _parsed(text)
     return shown(value, value, UNMARKED)

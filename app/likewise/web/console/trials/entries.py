@@ -18,6 +18,8 @@ LEFT_OUT = "absent"  # as a `pick`, where every other is a JSON text
 
 _CONTAINERS = ("object", "map", "list", "record")
 _DEEPEST = 8
+_FITS_A_COLUMN = 13  # characters
+_FITS_TWO_COLUMNS = 32
 _MOST_UNUSED = 2
 _MOST_UNUSED_AT_THE_TOP = 6
 _NUMBER = re.compile(r"-?(?:0|[1-9][0-9]*)(?:\.[0-9]+)?(?:[eE][+-]?[0-9]{1,4})?")
@@ -69,6 +71,14 @@ class Entry:
         return self.kind == "json" or "\n" in self.text or (self.kind == "string" and self.slot.is_long_text)
 
     @property
+    def width(self) -> str:
+        """A class of the style sheet."""
+        longest = max(len(self.text), self.slot.longest_text)
+        if self.is_lines or longest > _FITS_TWO_COLUMNS:
+            return "wide"
+        return "long" if longest > _FITS_A_COLUMN else ""
+
+    @property
     def is_either(self) -> bool:
         """Whether the person says if what they typed is a number or a text."""
         known = {name.replace("integer", "number") for name in self.slot.types} & {"string", "number"}
@@ -111,6 +121,11 @@ class Entry:
     @property
     def can_add(self) -> bool:
         return self.kind in ("list", "map") or (self.kind == "record" and len(self.children) < self.slot.positions)
+
+    @property
+    def can_be_emptied(self) -> bool:
+        """Whether it may be left out or set to null at one click. Rows go one by one, so that a slip costs little."""
+        return not (self.children and self.kind in ("list", "map"))
 
     def can_remove(self, child: "Entry") -> bool:
         if self.kind == "record":
@@ -199,7 +214,7 @@ def blank_entry(slot: Slot, key: str = "", depth: int = 0) -> Entry:
     if entry.kind == "object":
         slot = slot.variant(None)
         for name in slot.keys:
-            if slot.requires(name):
+            if name in slot.required:
                 entry.children.append(blank_entry(slot.member(name), name, depth + 1))
     elif entry.kind == "record":
         entry.children = [blank_entry(slot.member(at), "", depth + 1) for at in range(slot.shortest)]
@@ -261,7 +276,7 @@ def _arrange_members(entry: Entry) -> None:
     labels = labels_of(child.key for child in entry.children)
     for at, child in enumerate(entry.children):
         inner = slot.member(child.key)
-        child.is_member, child.optional = True, not slot.requires(child.key)
+        child.is_member, child.optional = True, child.key not in slot.required
         arrange(child, inner, f"{entry.id}-{at}", inner.title or labels[child.key])
 
 

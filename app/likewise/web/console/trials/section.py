@@ -23,7 +23,8 @@ from likewise.web.console.trials.editor import Editor
 from likewise.web.console.visits import Visit
 
 _MOST_STARTS = 12
-_LARGEST_START = 4000  # characters, where there is a choice
+_SMALL_START = 4000  # characters
+_LARGEST_START = 50_000  # it travels with every button of the page
 _NEWEST_UNFOLDED = 2
 _RUN_BUTTONS = ("run", "anyway")
 _VERDICTS = {
@@ -172,8 +173,9 @@ def _add_editor(section: TrialSection, visit: Visit, page: ReviewPage) -> None:
 def _starts(guide: InputGuide, page: ReviewPage) -> list[str]:
     """The first is one that the old code answers, where such a one is known."""
     examples = guide.examples
-    small = [case_id for case_id in examples if len(examples[case_id]) <= _LARGEST_START]
-    ids = small or sorted(examples, key=lambda case_id: len(examples[case_id]))[:1]
+    small = [case_id for case_id in examples if len(examples[case_id]) <= _SMALL_START]
+    sendable = [case_id for case_id in examples if len(examples[case_id]) <= _LARGEST_START]
+    ids = small or sorted(sendable, key=lambda case_id: len(examples[case_id]))[:1]
     kinds = {example.id: read_reply(example.old).kind for example in page.examples}
     answered = [case_id for case_id in ids if kinds.get(case_id) == "output"]
     unknown = [case_id for case_id in ids if case_id not in kinds]

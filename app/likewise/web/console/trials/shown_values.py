@@ -14,13 +14,15 @@ from likewise.compare.differences import ABSENT, differences
 from likewise.compare.rules import Path, Pattern, scope_of, spelled_number
 from likewise.web.console.trials.labels import labels_of, revealed
 
-MOST_ROWS = 25
+MOST_ROWS = 50
+_MOST_NESTED = 10
 _MOST_COLUMNS = 30
 _MOST_CHARS = 3000  # of one run of text
 _MOST_LINES_MATCHED = 2000
 _MOST_PAIRED = 30
 _SHORT_TEXT = 40
 _CONTEXT_CHARS = 400
+_SHORT_ITEM = re.compile(r"[^\s,]{1,20}|\w[\w .-]{0,19}")
 _NO_RULES = scope_of([])
 _LIKE_ANOTHER_TYPE = re.compile(r"(?i)true|false|null|yes|no|not there|empty(?: list| text)?")
 
@@ -101,7 +103,7 @@ def _fits_a_cell(value: Any) -> bool:
 
 def _is_short(value: Any) -> bool:
     if isinstance(value, str):
-        return len(value) <= 20 and "\n" not in value and "," not in value
+        return bool(_SHORT_ITEM.fullmatch(value))
     return not isinstance(value, dict | list)
 
 
@@ -142,7 +144,7 @@ def worth_showing(marked: Sequence[bool], most: int = MOST_ROWS) -> list[int]:
 
 def _fields(value: dict[str, Any], other: Any, marking: Marking, path: Path) -> Shown:
     keys, labels = list(value), labels_of(value)
-    kept = worth_showing([marking.differs(value[key], member(other, key), (*path, key)) for key in keys], 4 * MOST_ROWS)
+    kept = worth_showing([marking.differs(value[key], member(other, key), (*path, key)) for key in keys], 2 * MOST_ROWS)
     rows = [
         Row(labels[key], [shown(value[key], member(other, key), marking, (*path, key))])
         for key in (keys[at] for at in kept)
@@ -154,9 +156,12 @@ def _list(value: list[Any], other: Any, marking: Marking, path: Path) -> Shown:
     others = other if isinstance(other, list) else []
     partners, note = _partners(value, others, marking, path)
     pairs = list(zip(value, partners, strict=True))
-    kept = worth_showing([marking.differs(item, partner, (*path, at)) for at, (item, partner) in enumerate(pairs)])
+    is_table = is_rows(value)
+    is_flat = is_table or not any(isinstance(item, dict | list) for item in value)
+    differing = [marking.differs(item, partner, (*path, at)) for at, (item, partner) in enumerate(pairs)]
+    kept = worth_showing(differing, MOST_ROWS if is_flat else _MOST_NESTED)
     made = Shown("fields", left_out=len(value) - len(kept), note=note)
-    if not is_rows(value):
+    if not is_table:
         made.rows = [Row(str(at + 1), [shown(*pairs[at], marking, (*path, at))]) for at in kept]
         if _fits_a_cell(value):
             made.kind = "items"
@@ -165,9 +170,15 @@ def _list(value: list[Any], other: Any, marking: Marking, path: Path) -> Shown:
     made.kind, made.columns = "table", list(columns.values())
     for at in kept:
         row, partner = pairs[at]
-        cells = [shown(member(row, step), member(partner, step), marking, (*path, at, step)) for step in columns]
+        cells = [_cell(member(row, step), member(partner, step), marking, (*path, at, step)) for step in columns]
         made.rows.append(Row(str(at + 1), cells))
     return made
+
+
+def _cell(value: Any, other: Any, marking: Marking, path: Path) -> Shown:
+    if value is ABSENT and other is ABSENT:
+        return Shown("text")
+    return shown(value, other, marking, path)
 
 
 def _columns(rows: list[Any]) -> dict[str | int, str]:

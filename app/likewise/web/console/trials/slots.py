@@ -60,26 +60,26 @@ class Slot:
             return ["string", "number", *known]
         return list(dict.fromkeys([*known, *sorted(self._field.types & {"null"})]))
 
-    @property
+    @cached_property
     def is_guessed(self) -> bool:
         """The code reads it, but no case has a value here and no schema says what it holds."""
         has_no_value = all(value is None for value in self._real)
         return has_no_value and not self._parts and bool(self._field.types)
 
-    @property
-    def is_whole(self) -> bool:
-        return "integer" in self.types and "number" not in self.types
-
-    @property
+    @cached_property
     def form(self) -> Form:
         if not any(isinstance(value, str) for value in self._real):
             return FREE
         return self._field.form
 
-    @property
+    @cached_property
+    def longest_text(self) -> int:
+        return max((len(value) for value in self._real if isinstance(value, str)), default=0)
+
+    @cached_property
     def is_long_text(self) -> bool:
-        texts = [value for value in self._real if isinstance(value, str)]
-        return bool(self._said("contentMediaType")) or any("\n" in text or len(text) > _LONG for text in texts)
+        has_lines = any(isinstance(value, str) and "\n" in value for value in self._real)
+        return has_lines or self.longest_text > _LONG or bool(self._said("contentMediaType"))
 
     def has(self, value: Any) -> bool:
         """Whether a real case has this very value here."""
@@ -100,8 +100,8 @@ class Slot:
         """As JSON texts."""
         values: list[Any] = [*self._enum, *self._tags]
         if not values:
-            values = [*self._usual_texts(), *(value for values in self._said("examples") for value in values)]
-            values = values if self._usual_texts() or len(values) > 2 else []
+            values = [*self._usual_texts()]
+            values += (value for examples in self._said("examples") if len(examples) > 2 for value in examples)
         if "boolean" in self.types and not self._enum:
             values += [True, False]
         return list(dict.fromkeys(dump_json(value) for value in values if value is not None))
@@ -109,16 +109,12 @@ class Slot:
     @property
     def is_closed(self) -> bool:
         """Whether nothing but the choices can occur."""
-        is_open_too = any("type" in part and not part.keys() & {"enum", "const"} for part in self._alternatives())
-        return bool(self._enum) and not is_open_too
+        typed = [part for part in self._parts if part.get("type", "null") != "null"]
+        return bool(self._enum) and all(part.keys() & {"enum", "const"} for part in typed)
 
     def offers(self, value: Any) -> bool:
         """Whether a list of the choices shows it. A closed one must, because there is no box beside it."""
         return self.is_closed or dump_json(value) in self.choices
-
-    def _alternatives(self) -> list[dict[str, Any]]:
-        listed = [each for word in ("anyOf", "oneOf") for some in self._said(word) for each in some]
-        return [each for each in listed if isinstance(each, dict) and each.get("type") != "null"]
 
     def _usual_texts(self) -> list[str]:
         """Few, and either often repeated or named by the code, as the members of an enumeration are."""
@@ -161,11 +157,12 @@ class Slot:
         read = [key for key in self._field.members if isinstance(key, str) and not stated]
         return list(dict.fromkeys([*seen, *stated, *read]))
 
-    def requires(self, key: Step) -> bool:
-        if required := [keys for keys in self._said("required") if isinstance(keys, list)]:
-            return all(key in keys for keys in required)
-        objects = [value for value in self._real if isinstance(value, dict)]
-        return bool(objects) and all(key in value for value in objects)
+    @cached_property
+    def required(self) -> set[str]:
+        """The keys that a schema requires, or else those that every case has."""
+        stated = [set(keys) for keys in self._said("required") if isinstance(keys, list)]
+        listed = stated or [set(value) for value in self._real if isinstance(value, dict)] or [set()]
+        return set.intersection(*listed)
 
     @property
     def positions(self) -> int:

@@ -20,6 +20,7 @@ from likewise.verifier.search.documents import Path, as_date, value_at, with_val
 from likewise.verifier.search.oddities import Oddity
 
 _MOST_PAIRS = 25
+_HINTS = {"date": "Such as 2025-03-14", "timestamp": "Such as 2025-03-14 09:30:00"}
 _JSON_TYPES = {"integer": "integer", "number": "number", "boolean": "boolean", "array": "array"}
 
 
@@ -192,6 +193,8 @@ def _outline_of(table: Table) -> dict[str, Any]:
     for column in columns:
         names = [_JSON_TYPES.get(column.sort, "string"), *["null"] * column.nullable]
         properties[column.name] = {} if column.sort == "json" else {"type": names}
+        if column.sort in _HINTS:
+            properties[column.name]["description"] = _HINTS[column.sort]
         if column.labels:
             properties[column.name]["enum"] = list(column.labels)
     required = [column.name for column in columns if not (column.nullable or column.has_default)]
