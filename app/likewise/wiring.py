@@ -6,10 +6,13 @@ from contextlib import ExitStack, closing, contextmanager
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
+import psycopg
+
 from likewise.base import fault_points
+from likewise.base.errors import Unavailable
 from likewise.base.settings import Settings
 from likewise.infra.app_context import AppContext, GraphOutline
-from likewise.infra.postgres.database import open_database
+from likewise.infra.postgres.database import is_outage, open_database
 from likewise.infra.postgres.deadlines import Deadlines
 from likewise.infra.postgres.embedded import embedded_postgres
 from likewise.infra.postgres.migrate import migrate
@@ -46,6 +49,10 @@ def connect(settings: Settings) -> Iterator[AppContext]:
         db = open_database(url, name="likewise", size=10, deadlines=_COMMAND)
         try:
             yield AppContext(db, settings, _outline)
+        except psycopg.OperationalError as error:
+            if not is_outage(error):
+                raise
+            raise Unavailable(f"The database is unavailable: {str(error).strip()}. Run the command again.") from None
         finally:
             db.pool.close()
 

@@ -6,8 +6,10 @@ from dataclasses import replace
 import psycopg
 import pytest
 
+from likewise.base.errors import Unavailable
 from likewise.infra.postgres.database import is_outage, open_database
 from likewise.infra.postgres.deadlines import Deadlines, Overdue
+from likewise.wiring import connect
 from tests.support.engine import wait_for
 from tests.support.outages import frozen, own_postgres
 
@@ -58,6 +60,11 @@ def test_a_statement_past_its_deadline_is_cancelled_and_its_transaction_undone(d
         wait_for(lambda: not rows(db, "SELECT 1 FROM pg_locks WHERE NOT granted"))
     assert is_outage(raised.value)
     assert rows(db, "TABLE notes") == []
+
+
+def test_a_command_that_runs_out_of_time_ends_with_a_message(settings):
+    with pytest.raises(Unavailable, match=r"no answer for .* Run the command again"), connect(settings) as ctx:
+        rows(within(ctx.db, statement_s=0.1), "SELECT pg_sleep(60)")
 
 
 @pytest.mark.parametrize("way", ["read", "transaction", "batch"])

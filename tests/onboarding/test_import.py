@@ -6,7 +6,8 @@ from pathlib import Path
 import pytest
 
 from likewise.base.errors import BadInput
-from likewise.onboarding.cases import sampling
+from likewise.base.json_text import MAX_LINE_BYTES
+from likewise.onboarding.cases import sampling, saved_file
 from likewise.verifier.harness.cases import parse_cases
 from tests.onboarding.using import HTTP, SHIP, imported, inputs, project
 
@@ -66,6 +67,23 @@ def test_a_file_that_cannot_be_read_surely_adds_nothing_and_is_told_why(content,
     project()
     with pytest.raises(BadInput, match=said):
         imported(content)
+    assert not Path("cases").exists()
+
+
+@pytest.mark.parametrize("pack", [bytes, gzip.compress], ids=["plain", "gzip"])
+def test_a_file_beyond_the_limit_is_refused_by_its_unpacked_size(monkeypatch, pack):
+    project()
+    table = CLEAN.encode()
+    monkeypatch.setattr(saved_file, "MAX_IMPORT_BYTES", len(table))
+    with pytest.raises(BadInput, match=r"is larger than .* Import a part"):
+        imported(pack(table + b"\n"))
+    assert "Added 2 cases" in imported(pack(table))
+
+
+def test_an_item_too_long_to_hold_is_refused_by_its_number():
+    project()
+    with pytest.raises(BadInput, match="item 2 is longer than 16 MB"):
+        imported(json.dumps([{"grams": 1}, ["x" * 1024] * (MAX_LINE_BYTES // 1000)]))
     assert not Path("cases").exists()
 
 

@@ -22,7 +22,7 @@ from likewise.web import bodies
 from likewise.web.console.visits import COOKIE
 from likewise.web.gate import MAX_BODY_BYTES
 from likewise.web.lanes import CAPACITIES, lane_name
-from likewise.web.large_bodies import LARGE_BYTES
+from likewise.web.large_bodies import HUGE_BYTES, LARGE_BYTES
 from likewise.wiring import build_app, connect
 from tests.support.api import Api, refusal
 from tests.support.canaries import built_in, compared
@@ -69,6 +69,9 @@ def test_flags_observations_and_orders_are_served_while_the_console_holds_all_th
             assert client.get("/readyz").status_code == 200
             assert client.post("/v1/observations", json={"id": "1", "flag": "main", "items": []}).status_code == 200
             assert client.post("/v1/freeze/lift", json=WHY).status_code == 200
+            asked = client.get("/confirm?action=freeze").text
+            hidden = dict(re.findall(r'type="hidden" name="(\w+)" value="([^"]*)"', asked))
+            assert client.post("/confirm?action=freeze", data=hidden | WHY).status_code == 303
             assert not any(page.done() for page in pages)
         assert {page.result().status_code for page in pages} == {200}
 
@@ -142,6 +145,25 @@ def test_flags_are_read_while_a_large_body_is_parsed(ctx, monkeypatch):
         assert client.post(FLAGS).status_code == 200
         read.set()
         assert order.result().json()["frozen"]
+
+
+def test_a_huge_form_is_parsed_away_from_the_loop_and_few_such_bodies_at_a_time(ctx, monkeypatch):
+    parsing, refused = Event(), Event()
+
+    def slowly(text):
+        parsing.set()
+        assert refused.wait(60)
+        return text
+
+    monkeypatch.setattr("likewise.web.console.visits.clean", slowly)
+    change(monkeypatch, "huge", at_once=1, waiting=0)
+    with everyone(ctx) as client, ThreadPoolExecutor() as sender:
+        form = sender.submit(client.post, "/sign-in", data={"token": "x" * HUGE_BYTES})
+        assert parsing.wait(60)
+        assert refusal(client.post("/v1/runs", json={"repo": "x" * HUGE_BYTES})) == (503, "busy")
+        assert client.post("/v1/freeze", json={"reason": "x" * LARGE_BYTES}).status_code == 200
+        refused.set()
+        assert (form.result().status_code, "not known here" in form.result().text) == (401, True)
 
 
 def batch_processes():

@@ -48,7 +48,8 @@ CAPACITIES = {
     "orders": Capacity("on-call's orders", 4, waiting=1000, wait_s=30, statement_s=10, own_connections=True),
     "observations": Capacity("observations", 2, waiting=1000, wait_s=30, statement_s=10, own_connections=True),
     "batches": Capacity("large batches of observations", 1, waiting=64, wait_s=60, statement_s=10),
-    "repositories": Capacity("requests that read a repository", 16, waiting=200, wait_s=120, statement_s=60),
+    "huge": Capacity("very large bodies", 2, waiting=64, wait_s=60, statement_s=20),
+    "repositories": Capacity("requests that read a repository", 16, waiting=1000, wait_s=120, statement_s=60),
     "pull-requests": Capacity("pull requests", 2, waiting=16, wait_s=60, statement_s=20),
     "streams": Capacity("event streams", 2, waiting=2000, wait_s=30, statement_s=20),
     "other": Capacity("requests", 16, waiting=1000, wait_s=30, statement_s=20),
@@ -63,7 +64,8 @@ _ROUTES = {
     r"|POST /v1/(stalled/retry|freeze|freeze/lift)"
     r"|(GET|POST) /confirm",
     "observations": r"POST /v1/observations",
-    "repositories": r"POST /v1/runs|GET /v1/runs/[^/]+/stale|POST /v1/tasks/[^/]+/hand-in|POST /start",
+    # Reading a run looks for drift.
+    "repositories": r"POST /v1/runs|POST /start|POST /v1/tasks/[^/]+/hand-in|GET (/v1)?/runs/[^/]+(/stale)?",
     "pull-requests": r"POST /v1/runs/[^/]+/pull-request",
 }
 _SLOW = ("repositories", "pull-requests")

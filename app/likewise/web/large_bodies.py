@@ -9,7 +9,7 @@ import pickle
 import subprocess
 import sys
 from collections.abc import Sequence
-from contextlib import suppress
+from contextlib import AsyncExitStack, suppress
 from typing import Any
 
 from anyio.to_thread import run_sync
@@ -22,6 +22,7 @@ from likewise.web.lanes import PLACED, Lanes, lane_name
 from likewise.web.problems import problem_response
 
 LARGE_BYTES = 16 * 2**10
+HUGE_BYTES = 256 * 2**10  # parsing takes up to fifty times a body's size in memory, so few of these at a time
 
 _PORTABLE = ("type", "method", "scheme", "path", "root_path", "query_string", "headers", CALLER)
 
@@ -79,7 +80,7 @@ def answer_parent(app: ASGIApp) -> None:
 
 
 class LargeBodies:
-    """Stands behind the gate, so a body is read only for someone with a token, and only up to the limit."""
+    """Stands behind the gate, which checks the token first, and limits the size."""
 
     def __init__(self, app: ASGIApp, lanes: Lanes, batches: AnsweringProcess) -> None:
         self._app = app
@@ -87,12 +88,16 @@ class LargeBodies:
         self._batches = batches
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        if scope["type"] != "http" or scope["method"] != "POST" or not is_for_api(scope):
+        if scope["type"] != "http" or scope["method"] != "POST":
             await self._app(scope, receive, send)
             return
+        # A form is quicker to parse, and only its own route can give back what was typed if it is refused.
+        most_here = LARGE_BYTES if is_for_api(scope) else HUGE_BYTES
+        answer = None
         try:
             body = await Request(scope, receive).body()
-            answer = await self._answer_elsewhere(scope, body) if len(body) > LARGE_BYTES else None
+            if len(body) > most_here:
+                answer = await self._answer_elsewhere(scope, body)
         except ClientDisconnect:
             return
         except Exception as error:
@@ -107,7 +112,10 @@ class LargeBodies:
     async def _answer_elsewhere(self, scope: Scope, body: bytes) -> list[Message]:
         if lane_name(scope) == "observations":
             return await self._lanes["batches"].run(lambda _: self._batches.answer(scope, body))
-        async with self._lanes.of(scope).place() as ctx:
+        async with AsyncExitStack() as places:
+            if len(body) > HUGE_BYTES:
+                await places.enter_async_context(self._lanes["huge"].place())
+            ctx = await places.enter_async_context(self._lanes.of(scope).place())
             return await run_sync(_answer, self._app, {**scope, PLACED: ctx}, body)
 
 

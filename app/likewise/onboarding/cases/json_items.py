@@ -6,26 +6,44 @@ from typing import Any, TextIO
 import ijson  # type: ignore[import-untyped]
 
 from likewise.base.errors import BadInput
-from likewise.base.json_text import NotJson, parse_json
+from likewise.base.json_text import MAX_LINE_BYTES, NotJson, parse_json
 from likewise.onboarding.cases.saved_file import SavedFile
 from likewise.onboarding.cases.tally import Tally
 
 
+class _TooLong(Exception):
+    pass
+
+
 class _AsUtf8:
-    def __init__(self, text: TextIO) -> None:
+    """An item is built whole in memory, so only so much is read for one."""
+
+    def __init__(self, text: TextIO, most: int) -> None:
         self._text = text
+        self._most = most
+        self.since_item = 0
 
     def read(self, size: int) -> bytes:
-        return self._text.read(size).encode()
+        if self.since_item > self._most:
+            raise _TooLong
+        data = self._text.read(size).encode()
+        self.since_item += len(data)
+        return data
 
 
-def items(file: SavedFile, prefix: str) -> Iterator[tuple[str, Any]]:
+def items(file: SavedFile, prefix: str, most_bytes: int = MAX_LINE_BYTES) -> Iterator[tuple[str, Any]]:
     """Each item of the array at `prefix`, with its place."""
     number = 0
     with file.text() as text:
+        source = _AsUtf8(text, most_bytes)
         try:
-            for number, item in enumerate(ijson.items(_AsUtf8(text), prefix), 1):
+            for number, item in enumerate(ijson.items(source, prefix), 1):
+                source.since_item = 0
                 yield f"item {number}", item
+        except _TooLong:
+            raise BadInput(
+                f"{file}: item {number + 1} is longer than {most_bytes // 2**20} MB. Remove it, or make it shorter."
+            ) from None
         except (ijson.JSONError, ArithmeticError) as error:
             problem = str(error).splitlines()[0].rstrip(".")
             raise BadInput(

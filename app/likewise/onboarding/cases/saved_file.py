@@ -13,7 +13,9 @@ from typing import IO, TextIO, cast
 
 from likewise.base.errors import BadInput
 from likewise.base.json_text import MAX_LINE_BYTES
-from likewise.base.text import decode_source, unicode_encoding
+from likewise.base.text import check_size, decode_source, unicode_encoding
+
+MAX_IMPORT_BYTES = 2 * 2**30
 
 _START_CHARACTERS = 2**16
 _NO_TEXT = {
@@ -71,6 +73,9 @@ def saved_file(path: Path) -> SavedFile:
         raise BadInput(f"{path} is not a file. Name a HAR file, an access log, a CSV file or a JSON array.")
     with _open_bytes(path) as raw:
         start = raw.read(8)
+        raw.seek(MAX_IMPORT_BYTES)  # a gzipped file is measured as it unpacks, and no further than this
+        size = raw.tell() + len(raw.read(1))
+    check_size(str(path), size, MAX_IMPORT_BYTES, "Import a part of it, such as one day's traffic.")
     for mark, what in _NO_TEXT.items():
         if start.startswith(mark):
             raise BadInput(f"{path} is {what}.")

@@ -25,6 +25,7 @@ _INCIDENTAL_HEADER = re.compile(
     r"|cache-control|pragma|priority|dnt|te|upgrade-insecure-requests|if-none-match|if-modified-since"
     r"|traceparent|tracestate|baggage|sentry-trace|postman-token"
 )
+_MAX_ENTRY_BYTES = 128 * 2**20  # with its response, which may be a download
 _URL_SIGNS = "!#$%&'()*+,/:;=?@[]~|"
 
 
@@ -98,7 +99,7 @@ def har_requests(file: SavedFile, tally: Tally, host: str | None) -> Iterator[tu
         tally.notes.append(
             f"Took the requests to {first_few(wanted)}, not {first_few(others)}. --host chooses another."
         )
-    for place, entry in items(file, "log.entries.item.request"):
+    for place, entry in items(file, "log.entries.item.request", _MAX_ENTRY_BYTES):
         try:
             request = _archived(entry)
             if urlsplit(entry["url"]).netloc.lower() not in wanted:
@@ -110,7 +111,7 @@ def har_requests(file: SavedFile, tally: Tally, host: str | None) -> Iterator[tu
 
 def _hosts(file: SavedFile) -> Counter[str]:
     hosts = Counter[str]()
-    for _, entry in items(file, "log.entries.item.request"):
+    for _, entry in items(file, "log.entries.item.request", _MAX_ENTRY_BYTES):
         try:
             _archived(entry)
         except Unusable:
