@@ -1,5 +1,7 @@
 """What each person said on a review."""
 
+from datetime import datetime
+
 from likewise.base.text import clean
 from likewise.infra.postgres.database import Tx, as_json
 from likewise.reviews.review import Decision
@@ -22,6 +24,16 @@ def of_review(tx: Tx, review_id: str) -> list[Decision]:
 
 def approvers(tx: Tx, review_id: str) -> list[str]:
     return [decision.actor for decision in of_review(tx, review_id) if decision.action == "approve"]
+
+
+def raised_run_budget_since(tx: Tx, run_id: str, since: datetime) -> bool:
+    """Many tasks stop at one run's budget, and raising it on one review leaves the others open."""
+    found = tx.execute(
+        "SELECT 1 FROM decisions JOIN reviews ON reviews.id = review_id WHERE run_id = %s AND decisions.created_at > %s"
+        " AND coalesce(reply #>> '{budget,run_tokens}', reply #>> '{budget,run_usd}') IS NOT NULL LIMIT 1",
+        (run_id, since),
+    )
+    return found.rowcount > 0
 
 
 def last_seen(tx: Tx, thread_id: str, before_seq: int) -> list[tuple[str, str]]:

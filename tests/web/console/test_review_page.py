@@ -20,7 +20,7 @@ from likewise.compare.verdict import decide as verdict_of
 from likewise.project.config import ReviewPolicy
 from likewise.project.plan import Span, TaskPlan
 from likewise.reviews import decisions, review_context
-from likewise.runs import added_cases, findings, tasks
+from likewise.runs import added_cases, attempts, findings, tasks
 from likewise.spec.claims import Question
 from likewise.threads.routing import route_failure
 from likewise.verifier import risk
@@ -228,6 +228,40 @@ def test_a_button_that_takes_what_was_typed_takes_all_of_it(ada, ctx, tmp_path):
     assert [(each.claim, each.action) for each in scene.read(findings.rulings, task)] == [("double", "confirm")]
     assert [case.input for case in scene.read(added_cases.of_task, task)] == ["12"]
     assert [(each.kind, each.can_occur) for each in scene.read(findings.input_rulings, task)] == [("null", False)]
+
+
+def test_once_the_runs_budget_is_raised_its_other_stopped_tasks_can_just_go_on(ada, ctx, tmp_path):
+    scene = Scene(ctx, tmp_path, ["main", "other"], limits={"run_tokens": 5000})
+    first, second = (scene.review("escalation", name=name, trouble="budget") for name in scene.tasks)
+    ada.press(first, "raise_budget", {"budget:run_tokens": "9 000"})
+
+    page = ada.read(second)
+    assert (page.buttons[0], "Run tokens: now 9,000, of which 0 spent" in page.boxes) == ("Go on", True)
+    ada.press(second, "try_again")
+    assert scene.status(second) == "approved"
+
+
+def test_a_run_wide_release_names_what_its_tasks_change_on_purpose_or_had_waived(ada, ctx, tmp_path):
+    scene = Scene(ctx, tmp_path, ["fees", "tax", "unfinished"])
+    change = ChangeEffect(name="flat", why="Forty and more cost 77", diff="", altered=1, total=6)
+    scene.attempt(name="fees", changes=[change], search=Search(tried=2000, complete=True))
+    scene.attempt(name="tax", counts=Counts(total=6, exact=4, waived=2), unusual=[NULL_INPUT])
+    scene.attempt(name="unfinished")
+    for name in ("fees", "tax"):
+        scene.read(attempts.set_commit, scene.tasks[name], 1, scene.run.base_commit)
+        scene.read(tasks.set_status, scene.tasks[name], "done")
+
+    page = ada.read(scene.review(name=None, commit=scene.run.base_commit))
+
+    for said in (
+        "New code is ready for 2 tasks (fees, tax).",
+        "Changed on purpose, in 1 task (fees). Forty and more cost 77",
+        "waived differences in 1 task (tax)",
+        "other answers than before, in 1 task (tax)",
+        "on 12 cases in all",
+        "not all of them, in 1 task (tax)",
+    ):
+        assert said in page.text
 
 
 def test_words_that_come_too_late_are_given_back_and_a_resent_form_is_not_too_late(ada, ctx, tmp_path):

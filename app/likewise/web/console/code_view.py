@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from difflib import SequenceMatcher
+from functools import lru_cache
 
 from markupsafe import Markup, escape
 from pygments.token import Comment, Keyword, Name, Number, String
@@ -43,8 +44,14 @@ class DiffFile:
         return sum(line.kind == kind for line in self.lines)
 
 
+# An open page is read again every two seconds, and colouring is the dearest part of that.
+@lru_cache(maxsize=1024)
 def highlighted(text: str, path: str) -> list[Markup]:
-    """One entry for each line of `text`."""
+    """One entry for each line of a short `text`."""
+    return _highlighted(text, path)
+
+
+def _highlighted(text: str, path: str) -> list[Markup]:
     text = _revealed(text.replace("\r\n", "\n").removesuffix("\r"))
     tokens = []
     if len(text) <= _MOST_HIGHLIGHTED:
@@ -69,6 +76,7 @@ def _revealed(text: str) -> str:
     return _UNSEEN.sub(lambda found: f"<U+{ord(found[0]):04X}>", text)
 
 
+@lru_cache(maxsize=16)
 def diff_files(diff: str) -> list[DiffFile]:
     """Each file is parsed alone, so that one which cannot be parsed does not spoil the others."""
     return [_diff_file(text) for text in _FILE_START.split(diff) if text]
@@ -87,7 +95,7 @@ def _diff_file(text: str) -> DiffFile:
     if file.is_binary_file:
         lines.append(_note("A binary file, which cannot be shown."))
     code = [line.value.removesuffix("\n") for hunk in file for line in hunk if line.line_type in _LINE_KINDS]
-    coloured = iter(highlighted("\n".join(code), path))
+    coloured = iter(_highlighted("\n".join(code), path))
     for hunk in file:
         if hunk.source_start or hunk.source_length:
             lines.append(_note(str(hunk).partition("\n")[0]))

@@ -4,17 +4,18 @@ from fastapi import Response
 
 from likewise.access.people import same_person
 from likewise.base.errors import LikewiseError
+from likewise.operations import traffic_board
 from likewise.operations.stall_listing import stalls_of
 from likewise.reviews import inbox
 from likewise.reviews.inbox import Filters, ReviewSummary
 from likewise.reviews.page import wording
+from likewise.reviews.page.run_work import LandedTask, landed_tasks
 from likewise.reviews.review_page import ReviewPage, review_page
-from likewise.rollouts.controlling import list_rollouts
 from likewise.web.console.review import lines
 from likewise.web.console.review.actions import act
 from likewise.web.console.review.entries import typed_text
-from likewise.web.console.review.limits import limits_of
-from likewise.web.console.review.offers import Offers, hindrances, offers_for
+from likewise.web.console.review.limits import budget_form
+from likewise.web.console.review.offers import Offers, hindrances, is_of_tasks_work, offers_for
 from likewise.web.console.review.overview import overview
 from likewise.web.console.review.standing import approvals_count, standing
 from likewise.web.console.trials.section import act_on_trials, is_trial_action, trial_section
@@ -49,9 +50,12 @@ def _page(visit: Visit, review_id: str, error: LikewiseError | None = None) -> R
     has_approved = any(same_person(visit.caller.name, name) for name in review.approved_by)
     may_act = review.status == "open" and visit.caller.has("approver")
     is_asked = review.status == "open" and not has_approved
-    offers = Offers()
+    offers, budget = Offers(), None
+    if may_act and review.trouble == "budget":
+        budget = budget_form(visit.ctx, review_id)
     if may_act:
-        offers = offers_for(review, missing, has_approved=has_approved)
+        was_raised = bool(budget and budget.was_raised)
+        offers = offers_for(review, missing, has_approved=has_approved, budget_was_raised=was_raised)
     return visit.page(
         "review.html",
         error=error,
@@ -60,18 +64,26 @@ def _page(visit: Visit, review_id: str, error: LikewiseError | None = None) -> R
         trials=trials,
         may_act=may_act,
         offers=offers,
-        overview=overview(review, missing, is_asked=is_asked),
+        overview=overview(review, missing, _landed(visit, review), is_asked=is_asked),
         hindrances=hindrances(offers, missing),
         standing=standing(review, has_approved=has_approved),
         approvals_count=approvals_count(review),
         next_in_inbox=None if is_asked else _next_in_inbox(visit, review),
-        limits=limits_of(visit.ctx, review_id) if may_act and review.trouble == "budget" else [],
+        budget=budget,
+        of_tasks_work=is_of_tasks_work(review),
         unsent=[] if may_act else typed_text(visit),
         waived_cases=wording.waived_cases(review.waivers),
         wording=wording,
         plain=lines.plain,
         **_canary(visit, review),
     )
+
+
+def _landed(visit: Visit, review: ReviewPage) -> list[LandedTask] | None:
+    if review.task or review.kind not in ("pilot", "release"):
+        return None
+    with visit.ctx.db.read() as tx:
+        return landed_tasks(tx, review.run)
 
 
 def _next_in_inbox(visit: Visit, review: ReviewPage) -> ReviewSummary | None:
@@ -84,10 +96,9 @@ def _next_in_inbox(visit: Visit, review: ReviewPage) -> ReviewSummary | None:
 def _canary(visit: Visit, review: ReviewPage) -> dict[str, object]:
     """The canary is still watched while its review waits, so the review's own words may be out of date."""
     if review.trouble != "canary_no_data":
-        return {"rollouts": [], "canary_now": []}
-    thread_id = review.task or review.run
-    stalls = stalls_of(visit.ctx, thread_id) if review.status == "open" else []
+        return {"releases": [], "canary_now": []}
+    stalls = stalls_of(visit.ctx, review.task or review.run) if review.status == "open" else []
     return {
-        "rollouts": list_rollouts(visit.ctx, thread_id=thread_id)[-1:],
+        "releases": traffic_board.of_thread(visit.ctx, review.run, review.task)[:1],
         "canary_now": [stall.detail for stall in stalls if stall.cause == "canary_no_data"],
     }

@@ -20,9 +20,11 @@ def checked(review: ReviewPage) -> list[Line]:
     if is_of_pushed_changes(review):
         return [Line("The changed files were scanned for signs of sensitive work.", "reasons")]
     if review.kind == "pilot":
-        return [Line("Each task of the pilot that is done was compared with the old code on its cases.", "reasons")]
+        return []
+    if review.trouble in ("canary_no_data", "rolled_back"):
+        return [Line("The new code passed its comparison with the old before it got live traffic.")]
     if review.commit:
-        return [Line("Each task's cases were run again on all of the new code together.", "reasons", "good")]
+        return [Line("Each task's cases were run again on all of the new code together.", tone="good")]
     lines = [*_trials(review), *_cases(review), *_search(review), *_spec(review)]
     return lines or [Line("Nothing so far.")]
 
@@ -58,26 +60,32 @@ def _cases(review: ReviewPage) -> Iterator[Line]:
     elif review.verdict != "pass":
         yield Line("The new code did not pass the comparison with the old.", "cases", "bad")
     elif review.differing_trials:
-        yield Line(f"{_agreement(counts)} No case shows what a trial found.", "cases", "warn")
+        yield Line(f"{_agreement(review, counts)} No case shows what a trial found.", "cases", "warn")
     else:
-        yield Line(_agreement(counts), "cases", "good")
+        yield Line(_agreement(review, counts), "cases", "good")
     if failed := [check for check in review.checks if not check.passed]:
         yield Line(f"{counted(len(failed), 'check')} of the project's own failed.", "cases", "bad")
     elif review.checks:
         yield Line(f"{counted(len(review.checks), 'check')} of the project's own passed.", "cases", "good")
 
 
-def _agreement(counts: Counts) -> str:
+def _agreement(review: ReviewPage, counts: Counts) -> str:
     cases = counted(counts.total, "case")
+    but = ""
+    if review.intended or counts.tolerated:
+        but = ", apart from differences that are intended or allowed"
     if counts.waived:
-        return f"Old and new agree in {counts.total - counts.waived:,} of {cases}. The rest are waived."
-    return f"Old and new were run on {cases}, and agree in all."
+        return f"Old and new agree in {counts.total - counts.waived:,} of {cases}{but}. The rest are waived."
+    return f"Old and new were run on {cases}, and agree in all{but}."
 
 
 def _search(review: ReviewPage) -> Iterator[Line]:
+    if review.found:
+        found = counted(len(review.found), "made-up input")
+        yield Line(f"The cases include {found} that an attempt got wrong.", "found")
     if not (review.search and review.search.tried):
         return
-    tried = f"They were also run on {counted(review.search.tried, 'made-up input')}"
+    tried = f"Both were also run on {counted(review.search.tried, 'made-up input')}"
     if review.verdict == "fail":
         yield Line(f"{tried}.", "search")
     elif review.unusual:
@@ -92,11 +100,11 @@ def _spec(review: ReviewPage) -> Iterator[Line]:
     quoted = [claim for claim in review.claims if claim.code]
     if quoted and review.counts is None:
         claims = counted(len(review.claims), "claim")
-        yield Line(f"For {len(quoted):,} of {claims}, the quoted lines were found in the old code.", "claims", "good")
+        yield Line(f"For {len(quoted):,} of {claims}, the quoted lines were found in the old code.", "claims")
     if review.mutants.total:
         planted = counted(review.mutants.total, "fault")
         text = f"The cases noticed {review.mutants.killed:,} of {planted} planted in the old code to test them."
-        yield Line(text, "gaps", "warn" if review.survivors else "good")
+        yield Line(text, "gaps", "" if review.survivors else "good")
 
 
 def _gaps(review: ReviewPage) -> Iterator[Line]:
@@ -135,7 +143,11 @@ def _gaps_in_comparison(review: ReviewPage, counts: Counts) -> Iterator[Line]:
     if counts.unstable:
         yield Line(f"In {counted(counts.unstable, 'case')} the old code disagrees with itself.", "cases", "warn")
     if review.unexercised:
-        yield Line(f"No input reaches {counted(len(review.unexercised), 'place')} in the new code.", "search", "warn")
+        yield Line(
+            f"In {counted(len(review.unexercised), 'place')} the new code could be wrong, and no input would notice.",
+            "search",
+            "warn",
+        )
     if review.warnings:
         yield Line(f"The comparison came with {counted(len(review.warnings), 'warning')}.", "cases", "warn")
 
@@ -154,7 +166,7 @@ def _gaps_in_spec(review: ReviewPage) -> Iterator[Line]:
         return
     if review.survivors:
         missed = counted(len(review.survivors), "planted fault")
-        yield Line(f"The cases missed {missed}, so a like mistake in new code could pass.", "gaps", "warn")
+        yield Line(f"The cases missed {missed}, so a similar mistake in the new code could pass.", "gaps", "warn")
     if review.uncovered:
         yield Line(f"No case tests {counted(len(review.uncovered), 'claim')}.", "gaps", "warn")
     if review.uncited:

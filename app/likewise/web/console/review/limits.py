@@ -7,7 +7,7 @@ from likewise.base.errors import BadInput
 from likewise.coder import budgets
 from likewise.infra.app_context import AppContext
 from likewise.operations.report import dollars
-from likewise.reviews import review_context, reviews
+from likewise.reviews import decisions, review_context, reviews
 
 _LABELS = {"tokens": "Task tokens", "usd": "Task dollars", "run_tokens": "Run tokens", "run_usd": "Run dollars"}
 # A comma counts only between thousands: "1,5" may mean one and a half, and must not become fifteen.
@@ -24,18 +24,26 @@ class Limit:
     spent: str
 
 
-def limits_of(ctx: AppContext, review_id: str) -> list[Limit]:
-    """One that is not set cannot be reached, so it is left out."""
+@dataclass(frozen=True)
+class BudgetForm:
+    limits: list[Limit]
+    was_raised: bool  # the run's, on another review
+
+
+def budget_form(ctx: AppContext, review_id: str) -> BudgetForm:
+    """A limit that is not set cannot be reached, so it is left out."""
     with ctx.db.read() as tx:
         review = reviews.get(tx, review_id)
         in_force = review_context.limits_in_force(tx, review)
         own, whole = budgets.spent(tx, review.run_id, review.thread_id)
+        was_raised = decisions.raised_run_budget_since(tx, review.run_id, review.created_at)
     spent = {"tokens": own.tokens, "usd": own.usd, "run_tokens": whole.tokens, "run_usd": whole.usd}
-    return [
+    limits = [
         Limit(name, _LABELS[name], _amount(name, limit), _amount(name, spent[name]))
         for name, limit in in_force
         if limit is not None
     ]
+    return BudgetForm(limits, was_raised)
 
 
 def read_limit(name: str, text: str) -> float:

@@ -30,7 +30,8 @@ class Offers:
     send: bool = False  # a button of its own for what is neither a yes nor a no
     reason_label: str = ""
     guidance: bool = False
-    rulings: bool = False
+    rulings: bool = False  # on claims
+    inputs: bool = False  # rulings on made-up inputs
     waivers: bool = False
     cases: bool = False
     hint: str = ""  # how the buttons differ
@@ -45,6 +46,11 @@ class Offers:
 def is_of_pushed_changes(review: ReviewPage) -> bool:
     """Such a review sits on a task's thread, but sends none of that task's work back."""
     return bool(review.task and review.commit)
+
+
+def is_of_tasks_work(review: ReviewPage) -> bool:
+    """Otherwise the task's spec and code are settled, and shown only as background."""
+    return bool(review.task) and review.trouble != "canary_no_data" and not is_of_pushed_changes(review)
 
 
 def final_rejection(review: ReviewPage) -> str:
@@ -71,22 +77,28 @@ def hindrances(offers: Offers, missing: Sequence[MissingRequirement]) -> list[Li
     return [requirement_line(each) for each in missing if each.code in {*_NOT_YET, "inferred_claims"}]
 
 
-def offers_for(review: ReviewPage, missing: Sequence[MissingRequirement], *, has_approved: bool) -> Offers:
+def offers_for(
+    review: ReviewPage, missing: Sequence[MissingRequirement], *, has_approved: bool, budget_was_raised: bool
+) -> Offers:
     """For an approver, on an open review."""
     # No model is asked again after these two. A plan's rejection is its guidance.
     reaches_model = review.trouble != "rolled_back" and not is_of_pushed_changes(review)
     guidance = "guidance" in review.takes and reaches_model and review.kind != "plan"
     waivers = "waivers" in review.takes and any(not _is_crash(each) for each in _differences(review))
+    rulings = is_of_tasks_work(review) or any(each.code == "inferred_claims" for each in missing)
     main = _main_button(review, missing, has_approved, guidance)
+    if budget_was_raised:
+        main = Button("try_again", "Go on")
     main_sends = main is not None and main.action != "approve"
-    send = not main_sends and (guidance or waivers)
+    send = not main_sends and (guidance or waivers or rulings)
     return Offers(
         main=main,
         rejections=_rejections(review),
         send=send,
         reason_label=_reason_label(review, main),
         guidance=guidance,
-        rulings="rulings" in review.takes,
+        rulings=rulings,
+        inputs="can_occur" in review.takes and reaches_model,
         waivers=waivers,
         cases="cases" in review.takes and reaches_model,
         hint=_hint(review) if send else "",

@@ -4,13 +4,15 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from likewise.base.text import counted, shorten
+from likewise.reviews.page.run_work import LandedTask
 from likewise.reviews.policy import MissingRequirement
 from likewise.reviews.review import Trouble
 from likewise.reviews.review_page import ReviewPage
-from likewise.web.console.review import findings
+from likewise.web.console.review import findings, whole_run
 from likewise.web.console.review.lines import Line, plain, requirement_line
 from likewise.web.console.review.offers import is_of_pushed_changes, may_ever_approve
 
+_MOST_BUGS_TOLD = 3
 _GIVE_UP = "Give up only if this work should be cancelled."
 _ASKS: dict[Trouble, list[str]] = {
     "caps": [
@@ -40,12 +42,19 @@ class Part:
     lines: list[Line]
 
 
-def overview(review: ReviewPage, missing: Sequence[MissingRequirement], *, is_asked: bool) -> list[Part]:
-    """`is_asked`: the review is open, and this reader has not approved it yet."""
+def overview(
+    review: ReviewPage, missing: Sequence[MissingRequirement], landed: Sequence[LandedTask] | None, *, is_asked: bool
+) -> list[Part]:
+    """`landed` is for a review of a run's work as a whole. `is_asked`: it is open, and the reader has not approved."""
+    changes, checked, not_checked = list(_changes(review)), findings.checked(review), findings.not_checked(review)
+    if landed is not None:
+        changes = [*whole_run.changes(landed), *changes]
+        checked = [*whole_run.checked(landed), *checked]
+        not_checked = [*whole_run.not_checked(landed), *not_checked]
     parts = [
-        Part("What happened" if review.trouble else "What changes", list(_changes(review))),
-        Part("What was checked", list(findings.checked(review))),
-        Part("What was not checked", list(findings.not_checked(review))),
+        Part("What happened" if review.trouble else "What changes", changes),
+        Part("What was checked", checked),
+        Part("What was not checked", not_checked),
     ]
     if is_asked:
         parts.append(Part("What is asked of you", list(_asked(review, missing))))
@@ -62,7 +71,11 @@ def _changes(review: ReviewPage) -> Iterator[Line]:
         yield Line(f"The work on {review.task_name} waits, because the old code does not tell what is right.")
     elif review.kind == "spec":
         yield Line(f"A spec says what the old code of {review.task_name} does. {review.summary}", "claims")
-    elif review.attempt and not is_of_pushed_changes(review):
+    elif is_of_pushed_changes(review):
+        yield Line(
+            "Someone has pushed changes that no approval covers, and they would go live with this task.", "reasons"
+        )
+    elif review.attempt:
         yield Line(f"New code takes over from the old code of {review.task_name}. {review.summary}")
         yield from list(_known_differences(review)) or [Line("It is meant to behave exactly as the old code does.")]
     if review.kind == "spec":
@@ -70,7 +83,7 @@ def _changes(review: ReviewPage) -> Iterator[Line]:
     if review.questions or review.status != "open":
         yield Line(review.effect)
     else:
-        yield Line(f"If you approve: {review.effect}")
+        yield Line(f"If you approve, {review.effect[:1].lower()}{review.effect[1:]}")
     if review.kind == "release" and review.restores_data:
         yield Line("The project says that a rollback also restores the data that the new code wrote.")
     elif review.kind == "release" and review.restores_data is not None:
@@ -100,8 +113,11 @@ def _known_differences(review: ReviewPage) -> Iterator[Line]:
         yield Line(
             f"It behaves differently on {counted(len(review.unusual), 'kind')} of unusual input.", "unusual", "warn"
         )
-    if review.kept_bugs:
-        yield Line(f"It keeps {counted(len(review.kept_bugs), 'known bug')} of the old code.", "settled", "warn")
+    kept = [claim for claim in review.claims if claim.kept_bug]
+    if len(kept) > _MOST_BUGS_TOLD:
+        yield Line(f"It keeps {len(kept)} known bugs of the old code.", "settled", "warn")
+    else:
+        yield from (Line(f"An old bug is kept: {claim.text}", "settled", "warn") for claim in kept)
 
 
 def _asked(review: ReviewPage, missing: Sequence[MissingRequirement]) -> Iterator[Line]:
@@ -125,7 +141,7 @@ def _before_approving(review: ReviewPage, missing: Sequence[MissingRequirement])
         yield Line("Read the change, and its answers before and after.", "intended")
     elif review.kind == "spec":
         yield Line(f"Read {counted(len(review.claims), 'claim')}, and correct any that is wrong.", "claims")
-    if review.unusual:
+    if review.unusual and not is_of_pushed_changes(review):
         yield Line("Say whether each unusual input can occur. Approving without that accepts it.", "unusual")
     for each in missing:
         if each.code != "reason":
@@ -140,7 +156,7 @@ def _decision(review: ReviewPage) -> str:
     if review.kind == "spec":
         text = "Approve if this is what the business needs, or send it back."
     else:
-        text = "Approve if you accept what was not checked, or reject it and say why."
+        text = "Approve if you accept what was not checked, or reject it."
     if review.tier == "high":
-        text += " The risk is high, so an approval needs a reason too."
+        text += " Give a reason either way."
     return text
