@@ -70,7 +70,7 @@ def test_in_process_a_token_names_the_caller_and_limits_them_until_it_is_revoked
     with pytest.raises(LikewiseError, match="needs the role approver"):
         likewise("approve", review.id, LIKEWISE_TOKEN=pager)
     rejected = likewise("reject", review.id, "--reason", "No.", "--target", "spec", LIKEWISE_TOKEN=ada["token"])
-    assert "rejected" in rejected.stdout and "ada: reject. No." in likewise("show", review.id).stdout
+    assert "rejected" in rejected.stdout and "ada rejected the spec: No." in likewise("show", review.id).stdout
     likewise("token", "revoke", "pat")
     with pytest.raises(LikewiseError, match="revoked"):
         likewise("status", LIKEWISE_TOKEN=pager)

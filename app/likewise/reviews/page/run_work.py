@@ -3,6 +3,7 @@
 from likewise.base.values import Value
 from likewise.compare.evidence import Counts, Search
 from likewise.infra.postgres.database import Tx
+from likewise.runs.tasks import LANDED
 
 
 class LandedTask(Value):
@@ -24,8 +25,8 @@ def landed_tasks(tx: Tx, run_id: str) -> list[LandedTask]:
             SELECT evidence FROM attempts WHERE task_id = tasks.id AND commit IS NOT NULL AND evidence IS NOT NULL
             ORDER BY number DESC LIMIT 1
         ) landed, jsonb_to_record(evidence) AS parts(counts jsonb, search jsonb, unusual jsonb, changes jsonb)
-        WHERE run_id = %s AND status IN ('done', 'rolling_out') ORDER BY seq
+        WHERE run_id = %s AND status = ANY(%s) ORDER BY seq
         """,
-        (run_id,),
+        (run_id, list(LANDED)),
     )
     return [LandedTask.model_validate(row) for row in rows]

@@ -80,6 +80,7 @@ def _changes(review: ReviewPage) -> Iterator[Line]:
         yield from list(_known_differences(review)) or [Line("It is meant to behave exactly as the old code does.")]
     if review.kind == "spec":
         yield from _known_differences(review)
+    yield from _since_earlier(review)
     if review.questions or review.status != "open":
         yield Line(review.effect)
     else:
@@ -97,6 +98,20 @@ def _trouble(review: ReviewPage) -> Iterator[Line]:
         yield Line(shorten(plain(reason), 1000))
     if review.trouble != "canary_no_data":
         yield Line("Nothing goes live from this review.")
+
+
+def _since_earlier(review: ReviewPage) -> Iterator[Line]:
+    rejected = next((past for past in review.history if past.since), None)
+    if rejected and not rejected.unchanged:  # that has a notice of its own
+        who = rejected.decisions[-1].actor
+        yield Line(f"{who} rejected an earlier version. {rejected.since}", "history", "warn")
+    own = review.changes
+    if own is None or own.diff is None or (rejected and rejected.review == own.review):
+        return
+    if own.diff:
+        yield Line("The code has changed since your last review.", "changes")
+    else:
+        yield Line("The code is the same as at your last review.", "changes")
 
 
 def _known_differences(review: ReviewPage) -> Iterator[Line]:
