@@ -295,6 +295,7 @@ def value_of(entry: Entry) -> Any:
         if value is ABSENT and not entry.is_member:
             entry.problem = "Fill this in: it cannot be left out."
         return value
+    entry.problem = ""
     values = [value_of(child) for child in entry.children]
     if entry.kind in ("list", "record"):
         return values
