@@ -8,7 +8,7 @@ from likewise.access.tokens import revoke_tokens
 from likewise.cli.commands.console_command import sign_in_link
 from likewise.notifications import notices
 from likewise.reviews import reviews
-from likewise.web.console.code_view import against, diff_files, pretty
+from likewise.web.console.code_view import diff_files
 from likewise.wiring import build_app
 from tests.support.api import Api
 from tests.support.engine import NO_MODEL, project
@@ -127,12 +127,3 @@ def test_diff_shows_every_line_and_reveals_characters_that_reorder_text():
         ("removed", None, "-- old"),
         ("added", 5, "++ <U+202E><i>"),
     ]
-
-
-def test_answers_line_up_whatever_the_order_of_their_keys():
-    old, new = pretty('{"tax":5,"net":90}'), pretty('{"net":90,"tax":6}')
-    assert [lines.strip() for lines, changed in against(new, old) if changed] == ['"tax": 6']
-
-
-def test_shown_values_keep_every_digit():
-    assert pretty('{"n":0.10000000000000000000001}') == '{"n": 0.10000000000000000000001}'

@@ -191,3 +191,8 @@ def test_only_what_differs_is_marked_however_far_down_it_is():
     assert marks({"a": None}, {}) == (["null"], ["not there"])
     assert marks("a b", "a\u00a0b") == (["a b"], ["a<U+00A0>b"])
     assert marks(report, report.replace("line 700", "line 7OO")) == (["line 700\n"], ["line 7OO\n"])
+
+
+def test_answers_line_up_whatever_the_order_of_their_keys_and_keep_every_digit():
+    lines = comparison.of_values('{"tax":0.1,"net":90}', '{"net":90,"tax":0.10000000000000000000001}').lines
+    assert [(line.label, marked(line.new)) for line in lines] == [("Tax", ["0.10000000000000000000001"]), ("Net", [])]

@@ -12,7 +12,6 @@ from likewise.web.console import (
     run_pages,
     sign_in_pages,
     start_pages,
-    trial_pages,
 )
 
 router = APIRouter(include_in_schema=False)
@@ -21,7 +20,6 @@ for _module in (
     assets,
     inbox_pages,
     review_pages,
-    trial_pages,
     start_pages,
     run_pages,
     live_pages,

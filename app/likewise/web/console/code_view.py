@@ -1,9 +1,7 @@
-"""Code, diffs and JSON values, made ready to show."""
+"""Code and diffs, made ready to show."""
 
 import re
-from collections.abc import Iterator
 from dataclasses import dataclass, field
-from difflib import SequenceMatcher
 from functools import lru_cache
 
 from markupsafe import Markup, escape
@@ -11,10 +9,7 @@ from pygments.token import Comment, Keyword, Name, Number, String
 from unidiff.errors import UnidiffParseError
 from unidiff.patch import PatchedFile, PatchSet
 
-from likewise.base.json_text import dump_json, parse_json
 from likewise.base.rewriting import split_lines
-from likewise.base.text import shorten
-from likewise.base.values import JsonText
 from likewise.verifier.source.lexers import choose_lexer
 
 _COLOURS = ((Comment, "c"), (String, "s"), (Number, "n"), (Keyword, "k"), (Name.Function, "f"), (Name.Class, "f"))
@@ -25,7 +20,6 @@ _SHORTENED = re.compile(r" \[\d+ characters left out\] ")
 _LINE_KINDS = {"+": "added", "-": "removed", " ": "same"}
 _UNSHOWN_HEADERS = ("diff --git ", "index ", "new file mode 100644")
 _MOST_HIGHLIGHTED = 200_000
-_INLINE_WIDTH = 30
 
 
 @dataclass(frozen=True)
@@ -128,34 +122,3 @@ def _path(file: PatchedFile) -> str:
 
 def _note(text: str) -> DiffLine:
     return DiffLine("note", None, escape(_revealed(text.rstrip("\r\n"))))
-
-
-def pretty(text: JsonText | None, compact: bool = False) -> str:
-    """With every digit kept, and keys in order, so that two answers line up."""
-    if text is None:
-        return "(absent)"
-    try:
-        value = parse_json(text)
-    except ValueError:  # an excerpt of a long value
-        return text
-    indent = 0 if compact else 2
-    return shorten(dump_json(value, sort_keys=True, spaced=True, indent=indent, inline_width=_INLINE_WIDTH), 20_000)
-
-
-def answer(line: JsonText | None, compact: bool = False) -> str:
-    """A harness line: its output alone, or else its error or fault under that name."""
-    try:
-        value = parse_json(line or "null")
-    except ValueError:
-        return line or ""
-    if isinstance(value, dict) and "output" in value:
-        return pretty(dump_json(value["output"]), compact)
-    return pretty(line, compact)
-
-
-def against(text: str, other: str) -> Iterator[tuple[str, bool]]:
-    """`text` in runs of whole lines, each with whether `other` lacks it."""
-    lines = text.splitlines(keepends=True)
-    for verb, first, last, _, _ in SequenceMatcher(None, lines, other.splitlines(keepends=True)).get_opcodes():
-        if last > first:
-            yield "".join(lines[first:last]), verb != "equal"

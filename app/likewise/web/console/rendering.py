@@ -53,9 +53,6 @@ _templates.filters |= {
     "percent": percent,
     "duration": duration,
     "dollars": dollars,
-    "answer": code_view.answer,
-    "against": code_view.against,
-    "pretty": code_view.pretty,
     "highlighted": code_view.highlighted,
     "diff_files": code_view.diff_files,
 }

@@ -1,6 +1,5 @@
 // Keeps the parts of a page that are marked data-live up to date, and says so when it cannot.
 //   data-live           The element, found by its id, is made like the one that the server would send now.
-//   data-live="stable"  Only the children already shown are updated, so that no row moves under the pointer.
 //   data-live-from      The address to read, where it is not the page's own.
 //   data-pinned         Never updated: a digest stays the one that the person has read.
 "use strict";
@@ -48,24 +47,11 @@
     }
   }
 
-  function updateInPlace(node, fresh) {
-    const wanted = new Map([...fresh.children].map((child) => [child.id, child]));
-    for (const child of [...node.children].filter((child) => child.id)) {
-      if (wanted.has(child.id)) {
-        update(child, wanted.get(child.id));
-      } else {
-        child.classList.add("gone");
-        child.querySelectorAll("input, button").forEach((control) => (control.disabled = true));
-      }
-    }
-  }
-
   // Changes only what differs, so that focus, scrolling, typed text and a click in progress all survive.
   function update(node, fresh) {
     if (node.isEqualNode(fresh)) return;
     if (!isElement(node)) return void (node.data = fresh.data);
     if (node.matches("[data-pinned], [data-copy]")) return;
-    if (node.dataset.live === "stable") return updateInPlace(node, fresh);
     updateAttributes(node, fresh);
     if (!node.matches("textarea, select")) updateChildren(node, fresh);
   }
