@@ -8,7 +8,7 @@ from likewise.compare.evidence import Mutant, Search
 from likewise.runs import findings
 from likewise.threads import audit
 from tests.support.api import NULL_INPUT, Scene
-from tests.support.browser import needs_chromium, open_page, press, serving
+from tests.support.browser import look, needs_chromium, open_page, press, serving
 from tests.support.engine import (
     CLAIM,
     HARNESS,
@@ -43,6 +43,7 @@ def open_from_inbox(page, title):
 
 
 def try_input(page, engine, text):
+    page.get_by_role("button", name="Edit as JSON").click()
     page.get_by_label("Input, as JSON").fill(text)
     press(page, "Run the trial")
     engine.settle()
@@ -57,12 +58,14 @@ def test_approver_answers_checks_the_spec_runs_the_result_and_accepts_the_risk(e
     open_from_inbox(page, "Questions about main")
     page.get_by_label("Keep them").check()
     page.get_by_label("Details, or another answer").fill("退款是负数")
+    look(page, "questions")
     press(page, "Send answers")
     engine.settle()
     assert [given.answer for given in engine.read(findings.answers, engine.run.id)] == ["Keep them: 退款是负数"]
 
     open_from_inbox(page, "Check the spec of main")
     expect(page.locator("#claim-double")).to_contain_text("return n * 2 + 1")
+    look(page, "spec")
     page.get_by_label("Reason", exact=True).fill("It reads right.")
     press(page, "Approve")
     expect(page.get_by_role("alert")).to_contain_text("each inferred claim: whole")
@@ -72,11 +75,12 @@ def test_approver_answers_checks_the_spec_runs_the_result_and_accepts_the_risk(e
 
     open_from_inbox(page, "Release main")
     page.get_by_label("Reason", exact=True).fill("I tried it.")
-    press(page, "Approve")
-    expect(page.get_by_role("alert")).to_contain_text("Finish a trial of your own")
-    expect(page.get_by_role("alert")).to_contain_text("The layout is the same")
+    expect(page.get_by_role("button", name="Approve", exact=True)).to_be_disabled()
+    expect(page.locator("#missing")).to_contain_text("trial of your own")
     try_input(page, engine, "12")
-    expect(page.locator("#trial-results pre")).to_have_text(["12", "25", "25"])
+    expect(page.locator("#trial-results .value-number")).to_have_text(["12", "25", "25"])
+    press(page, "Approve")
+    expect(page.get_by_role("alert")).to_contain_text("The layout is the same")
     page.get_by_label("The layout is the same").check()
     press(page, "Approve")
 
@@ -90,10 +94,10 @@ def test_rejection_after_a_differing_trial_comes_back_fixed(engine, page):
     engine.start(project(**NO_MODEL, files={"ports/main.1.py": WRONG_AT_100})).settle()
     open_from_inbox(page, "Release main")
     try_input(page, engine, "100")
-    expect(page.locator("#trial-results pre")).to_have_text(["100", "201", "0"])
+    expect(page.locator("#trial-results .value-number")).to_have_text(["100", "201", "0"])
     expect(page.locator("#trial-results mark")).to_have_text(["201", "0"])
-    press(page, "Approve")
-    expect(page.get_by_role("alert")).to_contain_text("Old and new differ in a trial")
+    expect(page.get_by_role("button", name="Approve", exact=True)).to_be_disabled()
+    expect(page.locator("#missing")).to_contain_text("Old and new differ in a trial")
 
     page.get_by_label("Reason, needed to reject").fill("A hundred gives zero.")
     press(page, "Reject code")
@@ -118,7 +122,7 @@ def test_waived_trial_is_approved_in_a_batch(engine, page):
     for name in ("main", "other"):
         page.get_by_label(f"Select Release {name}").check()
     press(page, "Approve selected")
-    press(page, "Yes, approve them")
+    press(page, "Yes, approve")
     assert (engine.settle().status(), engine.landed("port/main.py")) == ("done", WRONG_AT_100)
 
 
@@ -126,10 +130,12 @@ def test_approver_raises_a_budget_and_a_correction_taken_back_is_not_sent(engine
     engine.start(project(limits={"tokens": 1000})).settle()
     open_from_inbox(page, "main has reached its budget")
     page.get_by_label("Task tokens").fill("1000000")
+    look(page, "budget")
     press(page, "Raise the budget")
     engine.settle()
 
     open_from_inbox(page, "Release main")
+    page.get_by_role("heading", name="What the old code does").click()
     claim = page.locator("#claim-double")
     claim.get_by_text("Confirm, correct or drop").click()
     claim.get_by_label("Correct", exact=True).check()
@@ -192,11 +198,14 @@ def test_approver_rules_on_an_unusual_input(engine, page, tmp_path):
     review = scene.review()
 
     open_from_inbox(page, "Release main")
-    for shown in ("Search tried 1,200 made-up inputs", "Time ran out.", MARKUP, "TypeError", "port/main.py:1:42"):
+    for shown in ("Search tried 1,200 made-up inputs", "Time ran out.", "port/main.py:1:42"):
         expect(page.locator("#search")).to_contain_text(shown)
+    for shown in (MARKUP, "TypeError"):
+        expect(page.locator("#unusual")).to_contain_text(shown)
+    look(page, "unusual")
     page.get_by_role("radiogroup", name=f"Ruling on {odd.id}").get_by_label("It cannot occur").check()
     press(page, "Approve")
-    expect(page.get_by_role("alert")).to_contain_text("Send it first")
+    expect(page.get_by_role("alert")).to_contain_text("ruling")
     press(page, "Send rulings")
 
     [ruling] = scene.read(findings.input_rulings, scene.tasks["main"])

@@ -147,6 +147,7 @@ def decide(page, button, reason):
 
 
 def run_trial(page, text):
+    page.get_by_role("button", name="Edit as JSON").click()
     page.get_by_label("Input, as JSON").fill(text)
     press(page, "Run the trial")
     return page.locator("#trial-results .tag").first
@@ -166,10 +167,10 @@ def do_job(page, you, job, *, again):
         decide(page, "Approve", "It reads right.")
     elif again:
         expect(page.locator("#changes")).to_contain_text("str.isdigit")
-        expect(run_trial(page, you.reads(ORDER))).to_have_text("exact")
+        expect(run_trial(page, you.reads(ORDER))).to_have_class("tag good")
         decide(page, "Approve", "The voucher agrees.")
     else:
-        expect(run_trial(page, you.reads(ORDER))).to_have_text("mismatch")
+        expect(run_trial(page, you.reads(ORDER))).to_have_class("tag bad")
         decide(page, "Reject spec", "A voucher with dashes is not honoured.")
 
 
