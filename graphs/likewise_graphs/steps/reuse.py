@@ -1,5 +1,6 @@
 """Take a task's result over from the run that this one builds on. It is verified again, at no model cost."""
 
+from likewise.base.errors import Suspend
 from likewise.compare.input_rulings import ruled_out
 from likewise.infra.git.tree import PatchConflict
 from likewise.infra.postgres.database import Tx
@@ -31,6 +32,9 @@ def reuse_earlier(ctx: NodeContext) -> bool:
         head = runs.get(tx, ctx.run.id).head
     if not changed and (attempt := _rebuilt(ctx, head, finished)):
         with ctx.db.transaction() as tx:
+            # A copy is later taken to hold all that its original had made by the time it was stored.
+            if tasks.get(tx, earlier.id).attempts != earlier.attempts:
+                raise Suspend(0)
             _copy(tx, ctx, earlier, attempt, finished[-1])
         ctx.task = ctx.task.model_copy(update={"reused_from": earlier.id})
         return True

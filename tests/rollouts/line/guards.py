@@ -56,6 +56,10 @@ def _last_order(tx, thread_id, number):
     return order_queue.after(tx, thread_id, number)[-1:]
 
 
+def _copied_from(tx, task):
+    return [tasks.get(tx, task.reused_from)] if task.reused_from else []
+
+
 GUARDS = {
     "one-turn": Guard(
         1,
@@ -130,6 +134,12 @@ GUARDS = {
         f"{_LINE}.lineage.with_untried_inputs",
         _giving([]),
         "run_canary; start run1; mismatch a; wait 6; approve run2; wait 35",
+    ),
+    "copy-is-of-the-live-code": Guard(
+        1,
+        f"{_LINE}.lineage.originals",
+        _copied_from,
+        "task_live; cancel b1; start run1; roll_back a1; approve a1; approve b2",
     ),
     "rollback-in-another-run": Guard(
         5,

@@ -80,3 +80,8 @@ def test_push_that_was_deleted_before_any_worker_saw_it_is_not_owed_to_the_coder
     seen = played(stage, "task_reviews; busy; push run1 wrong a; restart a1 top; lose_branches; calm")
 
     assert [entry.value for entry in seen.log if (entry.what, entry.task) == ("coded", "a")] == ["notes/*"] * 2
+
+
+def test_copy_of_a_task_does_not_stand_in_for_newer_code_of_its_original(stage):
+    seen = played(stage, GUARDS["copy-is-of-the-live-code"].sequence + "; wait 35; wait 35")
+    assert (seen.percents["a"], seen.percents.get("b", 0)) == (100, 0)
