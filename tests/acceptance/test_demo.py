@@ -11,13 +11,13 @@ import pytest
 from playwright.sync_api import expect
 
 from likewise.cli.story.approver import VOUCHER_ORDER
-from tests.support.browser import needs_chromium, open_page, press
+from tests.support.browser import look, needs_chromium, open_page, press
 from tests.support.engine import wait_for
 from tests.support.processes import Processes
 
 pytestmark = pytest.mark.slow
 
-ORDER = r"\{.+?\]\}"
+VOUCHER = r"\d{4}-\d{4}-\d\d\b"
 
 
 @pytest.fixture
@@ -146,9 +146,10 @@ def decide(page, button, reason):
     expect(page.locator("#outcome")).to_be_visible()
 
 
-def run_trial(page, text):
-    page.get_by_role("button", name="Edit as JSON").click()
-    page.get_by_label("Input, as JSON").fill(text)
+def run_trial(page, voucher):
+    for quantity in page.get_by_role("textbox", name="Quantity").all():
+        quantity.fill("1")
+    page.get_by_role("textbox", name="Voucher").fill(voucher)
     press(page, "Run the trial")
     return page.locator("#trial-results .tag").first
 
@@ -167,10 +168,12 @@ def do_job(page, you, job, *, again):
         decide(page, "Approve", "It reads right.")
     elif again:
         expect(page.locator("#changes")).to_contain_text("str.isdigit")
-        expect(run_trial(page, you.reads(ORDER))).to_have_class("tag good")
+        expect(run_trial(page, you.reads(VOUCHER))).to_have_class("tag good")
         decide(page, "Approve", "The voucher agrees.")
     else:
-        expect(run_trial(page, you.reads(ORDER))).to_have_class("tag bad")
+        expect(run_trial(page, you.reads(VOUCHER))).to_have_class("tag bad")
+        page.evaluate("scrollTo(0, 0)")
+        look(page, "demo")  # the picture in docs/console.png
         decide(page, "Reject spec", "A voucher with dashes is not honoured.")
 
 

@@ -11,10 +11,11 @@ from likewise.spec.claims import Question
 
 NAME = "demo-script"
 PLAIN_ORDER = {"segment": "trade", "state": "TX", "lines": [{"sku": "DOOR-90", "quantity": 55, "unit_cents": 24999}]}
+VOUCHER = "4821-7730-01"
 VOUCHER_ORDER = {
     "segment": "retail",
     "state": "NY",
-    "voucher": "4821-7730-01",
+    "voucher": VOUCHER,
     "lines": [{"sku": "NUT-M8", "quantity": 6, "unit_cents": 38}],
 }
 

@@ -1,9 +1,8 @@
 """`--review`: say what to do in the console, and wait until the person has."""
 
-import json
 import sys
 
-from likewise.cli.story.approver import PLAIN_ORDER, VOUCHER_ORDER
+from likewise.cli.story.approver import VOUCHER
 from likewise.cli.story.narration import line, to_copy
 from likewise.cli.story.stage import Stage
 from likewise.cli.story.watch import Watch
@@ -70,11 +69,13 @@ def _instruct(page: ReviewPage) -> None:
     elif page.tier != "high":
         line("", "See why it needs a person, and read the evidence and the diff. Then approve.")
     elif page.changes and page.changes.attempt:
-        line("", "See what has changed. Run a trial of an order with a voucher, then give a reason and approve:")
-        to_copy(json.dumps(VOUCHER_ORDER))
+        line("", "See what has changed. Run the same trial with this voucher, then give a reason and approve:")
+        to_copy(VOUCHER)
     else:
-        line("", "Cases and search pass, but high risk needs a trial of your own. Run an order with a voucher:")
-        to_copy(json.dumps(VOUCHER_ORDER))
+        line("", "Cases and search pass, but high risk needs a trial of your own.")
+        line("", 'Under "Try it yourself", set each Quantity to 1, so that freight is due. Run it with this voucher:')
+        to_copy(VOUCHER)
         line("", "Old and new will differ. Give that as the reason, and reject the spec. It comes back fixed.")
-        line("", "Or, to see live traffic find the defect and roll it back, run only this one and approve:", "dim")
-        to_copy(json.dumps(PLAIN_ORDER))
+        line(
+            "", "Or, to see live traffic find the defect and roll it back, run it with no voucher, and approve.", "dim"
+        )
