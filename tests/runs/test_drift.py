@@ -18,7 +18,7 @@ from likewise.runs.drift.acknowledging import acknowledge
 from likewise.runs.drift.affected import affected_tasks
 from likewise.threads import audit
 from tests.support.api import Api, refusal
-from tests.support.browser import needs_chromium, open_page, press, serving
+from tests.support.browser import look, needs_chromium, open_page, press, serving
 from tests.support.engine import CLAIM, NO_MODEL, OLD, RIGHT, capable, project, spec_reply
 from tests.support.repos import commit, git, make_repo
 
@@ -220,6 +220,7 @@ def test_drift_is_acknowledged_in_the_console_with_nothing_typed_lost(engine):
     with serving(engine.ctx) as url, open_page(url) as page:
         page.goto(sign_in_link(engine.ctx, url, "ann", f"/reviews/{review.id}"))
         page.get_by_label("Reason").fill("Only a comment.")
+        look(page, "drift")
         press(page, "Acknowledge")
         expect(page.locator("#drift")).to_contain_text("acknowledged by ann")
         expect(page.get_by_label("Reason")).to_have_value("Only a comment.")

@@ -1,4 +1,4 @@
-"""The review page with no script: what each kind offers, and that each button uses all that was typed or keeps it."""
+"""The review page: what each kind offers, and that each button uses all that was typed or keeps it."""
 
 import json
 import re
@@ -6,6 +6,7 @@ from html.parser import HTMLParser
 
 import pytest
 
+from likewise.cli.commands.console_command import sign_in_link
 from likewise.compare.evidence import (
     ChangeEffect,
     Counts,
@@ -25,6 +26,7 @@ from likewise.spec.claims import Question
 from likewise.threads.routing import route_failure
 from likewise.verifier import risk
 from tests.support.api import CITED, GUESSED, NULL_INPUT, SUBTLY_WRONG, Api, Scene, decide
+from tests.support.browser import look, needs_chromium, open_page, serving
 from tests.support.engine import NO_MODEL, project
 
 WEAK = Strength(mutants=[Mutant(path="legacy/main.py", line=4, before="3", after="4")])
@@ -138,6 +140,19 @@ def every_kind(scene):
     scene.spec(name="bare")
     found["no spec"] = scene.release(name="bare")
     return found
+
+
+@needs_chromium
+@pytest.mark.slow
+def test_every_kind_fits_a_phone_and_is_accessible_with_all_of_it_unfolded(ctx, tmp_path):
+    reviews = every_kind(Scene(ctx, tmp_path, ["main", "bare"]))
+    with serving(ctx) as url, open_page(url) as page:
+        page.goto(sign_in_link(ctx, url, "ada", page="/runs"))
+        look(page, "runs")
+        for name in ("change", "plan", "pilot", "run", "high release", "pushed", "canary", "inconclusive"):
+            page.goto(f"/reviews/{reviews[name].id}")
+            page.evaluate("document.querySelectorAll('details').forEach((each) => (each.open = true))")
+            look(page, f"review-{name.replace(' ', '-')}")
 
 
 def test_every_kind_says_the_same_four_things_in_plain_words_and_offers_no_button_that_can_only_fail(ctx, tmp_path):
@@ -281,6 +296,7 @@ def test_words_that_come_too_late_are_given_back_and_a_resent_form_is_not_too_la
     for shown in ("Use <cents>.", "From nine.", "Your approval no longer counts", "Added the input 12"):
         assert shown in late.text
     assert "Your approval counts" not in late.text
+    assert "It was not approved" in late.text and review.subject.effect not in late.text
     unseen = ada.press(following, "approve", {"digest": review.digest})
     assert (unseen.status, scene.status(following)) == (409, "open")
 

@@ -81,8 +81,10 @@ def _changes(review: ReviewPage) -> Iterator[Line]:
     if review.kind == "spec":
         yield from _known_differences(review)
     yield from _since_earlier(review)
-    if review.questions or review.status != "open":
+    if review.questions or review.status == "approved":
         yield Line(review.effect)
+    elif review.status != "open":
+        yield Line("It was not approved, so none of this follows from it.")
     else:
         yield Line(f"If you approve, {review.effect[:1].lower()}{review.effect[1:]}")
     if review.kind == "release" and review.restores_data:
