@@ -91,6 +91,9 @@ _DUE = """(
     WHERE untold AND confirmed AND NOT EXISTS (SELECT 1 FROM threads WHERE id = thread_id AND wake_at <= now())
 ) AS due"""
 
+# A worker may have come to an order long after it was given.
+_ZERO_DUE_SINCE = "least(changed_at, CASE WHEN status = 'rolling_back' THEN ordered_at END)"
+
 _SOURCES: dict[str, _Source] = {
     **{cause: _fault(cause) for cause in get_args(FaultCause)},
     **{cause: _review(cause) for cause in ("review", "escalated", "budget")},
@@ -98,8 +101,8 @@ _SOURCES: dict[str, _Source] = {
     "canary_no_data": _Source(_STARVED_CANARIES, "since", "detail", thread="thread_id", review="review"),
     "rollback_failed": _Source(
         "rollouts WHERE NOT confirmed AND holds AND status IN ('rolling_back', 'rolled_back')"
-        f" AND (failures > 0 OR changed_at < now() - interval '10 seconds' OR {_NO_WORKER})",
-        "changed_at",
+        f" AND (failures > 0 OR {_ZERO_DUE_SINCE} < now() - interval '10 seconds' OR {_NO_WORKER})",
+        _ZERO_DUE_SINCE,
         f"coalesce(problem, CASE WHEN {_NO_WORKER} THEN 'No worker is alive to call `set`.'"
         " ELSE '`set` or `get` has not answered yet.' END)",
         thread="thread_id",

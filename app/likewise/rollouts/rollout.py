@@ -58,6 +58,7 @@ class Rollout(NewRollout):
     rolled_back_by: str | None
     reason: str
     withdrawn: bool
+    ordered_at: datetime | None
     untold: bool
     settled_turn: int | None
     created_at: datetime

@@ -4,6 +4,7 @@ from typing import Literal
 
 from likewise.base.values import TIERS, highest
 from likewise.infra.app_context import NodeTraits
+from likewise.infra.git.tree import Entry
 from likewise.infra.postgres.database import Tx
 from likewise.operations.figures import run_figures
 from likewise.operations.report import summarise
@@ -68,6 +69,7 @@ def _risk(ctx: NodeContext, state: State, attempt: Attempt) -> Risk:
         landed = [each for each in attempts.of_task(tx, ctx.task.id) if each.commit]
     parent = ctx.tree(attempt.parent)
     without_the_task = parent.with_entries({path: ctx.base.files().get(path) for each in landed for path in each.files})
+    with_the_task = parent.apply(attempt.patch).with_entries(_landed_since(ctx, attempt, landed))
     judgements = [each.judgement for each in (attempt, *landed) if each.judgement]
     return assess(
         ctx.oracle(),
@@ -76,11 +78,22 @@ def _risk(ctx: NodeContext, state: State, attempt: Attempt) -> Risk:
         standings=attempt.standings,
         evidence=attempt.evidence,
         parent=without_the_task,
-        candidate=parent.apply(attempt.patch),
+        candidate=with_the_task,
         judgement=max(judgements, key=lambda each: TIERS.index(each.tier), default=None),
         replans=state["replans"],
         rollbacks=rollbacks,
     )
+
+
+def _landed_since(ctx: NodeContext, attempt: Attempt, landed: list[Attempt]) -> dict[str, Entry | None]:
+    """The task's landed files that this attempt does not know of: a hand-in may fork from before a landing."""
+    entries: dict[str, Entry | None] = {}
+    for each in landed:
+        assert each.commit
+        files = ctx.tree(each.commit).files()
+        if ctx.mirror.merge_base(each.commit, attempt.parent) != each.commit:
+            entries |= {path: files.get(path) for path in each.files if path not in attempt.files}
+    return entries
 
 
 def _earlier_approval(tx: Tx, ctx: NodeContext, attempt: Attempt, original: Attempt | None) -> str | None:

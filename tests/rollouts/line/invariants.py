@@ -262,7 +262,7 @@ def _obeyed(log, setting):
 
 
 def _branch_is_kept(log, setting):
-    """Each landing stays on the branch, even if that is deleted, and comes to be in the trace."""
+    """Each landing stays on the branch and comes to be in the trace. From then on it outlives the branch's deletion."""
     landings, recorded = defaultdict(set), set()
     for entry, base, head in _with_branches(log, setting):
         if entry.what == "head":
@@ -271,6 +271,9 @@ def _branch_is_kept(log, setting):
             landings[entry.run] |= now
         elif entry.what == "landed":
             recorded.add(entry.value)
+        elif entry.what == "branches-lost":
+            for of_run in landings.values():
+                of_run &= recorded
         elif entry.what == "calm":
             for each in recorded.symmetric_difference(set().union(*landings.values())):
                 yield f"9: the branch and the trace disagree on whether {each[:10]} has landed"

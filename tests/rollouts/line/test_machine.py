@@ -85,3 +85,33 @@ def test_push_that_was_deleted_before_any_worker_saw_it_is_not_owed_to_the_coder
 def test_copy_of_a_task_does_not_stand_in_for_newer_code_of_its_original(stage):
     seen = played(stage, GUARDS["copy-is-of-the-live-code"].sequence + "; wait 35; wait 35")
     assert (seen.percents["a"], seen.percents.get("b", 0)) == (100, 0)
+
+
+def test_hand_in_that_forks_from_before_the_tasks_own_landing_is_rated_with_that_landing(stage):
+    seen = played(
+        stage, "task_live; batch; interrupt dies before.push; approve b1; fail get a; hand_in b1; roll_back a1 top"
+    )
+    assert seen.reviews["b1"].tier == "high"
+
+
+def test_landing_that_is_deleted_before_it_is_on_record_lands_again(stage):
+    seen = played(
+        stage,
+        "none_landed; interrupt dies after.push; approve b1; busy; pause run1; interrupt freezes after.commit 20;"
+        " lose_branches; wait 35; wait 35; resume run1...; free...; wait 6; calm",
+    )
+    assert seen.statuses["b1"] == "done"
+
+
+@pytest.mark.parametrize(
+    "sequence",
+    [
+        "task_canary; freeze; approve b1; busy; free; hang set a; interrupt dies after.hook.set...; wait 35;"
+        " cancel_run run1...; wait 35",
+        "run_release; approve run1; wait 35; hang set run; restart b1 latent...; fail get run...;"
+        " interrupt dies before.hook.deploy; wait 35...; push run1 notes...; wait 35...; wait 35",
+    ],
+    ids=["task", "run"],
+)
+def test_rollback_that_hangs_is_late_counting_from_the_order_and_not_from_a_workers_first_look(stage, sequence):
+    assert any(entry.what == "stalled" for entry in played(stage, sequence).log)

@@ -13,6 +13,11 @@ _PER_POLL = 100
 
 def withdraw(tx: Tx, thread_id: str, reason: str) -> Rollout | None:
     """Ask for 0% for the thread's code, if it has not been asked for. Gives the rollout that has or had the traffic."""
+    [unheeded] = tx.execute(
+        "SELECT min(given_at) AS since FROM orders JOIN threads ON id = thread_id"
+        " WHERE id = %s AND number > withdrawn_for",
+        (thread_id,),
+    )
     tx.execute("UPDATE threads SET withdrawn_for = steered WHERE id = %s AND withdrawn_for < steered", (thread_id,))
     run = runs.get(tx, threads.get(tx, thread_id).run_id)
     policy = run.project.config.rollout
@@ -22,6 +27,7 @@ def withdraw(tx: Tx, thread_id: str, reason: str) -> Rollout | None:
     if rollout is None or rollout.status == "replaced":
         return None
     rollout = rollbacks.take_back(tx, rollout.id, audit.SYSTEM, reason, untold=False, withdrawn=True)
+    tx.execute("UPDATE rollouts SET ordered_at = least(ordered_at, %s) WHERE id = %s", (unheeded["since"], rollout.id))
     if rollout.withdrawn:
         rollbacks.settle(tx, rollout.id)
     return rollout
