@@ -54,3 +54,6 @@ CREATE TABLE inherited_inputs (
 ALTER TABLE threads ADD COLUMN withdrawn_for integer NOT NULL DEFAULT 0;
 UPDATE threads SET withdrawn_for = steered WHERE steered > 0;
 CREATE INDEX threads_to_withdraw ON threads (id) WHERE withdrawn_for < steered AND steering ->> 'action' <> 'rollback';
+
+-- When the order was given that took a rollout's traffic back. The rollback is late counting from then.
+ALTER TABLE rollouts ADD COLUMN ordered_at timestamptz;

@@ -3,6 +3,7 @@ CREATE TABLE orders (
     thread_id text NOT NULL REFERENCES threads,
     number    integer NOT NULL,
     body      jsonb NOT NULL,
+    given_at  timestamptz NOT NULL DEFAULT now(),
     refusal   text,                                 -- why it was not carried out
     PRIMARY KEY (thread_id, number)
 );
