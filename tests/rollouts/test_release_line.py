@@ -406,7 +406,7 @@ def test_line_begins_at_what_was_deployed_before_its_migration(engine, prod, dat
             """
             DROP TABLE release_lines, run_deploys, deploy_checks, inherited_inputs;
             DROP INDEX rollouts_unconfirmed, tasks_name;
-            ALTER TABLE rollouts DROP read_at, DROP refused_at;
+            ALTER TABLE rollouts DROP read_at, DROP refused_at, DROP ordered_at;
             ALTER TABLE threads DROP withdrawn_for;
             DELETE FROM likewise_migrations WHERE name IN ('0010_release_line', '0016_deploy_turns')
             """
