@@ -15,9 +15,7 @@ from likewise.runs import attachments, attempts, runs, tasks
 
 
 def report(ctx: AppContext, run_id: str) -> Figures:
-    with ctx.db.read() as tx, tx.transaction():
-        # One snapshot, so that the figures of a live run agree with each other.
-        tx.execute("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ READ ONLY")
+    with ctx.db.snapshot() as tx:
         return run_figures(tx, run_id)
 
 

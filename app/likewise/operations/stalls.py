@@ -109,7 +109,7 @@ _SOURCES: dict[str, _Source] = {
         retry_at="check_at",
     ),
     "frozen": _Source(
-        "rollouts, freezes WHERE (status IN ('waiting', 'live') OR status = 'promoted' AND NOT confirmed)",
+        f"rollouts, freezes WHERE {rollouts.OPEN}",
         "greatest(freezes.since, created_at)",
         "format('Frozen by %%s: %%s', freezes.by, freezes.reason)",
         thread="thread_id",

@@ -64,8 +64,7 @@ class Release:
 
 def board(ctx: AppContext, run_id: str | None, group: FlagGroup | None, name: str, page: int) -> Board:
     """With a run, a page of its project's flags. Otherwise a page of projects, each with its most urgent flags."""
-    with ctx.db.read() as tx, tx.transaction():
-        tx.execute("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ READ ONLY")
+    with ctx.db.snapshot() as tx:
         if run_id:
             [project] = _deployments(tx, runs.get(tx, run_id).id, 0)
             flags = _flags(ctx, tx, project, group, name, page * FLAGS_PER_PAGE, FLAGS_PER_PAGE)

@@ -1,12 +1,14 @@
 """Reviews. One is closed only while its row is locked and open, so it has one outcome."""
 
+from collections.abc import Mapping
+
 from likewise.base.errors import NotFound
 from likewise.base.text import clean
 from likewise.base.values import Tier
 from likewise.infra.postgres.database import Tx, as_json, new_id
 from likewise.reviews.review import Review, ReviewStatus, Subject
 from likewise.reviews.review_kinds import ReviewKind
-from likewise.threads import events, threads
+from likewise.threads import audit, events, threads
 
 
 def create(
@@ -67,4 +69,20 @@ def mark_applied(tx: Tx, review_id: str) -> bool:
     """True the first time only."""
     return bool(
         tx.execute("UPDATE reviews SET applied_at = now() WHERE id = %s AND applied_at IS NULL", (review_id,)).rowcount
+    )
+
+
+def add_to_audit(
+    tx: Tx, review: Review, actor: str, action: str, detail: Mapping[str, object], reason: str = ""
+) -> None:
+    audit.record(
+        tx,
+        actor,
+        action,
+        run_id=review.run_id,
+        thread_id=review.thread_id,
+        review_id=review.id,
+        digest=review.digest,
+        reason=reason,
+        detail=detail,
     )

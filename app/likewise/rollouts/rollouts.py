@@ -9,6 +9,9 @@ from likewise.rollouts.flags import Flag
 from likewise.rollouts.rollout import NewRollout, Rollout
 from likewise.threads import audit, events
 
+# Those whose traffic may yet rise, and which a freeze or a pause therefore holds.
+OPEN: LiteralString = "(status IN ('waiting', 'live') OR status = 'promoted' AND NOT confirmed)"
+
 
 def select(tx: Tx, where: LiteralString, **values: object) -> list[Rollout]:
     rows = tx.execute(f"SELECT *, clock_timestamp() AS now FROM rollouts WHERE {where}", values)

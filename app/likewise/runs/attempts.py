@@ -67,6 +67,10 @@ def of_task(tx: Tx, task_id: str) -> list[Attempt]:
     return [Attempt.model_validate(row) for row in rows]
 
 
+def landed(tx: Tx, task_id: str) -> list[Attempt]:
+    return [attempt for attempt in of_task(tx, task_id) if attempt.commit]
+
+
 def landed_files(tx: Tx, task_id: str) -> list[str]:
     rows = tx.execute(
         "SELECT DISTINCT unnest(files) AS path FROM attempts WHERE task_id = %s AND commit IS NOT NULL ORDER BY 1",

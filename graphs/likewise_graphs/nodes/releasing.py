@@ -66,7 +66,7 @@ def _risk(ctx: NodeContext, state: State, attempt: Attempt) -> Risk:
     with ctx.db.read() as tx:
         entry = specs.get(tx, ctx.task.id, attempt.spec_version)
         rollbacks = count_rollbacks(tx, ctx.task.id)
-        landed = [each for each in attempts.of_task(tx, ctx.task.id) if each.commit]
+        landed = attempts.landed(tx, ctx.task.id)
     parent = ctx.tree(attempt.parent)
     without_the_task = parent.with_entries({path: ctx.base.files().get(path) for each in landed for path in each.files})
     with_the_task = parent.apply(attempt.patch).with_entries(_landed_since(ctx, attempt, landed))
@@ -90,9 +90,9 @@ def _landed_since(ctx: NodeContext, attempt: Attempt, landed: list[Attempt]) -> 
     entries: dict[str, Entry | None] = {}
     for each in landed:
         assert each.commit
-        files = ctx.tree(each.commit).files()
+        tree = ctx.tree(each.commit)  # first, because this rebuilds a commit that the repository has lost
         if ctx.mirror.merge_base(each.commit, attempt.parent) != each.commit:
-            entries |= {path: files.get(path) for path in each.files if path not in attempt.files}
+            entries |= {path: tree.files().get(path) for path in each.files if path not in attempt.files}
     return entries
 
 

@@ -83,16 +83,7 @@ def _apply(tx: Tx, review: Review) -> Resolution:
         how = f"by {who}" if who else "on another task"
         message = f"The {review.kind} review was {review.status} {how}."
         events.record(tx, review.thread_id, "review_applied", message, facts)
-        audit.record(
-            tx,
-            audit.SYSTEM,
-            "review.applied",
-            run_id=review.run_id,
-            thread_id=review.thread_id,
-            review_id=review.id,
-            digest=review.digest,
-            detail=facts,
-        )
+        reviews.add_to_audit(tx, review, audit.SYSTEM, "review.applied", facts)
     if not closing:
         return Resolution(review, None)
     return Resolution(review, closing[-1])

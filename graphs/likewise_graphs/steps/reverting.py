@@ -21,7 +21,7 @@ def revert_landed_work(ctx: NodeContext) -> None:
             return
     with landing_turn(ctx):
         with ctx.db.read() as tx:
-            landed = [attempt for attempt in attempts.of_task(tx, ctx.task.id) if attempt.commit]
+            landed = attempts.landed(tx, ctx.task.id)
         if not landed:
             return
         head = ctx.branch.head()

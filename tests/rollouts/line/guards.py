@@ -121,7 +121,7 @@ GUARDS = {
         " cancel b1; calm",
     ),
     "risk-of-whole-change": Guard(
-        5, f"{_NODES}.releasing.attempts", _but(attempts, of_task=_giving([])), "task_two; restart b1"
+        5, f"{_NODES}.releasing.attempts", _but(attempts, landed=_giving([])), "task_two; restart b1"
     ),
     "failing-inputs": Guard(
         5,

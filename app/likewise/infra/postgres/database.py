@@ -66,6 +66,13 @@ class Database:
             yield connection
 
     @contextmanager
+    def snapshot(self) -> Iterator[Tx]:
+        """For readings that must agree with each other."""
+        with self.read() as connection, connection.transaction():
+            connection.execute("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ READ ONLY")
+            yield connection
+
+    @contextmanager
     def transaction(self, first: Callable[[Tx], None] | None = None) -> Iterator[Tx]:
         """`first` takes a lock that comes before this worker's own lease in the order."""
         with self._writing() as connection, connection.transaction():

@@ -36,8 +36,7 @@ class Question:
 def ask(ctx: AppContext, intent: Intent) -> Question:
     """Raises Conflict where the action does not apply."""
     action = ACTIONS[intent.action]
-    with ctx.db.read() as tx, tx.transaction():
-        tx.execute("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ READ ONLY")
+    with ctx.db.snapshot() as tx:
         target = Target.find(ctx, tx, intent.on, intent.cause)
         if target.named_task and action.aim != "thread":
             raise BadInput("This action is not for one task. Press its button on the page of the run.")

@@ -14,7 +14,6 @@ from likewise.rollouts.line.flag_state import FlagState
 from likewise.runs import branch_commits, schedule, tasks
 from likewise.threads import threads
 
-_OPEN = "(status IN ('waiting', 'live') OR status = 'promoted' AND NOT confirmed)"
 _NEW_RELEASE = "Its new code gets traffic only by a new rollout, from the first step."
 
 
@@ -258,11 +257,11 @@ def _reach(target: Target, lowered: Sequence[FlagState]) -> list[str]:
 
 
 def _open_flags(target: Target, run_id: str | None) -> list[FlagState]:
-    where = f"{_OPEN} AND run_id = coalesce(%(run)s, run_id) ORDER BY seq"
+    where = f"{rollouts.OPEN} AND run_id = coalesce(%(run)s, run_id) ORDER BY seq"
     return target.states(rollouts.select(target.tx, where, run=run_id))
 
 
 def _flags_of(target: Target, thread_ids: list[str]) -> list[FlagState]:
     return target.states(
-        rollouts.select(target.tx, f"{_OPEN} AND thread_id = ANY(%(ids)s) ORDER BY seq", ids=thread_ids)
+        rollouts.select(target.tx, f"{rollouts.OPEN} AND thread_id = ANY(%(ids)s) ORDER BY seq", ids=thread_ids)
     )

@@ -4,13 +4,13 @@ from likewise.base.errors import BadInput, Conflict
 from likewise.base.json_text import canonical_json
 from likewise.base.values import JsonText
 from likewise.infra.app_context import AppContext
-from likewise.reviews import policy, review_context
+from likewise.reviews import policy, review_context, reviews
 from likewise.reviews.trials import trials
 from likewise.reviews.trials.input_guide import filed_inputs
 from likewise.reviews.trials.task_cases import added_for, is_among
 from likewise.reviews.trials.trial import Trial
 from likewise.runs import added_cases
-from likewise.threads import audit, jobs
+from likewise.threads import jobs
 
 MAX_TRIALS = 200  # on one attempt
 MAX_INPUT_CHARS = 1_000_000
@@ -33,8 +33,7 @@ def start_trial(ctx: AppContext, review_id: str, actor: str, input: JsonText, *,
         if trials.count(tx, review.task_id, attempt) >= MAX_TRIALS:
             raise BadInput(f"This code has had {MAX_TRIALS} trials, the most allowed. Send further inputs as `cases`.")
         trial = trials.add(tx, review, attempt, actor, case)
-        place = {"run_id": review.run_id, "thread_id": review.thread_id, "review_id": review.id}
-        audit.record(tx, actor, "trial.started", **place, digest=review.digest, detail={"trial": trial.id})
+        reviews.add_to_audit(tx, review, actor, "trial.started", {"trial": trial.id})
         jobs.defer(tx, "trial", trial.id)
     return trial
 

@@ -54,22 +54,8 @@ def run_trial_job(db: Database, settings: Settings, key: str) -> None:
 
 def _record(tx: Tx, trial: Trial) -> None:
     review = reviews.get(tx, trial.review)
-    audit.record(
-        tx,
-        audit.SYSTEM,
-        "trial.finished",
-        run_id=review.run_id,
-        thread_id=review.thread_id,
-        review_id=review.id,
-        digest=review.digest,
-        reason=trial.showed_nothing or "",
-        detail={
-            "trial": trial.id,
-            "by": trial.by,
-            "result": trial.result,
-            "showed_nothing": bool(trial.showed_nothing),
-        },
-    )
+    detail = {"trial": trial.id, "by": trial.by, "result": trial.result, "showed_nothing": bool(trial.showed_nothing)}
+    reviews.add_to_audit(tx, review, audit.SYSTEM, "trial.finished", detail, trial.showed_nothing or "")
 
 
 def _run(db: Database, settings: Settings, trial: Trial, case: Case, starts: int) -> TrialOutcome:

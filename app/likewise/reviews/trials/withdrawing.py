@@ -14,7 +14,6 @@ from likewise.reviews.review import Review
 from likewise.reviews.trials import trials
 from likewise.reviews.trials.trial import Trial, Withdrawal
 from likewise.runs import added_cases
-from likewise.threads import audit
 
 
 def withdraw_trial(ctx: AppContext, trial_id: str, actor: str, reason: str) -> Trial:
@@ -38,9 +37,8 @@ def withdraw_trial(ctx: AppContext, trial_id: str, actor: str, reason: str) -> T
         if trial.result == "mismatch" and len(own) == len(alike):
             added_cases.remove(tx, trial.task, trial.case)
             removed = trial.case
-        place = {"run_id": review.run_id, "thread_id": review.thread_id, "review_id": review.id}
         detail = {"trial": trial.id, "case_removed": removed, "unusual": trial.unusual}
-        audit.record(tx, actor, "trial.withdrawn", **place, digest=review.digest, reason=reason, detail=detail)
+        reviews.add_to_audit(tx, review, actor, "trial.withdrawn", detail, reason)
         return trials.get(tx, trial_id)
 
 

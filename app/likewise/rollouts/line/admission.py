@@ -143,7 +143,7 @@ class Admission:
             namesakes = tasks.named(tx, self.run.id, [served.task.name])
         for namesake in namesakes:
             with self.db.read() as tx:
-                landed = [each for each in attempts.of_task(tx, namesake.id) if each.commit]
+                landed = attempts.landed(tx, namesake.id)
                 reused = any(original.id == served.task.id for original in lineage.originals(tx, namesake))
             in_commit = [each for each in landed if history.contains(self.mirror, commit, str(each.commit))]
             rewritten = any(path in files for each in in_commit for path in each.files)

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from likewise.infra.postgres.database import Tx
 from likewise.rollouts import freezes, rollouts
-from likewise.rollouts.line import lineage
+from likewise.rollouts.line import lineage, withdrawals
 from likewise.rollouts.line.flag_state import FlagState
 from likewise.rollouts.rollout import LONGEST_CHECK_S, Rollout
 from likewise.runs.runs import Run
@@ -13,9 +13,9 @@ from likewise.threads import jobs
 from likewise.threads.order import Order
 
 # Orders that have yet to take traffic back, each with the threads whose rollout it may be.
-_ORDERED = """(
+_ORDERED = f"""(
     SELECT steering, threads.id, threads.run_id, reused_from FROM threads LEFT JOIN tasks USING (id)
-    WHERE withdrawn_for < steered AND steering ->> 'action' <> 'rollback'
+    WHERE {withdrawals.PENDING}
 ) AS ordered"""
 _ITS_THREADS = "(ordered.id, ordered.run_id, ordered.reused_from)"
 

@@ -11,7 +11,6 @@ from likewise.infra.postgres.database import Tx, new_id
 from likewise.rollouts import rollouts
 from likewise.rollouts.rollout import Rollout
 from likewise.runs import attempts, runs, tasks
-from likewise.runs.attempts import Attempt
 from likewise.runs.tasks import Task
 
 _NO_TURN = -1
@@ -97,18 +96,14 @@ def originals(tx: Tx, task: Task) -> Iterator[Task]:
 
     One that has landed other code since it was copied is left out, as after a rollback in its own run.
     """
-    copied = _landed(tx, task) if task.reused_from else []
+    copied = attempts.landed(tx, task.id) if task.reused_from else []
     while task.reused_from and [attempt.number for attempt in copied] == [1]:
         copied_at = copied[0].created_at
         task = tasks.get(tx, task.reused_from)
-        landed = _landed(tx, task)
+        landed = attempts.landed(tx, task.id)
         copied = [attempt for attempt in landed if attempt.created_at < copied_at]
         if copied == landed:
             yield task
-
-
-def _landed(tx: Tx, task: Task) -> list[Attempt]:
-    return [attempt for attempt in attempts.of_task(tx, task.id) if attempt.commit]
 
 
 def promoted_original(tx: Tx, task: Task) -> Rollout | None:

@@ -1,6 +1,5 @@
 """An order that cancels or reopens a task takes its traffic back at once, though its thread has yet to get a worker."""
 
-from likewise.base.text import shorten
 from likewise.infra.postgres.database import Database, Tx
 from likewise.rollouts import rollbacks
 from likewise.rollouts.line import lineage
@@ -8,6 +7,8 @@ from likewise.rollouts.rollout import Rollout
 from likewise.runs import runs, schedule
 from likewise.threads import audit, threads
 
+# Threads with an order that has yet to take traffic back. A rollback order follows a rollback, so it has none to take.
+PENDING = "withdrawn_for < steered AND steering ->> 'action' <> 'rollback'"
 _PER_POLL = 100
 
 
@@ -27,7 +28,8 @@ def withdraw(tx: Tx, thread_id: str, reason: str) -> Rollout | None:
     if rollout is None or rollout.status == "replaced":
         return None
     rollout = rollbacks.take_back(tx, rollout.id, audit.SYSTEM, reason, untold=False, withdrawn=True)
-    tx.execute("UPDATE rollouts SET ordered_at = least(ordered_at, %s) WHERE id = %s", (unheeded["since"], rollout.id))
+    if since := unheeded["since"]:
+        tx.execute("UPDATE rollouts SET ordered_at = least(ordered_at, %s) WHERE id = %s", (since, rollout.id))
     if rollout.withdrawn:
         rollbacks.settle(tx, rollout.id)
     return rollout
@@ -52,8 +54,7 @@ def reopen_rolled_back_dependencies(tx: Tx, run_id: str, task_id: str) -> None:
 
 
 def follow_orders(db: Database) -> None:
-    """A rollback order is left out: it follows a rollback, and its thread learns from that."""
-    pending = "SELECT id FROM threads WHERE withdrawn_for < steered AND steering ->> 'action' <> 'rollback'"
+    pending = f"SELECT id FROM threads WHERE {PENDING}"
     with db.read() as tx:
         found = [row["id"] for row in tx.execute(f"{pending} LIMIT %s", (_PER_POLL,))]
     for thread_id in found:
@@ -61,4 +62,4 @@ def follow_orders(db: Database) -> None:
             if tx.execute(f"{pending} AND id = %s FOR NO KEY UPDATE SKIP LOCKED", (thread_id,)).fetchone():
                 order = threads.get(tx, thread_id).steering
                 assert order
-                withdraw(tx, thread_id, shorten(f"{order.by}: {order.reason}", 2000))
+                withdraw(tx, thread_id, order.words)
