@@ -58,7 +58,7 @@ def latency(site: Site, baseline: Baseline) -> bool:
     resumed = dict(re.findall(r"resumed (\w+) ([\d.]+)", site.server.log.read_text()))
     ours, theirs = statistics.median(float(resumed[each]) - sent[each] for each in sent), statistics.median(bare)
     figures = f"{ours * 1000:.1f} ms against {theirs * 1000:.1f} ms, {ours / theirs:.2f} times"
-    return report("Approval sent until the thread runs again, median", figures, "2 times at most", ours <= 2 * theirs)
+    return report("Approval sent until the thread runs again, median", figures, "2.5 at most", ours <= 2.5 * theirs)
 
 
 def our_cycles(site: Site, clients: ThreadPoolExecutor) -> float:

@@ -13,9 +13,8 @@ from langgraph.runtime import Runtime
 
 from likewise.base.errors import BudgetReached, Suspend
 from likewise.infra.app_context import Edges
-from likewise.rollouts.line import withdrawals
-from likewise.runs import runs, schedule, tasks
 from likewise.threads import threads
+from likewise_graphs import position
 from likewise_graphs.node import Node, Result
 from likewise_graphs.node_context import NodeContext
 from likewise_graphs.state import START, State, Update
@@ -93,28 +92,8 @@ class _NodeWrapper:
         return {**result.update, "outcome": result.outcome, "turn": state["turn"] + 1}
 
     def _enter(self, ctx: NodeContext, state: State) -> None:
-        traits = self._node.traits
         # A quarantined thread that has finished a node has no need to keep the worker to itself.
         quarantine_over = ctx.alone and not ctx.thread.crashes
         if ctx.draining.is_set() or quarantine_over:
             raise Suspend(0)
-        if traits.starts_task:
-            with ctx.db.transaction() as tx:
-                if ctx.config.rollout:
-                    withdrawals.reopen_rolled_back_dependencies(tx, ctx.run.id, ctx.thread.id)
-                may_run = schedule.start(tx, ctx.run.id, ctx.thread.id)
-            if not may_run:
-                raise Suspend(None)
-        held = traits.pausable and _is_held(ctx)
-        with ctx.db.batch() as tx:
-            if ctx.thread.graph == "task" and traits.task_status:
-                status: tasks.TaskStatus = "paused" if held else traits.task_status
-                tasks.set_status(tx, ctx.thread.id, status, replans=state["replans"])
-            threads.enter(tx, ctx.thread.id, self._name)
-        if held:
-            raise Suspend(None)
-
-
-def _is_held(ctx: NodeContext) -> bool:
-    with ctx.db.read() as tx:
-        return runs.is_held(tx, ctx.run.id)
+        position.enter(ctx, self._name, state)

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from likewise.base.settings import Settings
 from likewise.coder.agent_context import AgentContext
-from likewise.infra.app_context import GraphOutline
+from likewise.infra.app_context import GraphOutline, NodeTraits
 from likewise.infra.git.mirror import Mirror
 from likewise.infra.git.tree import Tree
 from likewise.infra.postgres.database import Database
@@ -45,6 +45,7 @@ class NodeContext:
     draining: threading.Event  # set once the worker is to exit
     outline: Callable[[str], GraphOutline]
     alone: bool = False  # quarantined: workers have died at this node, so this one runs no other thread meanwhile
+    arrived_at: str | None = None  # the node that this job last stored with a checkpoint
     _oracle: Oracle | None = None
 
     @property
@@ -73,6 +74,9 @@ class NodeContext:
     @cached_property
     def base(self) -> Tree:
         return self.tree(self.run.base_commit)
+
+    def traits(self, node: str | None) -> NodeTraits:
+        return self.outline(self.thread.graph).traits(node)
 
     def tree(self, commit: str) -> Tree:
         return self.branch.tree(commit)

@@ -12,9 +12,10 @@ from likewise.rollouts import observations, rollouts
 from likewise.rollouts.controlling import roll_back
 from likewise.rollouts.health import Failure
 from likewise.runs import runs, schedule, setbacks, tasks
-from likewise.threads import leases, threads
+from likewise.threads import threads
 from likewise.threads.order import Order, QueuedOrder, leading, refusal
 from likewise.wiring import running_worker
+from likewise.worker.taking import take
 from likewise_graphs.steps.sending_back import send_back
 from tests.support.canaries import FlagSystem
 from tests.support.engine import NO_MODEL, RIGHT, project, wait_for
@@ -169,7 +170,7 @@ def while_task_finishes(ctx, order):
     with ctx.db.transaction() as tx:
         run, ids = store_run(tx, "main")
         tasks.set_status(tx, ids["main"], "running")
-        lease = leases.acquire(tx, ids["main"], "worker", 30)
+        lease = take(tx, ids["main"], "worker", 30).lease
 
     def order_waits():
         with ctx.db.read() as tx:
@@ -201,7 +202,7 @@ def test_run_wide_rollback_holds_no_lock_of_the_run_while_it_waits_for_a_task(en
     last = engine.task("b").id
     with engine.ctx.db.transaction() as tx:
         observations.keep(tx, rollouts.latest(tx, engine.run.id), [Failure(kind="error", task="b")])
-        lease = leases.acquire(tx, last, "worker", 600)
+        lease = take(tx, last, "worker", 600).lease
 
     waits_for_us = "SELECT 1 FROM pg_locks WHERE NOT granted AND pg_backend_pid() = ANY(pg_blocking_pids(pid))"
     with ExitStack() as stack, engine.ctx.db.fenced(lease).transaction() as tx:

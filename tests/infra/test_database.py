@@ -20,6 +20,7 @@ from likewise.threads import audit, events, leases, threads
 from likewise.threads.order import Order
 from likewise.wiring import running_worker
 from likewise.worker.poller import poll
+from likewise.worker.taking import take
 from tests.support.engine import NO_MODEL, project, wait_for
 from tests.support.stored_runs import store_run
 
@@ -85,15 +86,15 @@ def test_worker_that_lost_its_lease_writes_neither_rows_nor_checkpoints(engine):
     thread_id = engine.start(project(**NO_MODEL)).task().id
     db = engine.ctx.db
     with db.transaction() as tx:
-        stale = db.fenced(leases.acquire(tx, thread_id, "first", -1))
+        stale = db.fenced(take(tx, thread_id, "first", -1).lease)
     poll(db, 30)
     with db.transaction() as tx:
-        assert leases.acquire(tx, thread_id, "second", 30)
+        assert take(tx, thread_id, "second", 30).lease
 
     with pytest.raises(Superseded), stale.transaction() as tx:
         events.record(tx, thread_id, "late", "Too late.")
     with pytest.raises(Superseded):
-        FencedSaver(stale).put(
+        FencedSaver(stale, lambda tx, values: None).put(
             {"configurable": {"thread_id": thread_id, "checkpoint_ns": ""}}, empty_checkpoint(), {}, {}
         )
     assert (engine.events(kind="late"), engine.read(checkpoints.history, thread_id)) == ([], [])
@@ -102,7 +103,7 @@ def test_worker_that_lost_its_lease_writes_neither_rows_nor_checkpoints(engine):
 def test_worker_frozen_in_the_middle_of_a_write_is_cut_off(engine, database_url):
     thread_id = engine.start(project(**NO_MODEL)).task().id
     with engine.ctx.db.transaction() as tx:
-        lease = leases.acquire(tx, thread_id, "frozen", 0.2)
+        lease = take(tx, thread_id, "frozen", 0.2).lease
     frozen = psycopg.connect(database_url, application_name="likewise-worker")
     check_lease(frozen, lease)
     time.sleep(0.3)
@@ -150,14 +151,11 @@ def test_an_order_that_meets_a_starting_worker_is_either_seen_by_it_or_fences_it
     with database.transaction() as tx:
         task = store_run(tx, "main")[1]["main"]
 
-    def take(tx):
-        return leases.acquire(tx, task, "worker", 30)
-
     def second():
         with database.transaction() as tx:
             if first == "lease":
                 return threads.steer(tx, task, Order(action="cancel", by="oncall", reason="Stop."))
-            return take(tx) and threads.take(tx, task).steered
+            return take(tx, task, "worker", 30).thread.steered
 
     def second_waits():
         with database.read() as tx:
@@ -165,7 +163,7 @@ def test_an_order_that_meets_a_starting_worker_is_either_seen_by_it_or_fences_it
 
     with ThreadPoolExecutor() as pool:
         with database.transaction() as tx:
-            lease = take(tx) if first == "lease" else leases.revoke(tx, task)
+            lease = take(tx, task, "worker", 30).lease if first == "lease" else leases.revoke(tx, task)
             other = pool.submit(second)
             wait_for(lambda: other.done() or second_waits())
             if first == "order":

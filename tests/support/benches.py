@@ -14,12 +14,13 @@ from likewise.llm.model import open_model
 from likewise.project.loading import load_project
 from likewise.runs import runs, tasks
 from likewise.spec.brief import Brief
-from likewise.threads import events, leases
+from likewise.threads import events
 from likewise.verifier.harness.setup import prepared
 from likewise.verifier.oracle import Oracle
 from likewise.verifier.running_trials import run_trial
 from likewise.verifier.source.citations import ground
 from likewise.verifier.verify import verify
+from likewise.worker.taking import take
 from tests.support.repos import make_repo
 
 CONFIG = """
@@ -102,7 +103,7 @@ def make_benches(ctx, files, **changes):
     with ctx.db.transaction() as tx:
         runs.create(tx, runs.NewRun(id=run_id, project=project, started_by="tests", **place))
         tasks.create(tx, run_id, plans, {plan.name: {} for plan in plans})
-        held = [(task, leases.acquire(tx, task.id, "tests", 600)) for task in tasks.named(tx, run_id, _names(plans))]
+        held = [(task, take(tx, task.id, "tests", 600).lease) for task in tasks.named(tx, run_id, _names(plans))]
 
     def bench(task, lease):
         oracle = Oracle(project, task.plan, base, sandbox, settings)

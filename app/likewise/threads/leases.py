@@ -4,21 +4,9 @@ from collections.abc import Collection
 
 from likewise.infra.postgres.database import Lease, Tx
 
-# Serialises taking a lease and revoking it. Otherwise a revocation would miss a lease that is not yet committed,
-# and its worker would go on without having seen the order.
+# Serialises revoking a lease with `take_thread`, in the migrations. Otherwise a revocation would miss a lease that is
+# not yet committed, and its worker would go on without having seen the order.
 _LOCK = "pg_advisory_xact_lock(hashtext('lease'), hashtext(%(thread)s))"
-
-
-def acquire(tx: Tx, thread_id: str, worker: str, lease_s: float) -> Lease | None:
-    row = tx.execute(
-        "INSERT INTO leases (thread_id, worker, expires_at)"
-        f" SELECT id, %(worker)s, now() + make_interval(secs => %(lease)s) FROM threads, {_LOCK} WHERE id = %(thread)s"
-        " ON CONFLICT DO NOTHING RETURNING token",
-        {"worker": worker, "lease": lease_s, "thread": thread_id},
-    ).fetchone()
-    if row is None:
-        return None
-    return Lease(thread_id, row["token"])
 
 
 def renew(tx: Tx, tokens: Collection[int], lease_s: float) -> set[int]:

@@ -83,13 +83,6 @@ def retry(tx: Tx, thread_id: str) -> None:
     wake(tx, thread_id)
 
 
-def take(tx: Tx, thread_id: str) -> Thread:
-    """Clear the thread's wake-up, which a worker is acting on. Returns the row from before that."""
-    row = tx.execute("SELECT * FROM threads WHERE id = %s FOR NO KEY UPDATE", (thread_id,)).fetchone()
-    tx.execute("UPDATE threads SET wake_at = NULL, resting = false WHERE id = %s", (thread_id,))
-    return Thread.model_validate(row)
-
-
 def enter(tx: Tx, thread_id: str, node: str) -> None:
     tx.execute(
         "UPDATE threads SET node = %s, moved_at = now() WHERE id = %s AND node IS DISTINCT FROM %s",

@@ -4,51 +4,69 @@ A job says only "look at this thread". Whether to start, resume, continue or do 
 checkpoint and our tables, so a lost, late or repeated job does no harm.
 """
 
+from collections.abc import Collection
+from functools import partial
 from typing import Any, cast
 
 from langchain_core.runnables import RunnableConfig
+from langgraph.checkpoint.base import CheckpointTuple
 from langgraph.checkpoint.base.id import UUID, uuid6
-from langgraph.types import Command, StateSnapshot
+from langgraph.types import Command, Interrupt
 
 from likewise.base.errors import Fault
+from likewise.infra.postgres.checkpoints import next_node, state_in
+from likewise.infra.postgres.database import Tx
 from likewise.infra.postgres.saver import FencedSaver
-from likewise.reviews import reviews
 from likewise.threads.graph_versions import GRAPH_VERSION
 from likewise.worker.upgrading import upgrade
 from likewise_graphs.assembly import NodeSuspended
 from likewise_graphs.node_context import NodeContext
+from likewise_graphs.position import arrive
 from likewise_graphs.state import FINISHED, START, State
 from likewise_graphs.workflows import WORKFLOWS
 
+_INPUT = "__start__"  # the channel of input that was stored, and not applied before a crash
+_INTERRUPT = "__interrupt__"
 
-def drive(ctx: NodeContext) -> bool:
+
+def drive(ctx: NodeContext, open_reviews: Collection[str]) -> bool:
     """True once the thread has reached its end. False if it waits for people. Raises Suspend for any other wait."""
     if ctx.thread.graph_version > GRAPH_VERSION:
         raise _unknown(f"version {ctx.thread.graph_version} of the graph")
-    graph = WORKFLOWS[ctx.thread.graph].compiled.copy({"checkpointer": FencedSaver(ctx.db)})
+    workflow, saver = WORKFLOWS[ctx.thread.graph], FencedSaver(ctx.db, partial(_move_with_checkpoint, ctx))
     config: RunnableConfig = {"configurable": {"thread_id": ctx.thread.id}, "recursion_limit": 100_000}
-    snapshot = graph.get_state(config)
-    _refuse_a_slow_clock(snapshot)
+    last = saver.peek(config)
+    _refuse_a_slow_clock(last)
     if ctx.thread.graph_version < GRAPH_VERSION:
         ctx.thread = upgrade(ctx.db, ctx.thread, GRAPH_VERSION)
-        snapshot = graph.get_state(config)
-    state = cast(State, {**START, **snapshot.values})
+        last = saver.peek(config)
+    values = last.checkpoint["channel_values"] if last else {}
+    state = cast(State, {**START, **state_in(values)})
     entry: State | Command[Any] | None = None
     if ctx.thread.steered > state["steered"]:
         entry = _with_orders(ctx, state)
-    elif snapshot.created_at is None:
+    elif last is None:
         entry = START
-    elif snapshot.interrupts:
-        if _still_open(ctx, snapshot):
-            return False
-        entry = Command(resume={snapshot.interrupts[0].id: True})
-    elif not snapshot.tasks and state["outcome"] != FINISHED:
+    elif next_node(values) not in workflow.nodes and _INPUT not in values and state["outcome"] != FINISHED:
         raise _unknown(f"a node called {ctx.thread.node!r}")
+    elif pause := _interrupt(last):
+        if pause.value in open_reviews:
+            return False
+        entry = Command(resume={pause.id: True})
     try:
-        result = graph.invoke(entry, config, context=ctx, durability="sync")
+        result = workflow.compiled.copy({"checkpointer": saver}).invoke(entry, config, context=ctx, durability="sync")
     except NodeSuspended as suspended:
         raise suspended.wait from None
-    return "__interrupt__" not in result and result["outcome"] == FINISHED
+    return _INTERRUPT not in result and result["outcome"] == FINISHED
+
+
+def _move_with_checkpoint(ctx: NodeContext, tx: Tx, values: dict[str, Any]) -> None:
+    if node := next_node(values):
+        arrive(tx, ctx, node, cast(State, {**START, **state_in(values)}))
+
+
+def _interrupt(last: CheckpointTuple) -> Interrupt | None:
+    return next((value[0] for _, channel, value in last.pending_writes or () if channel == _INTERRUPT), None)
 
 
 def _with_orders(ctx: NodeContext, state: State) -> State:
@@ -56,7 +74,7 @@ def _with_orders(ctx: NodeContext, state: State) -> State:
     entry = state.copy()
     if state["outcome"] != "order":
         entry["obeyed"] = state["steered"]
-        round_key = ctx.outline(ctx.thread.graph).traits(ctx.thread.node).counts_round
+        round_key = ctx.traits(ctx.thread.node).counts_round
         if round_key:  # the conversation that was stopped is not taken up again
             entry[round_key] += 1
     entry["outcome"] = "order"
@@ -66,18 +84,13 @@ def _with_orders(ctx: NodeContext, state: State) -> State:
     return entry
 
 
-def _refuse_a_slow_clock(snapshot: StateSnapshot) -> None:
+def _refuse_a_slow_clock(last: CheckpointTuple | None) -> None:
     """Checkpoints sort by the clock of whoever wrote them, so one from a clock that is behind would be passed over."""
-    if last := snapshot.config["configurable"].get("checkpoint_id"):
-        behind_s = (UUID(last).time - uuid6().time) / 10**7
+    if last:
+        behind_s = (UUID(last.checkpoint["id"]).time - uuid6().time) / 10**7
         if behind_s >= 0:
             message = f"This worker's clock is {behind_s:,.1f} s behind another's. Synchronise the workers' clocks."
             raise Fault("internal_error", message, passing=True)
-
-
-def _still_open(ctx: NodeContext, snapshot: StateSnapshot) -> bool:
-    with ctx.db.read() as tx:
-        return reviews.get(tx, snapshot.interrupts[0].value).status == "open"
 
 
 def _unknown(what: str) -> Fault:

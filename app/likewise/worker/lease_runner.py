@@ -14,12 +14,13 @@ from likewise.base.logs import log_context
 from likewise.base.settings import Settings
 from likewise.infra.postgres.database import Database, Lease, Tx, is_outage
 from likewise.llm.chat import Model
-from likewise.runs import runs, tasks
+from likewise.runs import tasks
 from likewise.threads import events, leases, threads
 from likewise.threads.routing import MAX_CRASHES, SUSPECT_CRASHES, backoff_s
 from likewise.threads.threads import Thread
 from likewise.worker.driver import drive
 from likewise.worker.quarantine import Quarantine
+from likewise.worker.taking import take
 from likewise_graphs.node_context import NodeContext
 from likewise_graphs.workflows import outline
 
@@ -39,28 +40,34 @@ class LeaseRunner:
         self.draining = threading.Event()
 
     def work(self, thread_id: str) -> None:
-        with self._db.read() as tx:
-            alone = threads.crashes(tx, thread_id) >= SUSPECT_CRASHES
-        # Wait before taking the lease: a crash during the wait must not count as this thread's.
-        with self._quarantine.admit(alone=alone):
-            self._work(thread_id, alone)
-
-    def _work(self, thread_id: str, alone: bool) -> None:
-        with self._db.transaction() as tx:
-            lease = leases.acquire(tx, thread_id, self._name, self._settings.lease_s)
-            if lease is None:  # the wake-up stands, and the poller acts on it once the lease is free
+        with self._quarantine.admit(alone=False):
+            if self._work(thread_id, alone=False):
                 return
-            thread = threads.take(tx, thread_id)
-            run = runs.get(tx, thread.run_id)
+        with self._db.read() as tx:
+            suspect = threads.crashes(tx, thread_id) >= SUSPECT_CRASHES
+        if suspect:
+            # Wait before taking the lease: a crash during the wait must not count as this thread's.
+            with self._quarantine.admit(alone=True):
+                self._work(thread_id, alone=True)
+
+    def _work(self, thread_id: str, *, alone: bool) -> bool:
+        """False if the thread was not taken. The wake-up then stands, and the poller acts on it."""
+        too_many = None if alone else SUSPECT_CRASHES
+        with self._db.statement() as tx:
+            taken = take(tx, thread_id, self._name, self._settings.lease_s, too_many_crashes=too_many)
+        if taken is None:
+            return False
+        lease, run, thread = taken.lease, taken.run, taken.thread
         stop = self._held[lease] = threading.Event()
         ctx = NodeContext(
             self._db.fenced(lease), self._settings, self._model, run, thread, stop, self.draining, outline, alone
         )
         try:
             with log_context(run=run.id, task=thread_id):
-                self._release(lease, self._drive(ctx))
+                self._release(lease, self._drive(ctx, taken.open_reviews))
         finally:
             del self._held[lease]
+        return True
 
     def renew(self) -> None:
         held = dict(self._held)
@@ -78,14 +85,14 @@ class LeaseRunner:
             self._release(lease, partial(threads.wake, thread_id=lease.thread_id))
             stop.set()
 
-    def _drive(self, ctx: NodeContext) -> OnRelease:
+    def _drive(self, ctx: NodeContext, open_reviews: list[str]) -> OnRelease:
         thread_id = ctx.thread.id
         try:
             if ctx.thread.crashes >= MAX_CRASHES:
                 raise Fault(
                     "crash_loop", f"Its worker died {ctx.thread.crashes} times at this step. Find out why, then retry."
                 )
-            if ctx.thread.finished or drive(ctx):
+            if ctx.thread.finished or drive(ctx, open_reviews):
                 return partial(threads.finish, thread_id=thread_id)
             return partial(threads.clear_trouble, thread_id=thread_id)
         except Suspend as pause:

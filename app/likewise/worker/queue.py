@@ -9,7 +9,9 @@ from typing import Any
 
 import procrastinate
 from psycopg import AsyncConnection
+from psycopg_pool import AsyncConnectionPool
 
+from likewise.infra.postgres.database import may_be_closed
 from likewise.threads.jobs import MAIN_QUEUE, URGENT_QUEUE
 
 logger = logging.getLogger(__name__)
@@ -65,7 +67,7 @@ async def _keep_working(
     while not stop.is_set():
         options = {"application_name": "likewise-worker-queue", "connect_timeout": 5}
         connector = procrastinate.PsycopgConnector(
-            conninfo=url, min_size=1, max_size=2, timeout=5, kwargs=options, configure=_without_waiting_for_disk
+            pool_factory=_pool, conninfo=url, min_size=1, max_size=2, timeout=5, kwargs=options
         )
         app = procrastinate.App(connector=connector)
         for name, handler in handlers.items():
@@ -85,6 +87,15 @@ async def _keep_working(
             logger.warning("The job queue is out of reach, and will be tried again: %s", error)
         pause_s = 0 if stop.is_set() else 0.5
         await asyncio.sleep(pause_s)
+
+
+def _pool(**options: Any) -> AsyncConnectionPool[Any]:
+    return AsyncConnectionPool(**options | {"configure": _without_waiting_for_disk, "check": _check})
+
+
+async def _check(connection: AsyncConnection[Any]) -> None:
+    if may_be_closed(connection.fileno()):
+        await AsyncConnectionPool.check_connection(connection)
 
 
 async def _without_waiting_for_disk(connection: AsyncConnection[object]) -> None:

@@ -13,13 +13,12 @@ from langgraph.checkpoint.base.id import uuid6
 from langgraph.checkpoint.postgres import PostgresSaver
 from langgraph.constants import START
 
+from likewise.infra.postgres.checkpoints import TRIGGER
 from likewise.infra.postgres.database import Database
-from likewise.infra.postgres.saver import saver_within
+from likewise.infra.postgres.saver import SaverWithin
 from likewise.threads import threads
 from likewise.threads.graph_versions import current_key_names, current_node_names
 from likewise.threads.threads import Thread
-
-_TRIGGER = "branch:to:"  # with a node's name, the channel that makes LangGraph run that node next
 
 
 def upgrade(db: Database, thread: Thread, version: int) -> Thread:
@@ -28,7 +27,7 @@ def upgrade(db: Database, thread: Thread, version: int) -> Thread:
     keys = current_key_names(thread.graph, thread.graph_version)
     node = thread.node and nodes.get(thread.node, thread.node)
     with db.transaction() as tx:
-        saver = saver_within(tx)
+        saver = SaverWithin(tx)
         last = saver.get_tuple({"configurable": {"thread_id": thread.id}})
         if last and (nodes or keys):
             _put_renamed(saver, last, nodes, keys)
@@ -37,7 +36,7 @@ def upgrade(db: Database, thread: Thread, version: int) -> Thread:
 
 
 def _put_renamed(saver: PostgresSaver, last: CheckpointTuple, nodes: dict[str, str], keys: dict[str, str]) -> None:
-    channels = keys | {_TRIGGER + old: _TRIGGER + new for old, new in nodes.items()}
+    channels = keys | {TRIGGER + old: TRIGGER + new for old, new in nodes.items()}
     step = last.metadata["step"] + 1
     values = _renamed_state(last.checkpoint["channel_values"], channels, nodes)
     versions = _renamed(last.checkpoint["channel_versions"], channels)

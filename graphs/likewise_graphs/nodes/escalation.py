@@ -58,7 +58,7 @@ _AFTER_BUDGET: dict[str, Literal["amend", "write", "verify_again"]] = {
 }
 
 
-@node(NodeTraits(place=(3, 2.4), drawn=("give_up",)))
+@node(NodeTraits(task_status=None, place=(3, 2.4), drawn=("give_up",)))
 def escalate(
     ctx: NodeContext, state: State
 ) -> Result[Literal["start_over", "amend", "write", "verify_again", "roll_out", "give_up"]]:

@@ -102,7 +102,11 @@ def _earlier_approval(tx: Tx, ctx: NodeContext, attempt: Attempt, original: Atte
     return None
 
 
-@node(NodeTraits(next_step="A person must approve or reject the release.", place=(4.5, 0), drawn=("approved",)))
+@node(
+    NodeTraits(
+        task_status=None, next_step="A person must approve or reject the release.", place=(4.5, 0), drawn=("approved",)
+    )
+)
 def review(ctx: NodeContext, state: State) -> Result[Literal["approved", "amend", "verify_again", Back]]:
     with ctx.db.read() as tx:
         asked = reviews.at_turn(tx, ctx.task.id, state["turn"])

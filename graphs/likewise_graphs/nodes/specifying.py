@@ -97,7 +97,11 @@ def _unanswered(tx: Tx, ctx: NodeContext, spec: Spec) -> list[Question]:
 
 @node(
     NodeTraits(
-        spec_unsettled=True, next_step="A person must answer the spec's review.", place=(1.5, 0), drawn=("approved",)
+        task_status=None,
+        spec_unsettled=True,
+        next_step="A person must answer the spec's review.",
+        place=(1.5, 0),
+        drawn=("approved",),
     )
 )
 def review(ctx: NodeContext, state: State) -> Result[Literal["approved", "amend", "escalate"]]:

@@ -91,6 +91,13 @@ class Database:
             yield connection
 
     @contextmanager
+    def statement(self) -> Iterator[Tx]:
+        """For a write that is one statement, and commits by itself. It cannot be fenced."""
+        assert self.lease is None
+        with self._writing() as connection:
+            yield connection
+
+    @contextmanager
     def _writing(self) -> Iterator[Tx]:
         try:
             with self._connection() as connection, fault_point("commit"):
@@ -135,11 +142,15 @@ def is_outage(error: Exception) -> bool:
     return error.sqlstate is None or error.sqlstate.startswith(_OUTAGES)
 
 
-def _check_connection(connection: Tx) -> None:
-    """Ping only a connection with something to read: when the server ends one, its socket becomes readable."""
+def may_be_closed(socket: int) -> bool:
+    """Only an idle connection with something to read needs a ping: when the server ends one, it becomes readable."""
     watch = select.poll()
-    watch.register(connection.fileno(), select.POLLIN)
-    if watch.poll(0):
+    watch.register(socket, select.POLLIN)
+    return bool(watch.poll(0))
+
+
+def _check_connection(connection: Tx) -> None:
+    if may_be_closed(connection.fileno()):
         ConnectionPool.check_connection(connection)
 
 
