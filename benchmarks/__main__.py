@@ -3,13 +3,14 @@
 import argparse
 import sys
 
-from benchmarks import load, paused, resuming, rollouts, runs, takeover
+from benchmarks import load, paused, repository_size, resuming, rollouts, runs, takeover
 
 BENCHMARKS = {
     "resuming": resuming.main,
     "paused": paused.main,
     "takeover": takeover.main,
     "growth": runs.growth,
+    "repository-size": repository_size.main,
     "rollouts": rollouts.main,
     "slow-model": runs.slow_model,
     "load": load.main,

@@ -4,7 +4,6 @@
 with no sandbox, so that they hide as little as possible of Likewise's own cost.
 """
 
-import os
 import sys
 import time
 from pathlib import Path
@@ -12,7 +11,7 @@ from pathlib import Path
 import tomlkit
 
 from benchmarks.rig import Rig, Site, names, report, rig
-from benchmarks.runs import LARGE, SMALL, finish, started_worker
+from benchmarks.runs import LARGE, SMALL, cpu_seconds, finish, started_worker
 
 _HARNESS = """\
 echo "$1" >> "$2/harness"; . "./$1/$LIKEWISE_TASK.sh"
@@ -53,12 +52,6 @@ def files(count: int, state: Path) -> dict[str, str]:
         **{f"legacy/{name}.sh": "run() { out=$(($1 + $1)); }\n" for name in names(count)},
         **{f"cases/{name}.jsonl": cases for name in names(count)},
     }
-
-
-def cpu_seconds(pid: int) -> float:
-    """With the children that it has waited for."""
-    fields = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
-    return sum(map(int, fields[11:15])) / os.sysconf("SC_CLK_TCK")
 
 
 def cost_for_each_task(made: Rig, count: int) -> tuple[float, float]:

@@ -1,5 +1,6 @@
 """Whole runs, with real git, sandbox and harnesses: cost for each task as a run grows, and use of the model's time."""
 
+import os
 import subprocess
 import time
 from pathlib import Path
@@ -24,6 +25,12 @@ def finish(site: Site, repo: Path) -> str:
     site.wait("SELECT outcome IS NOT NULL FROM runs WHERE id = %s", run.id, every_s=0.5)
     assert site.value("SELECT outcome FROM runs WHERE id = %s", run.id) == "done"
     return run.id
+
+
+def cpu_seconds(pid: int) -> float:
+    """With the children that it has waited for."""
+    fields = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
+    return sum(map(int, fields[11:15])) / os.sysconf("SC_CLK_TCK")
 
 
 def kilobytes(folder: Path) -> int:
