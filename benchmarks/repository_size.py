@@ -1,12 +1,13 @@
 """CPU for each task in a repository of 50,000 files, against the same tasks in a small one.
 
 The other files lie in the project's own folder, a hundred to a folder, so every checkout holds them. A first run warms
-the worker's cache, and a second one is measured from its request to its end.
+the worker's cache, and a second one, which writes other code, is measured from its request to its end.
 """
 
 from benchmarks.rig import Rig, Site, names, report, rig
 from benchmarks.runs import cpu_seconds, finish, started_worker
-from tests.support.engine import NO_MODEL, NO_REVIEW, project
+from tests.support.engine import NO_MODEL, NO_REVIEW, RIGHT, project
+from tests.support.repos import commit
 
 FILES, TASKS = 50_000, 20
 
@@ -19,8 +20,9 @@ def cpu_for_each_task(made: Rig, files: int) -> float:
     """In the worker and its commands."""
     site = Site(made)
     repo = site.repo(project(names(TASKS), other_files(files), **NO_MODEL, **NO_REVIEW))
-    worker = started_worker(site)
+    worker = started_worker(site, "--concurrency", 1)  # so that the first run warms every checkout that is used
     finish(site, repo)
+    commit(repo, {"ports/right.py": f"{RIGHT}# another\n"})
     before = cpu_seconds(worker.pid)
     finish(site, repo)
     spent = cpu_seconds(worker.pid) - before

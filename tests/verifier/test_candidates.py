@@ -6,7 +6,7 @@ import pytest
 
 from likewise.compare.evidence import Case, Mutant, Strength, Waiver
 from likewise.compare.feedback import case_to_reveal, describe_failure, failure_signature
-from likewise.infra.git.tree import LINK_MODE, Entry
+from likewise.infra.git.folders import LINK_MODE, Entry
 from likewise.verifier import patch
 from likewise.verifier.running_trials import run_trial
 from likewise.verifier.verify import verify

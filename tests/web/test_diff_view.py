@@ -2,7 +2,7 @@ import pytest
 
 from likewise.base.text import shorten
 from likewise.infra.git.command import git
-from likewise.infra.git.tree import Entry
+from likewise.infra.git.folders import Entry
 from likewise.reviews.review_code import diff_text
 from likewise.web.console.code_view import diff_files
 from tests.support.old_code import tree_of

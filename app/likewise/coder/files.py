@@ -8,7 +8,8 @@ from likewise.base.rewriting import plain_text, rewritten
 from likewise.base.text import decode_source
 from likewise.coder.secrets import Vault
 from likewise.coder.tool import ToolRefused
-from likewise.infra.git.tree import LINK_MODE, Tree
+from likewise.infra.git.folders import LINK_MODE
+from likewise.infra.git.tree import Tree
 from likewise.project.plan import Project, TaskPlan
 
 MAX_FILE_BYTES = 20 * 2**20

@@ -5,7 +5,8 @@ from pathlib import PurePosixPath
 
 from likewise.base.globs import matches
 from likewise.base.text import clean
-from likewise.infra.git.tree import LINK_MODE, Entry, Tree
+from likewise.infra.git.folders import LINK_MODE, Entry
+from likewise.infra.git.tree import Tree
 from likewise.project.plan import Project, TaskPlan
 from likewise.verifier.source.sameness import same_code
 

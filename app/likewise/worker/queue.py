@@ -90,7 +90,8 @@ async def _keep_working(
 
 
 def _pool(**options: Any) -> AsyncConnectionPool[Any]:
-    return AsyncConnectionPool(**options | {"configure": _without_waiting_for_disk, "check": _check})
+    options.update(configure=_without_waiting_for_disk, check=_check)
+    return AsyncConnectionPool(**options)
 
 
 async def _check(connection: AsyncConnection[Any]) -> None:

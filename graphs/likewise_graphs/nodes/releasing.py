@@ -4,7 +4,7 @@ from typing import Literal
 
 from likewise.base.values import TIERS, highest
 from likewise.infra.app_context import NodeTraits
-from likewise.infra.git.tree import Entry
+from likewise.infra.git.folders import Entry
 from likewise.infra.postgres.database import Tx
 from likewise.operations.figures import run_figures
 from likewise.operations.report import summarise

@@ -3,7 +3,6 @@
 Git converts, in a scratch repository with no configuration. So no filter is defined there, and none can run.
 """
 
-import hashlib
 import re
 import tempfile
 from collections.abc import Iterator, Sequence
@@ -12,6 +11,7 @@ from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
 from likewise.infra.git.command import git, names, object_format
+from likewise.infra.git.listings import listing
 from likewise.infra.git.memory import remembered
 
 _ATTRIBUTES = ".gitattributes"
@@ -88,9 +88,8 @@ def _may_convert(store: Path, tree: str, above: Ancestry) -> bool:
 @remembered
 def _attribute_lines(store: Path, tree: str, above: Ancestry) -> bytes:
     """The text of every .gitattributes that may apply to a file of `tree`."""
-    empty_tree = hashlib.new(object_format(tree), b"tree 0\0").hexdigest()
-    found = git("diff-tree", "-r", "-z", empty_tree, tree, "--", f"*{_ATTRIBUTES}", cwd=store).stdout
-    blobs = [summary.split()[3] for summary in names(found)[::2]] + [blob for _, blob in above.attributes]
+    found = listing(store, tree, f"*{_ATTRIBUTES}")
+    blobs = [entry.blob for entry in found.values()] + [blob for _, blob in above.attributes]
     return b"\n".join(_content(store, blob) for blob in blobs)
 
 

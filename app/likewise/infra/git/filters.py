@@ -6,7 +6,8 @@ from pathlib import Path
 from likewise.base.errors import BadInput
 from likewise.base.text import first_few
 from likewise.infra.git.clones import clone_config
-from likewise.infra.git.tree import LINK_MODE, Tree
+from likewise.infra.git.folders import LINK_MODE
+from likewise.infra.git.tree import Tree
 
 # What these store is ciphertext or a pointer, wherever the commit is read.
 _OPAQUE = ("git-crypt", "crypt", "annex", "fat", "media", "git-agecrypt", "strongbox")

@@ -1,31 +1,25 @@
 """An immutable folder of files, and patches between two of them."""
 
-import shutil
-import tempfile
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
-from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
 from likewise.base.errors import BadInput, LikewiseError
 from likewise.base.globs import matching
 from likewise.base.text import first_few
-from likewise.infra.git.checkouts import borrow_checkout, index_of_checkout
-from likewise.infra.git.command import git, names
+from likewise.infra.git import indexes, listings
+from likewise.infra.git.checkouts import borrow_checkout, index_of_checkout, paths_that_may_differ
+from likewise.infra.git.command import GitFailed, git, names
 from likewise.infra.git.conversions import Ancestry, as_checked_out, as_committed, filtered
+from likewise.infra.git.folders import Entry, edited
+from likewise.infra.git.indexes import scratch_index
 from likewise.infra.git.lfs import LfsOrigin, lfs_blobs, lfs_pointers
 from likewise.infra.git.memory import remembered
 from likewise.infra.git.submodules import GITLINK_MODE
 
-LINK_MODE = "120000"
 _BY_PRODUCTS = ("__pycache__/", ".pytest_cache/", ".mypy_cache/", ".ruff_cache/")
-
-
-class Entry(NamedTuple):
-    mode: str
-    blob: str
 
 
 class Submodule(NamedTuple):
@@ -50,7 +44,7 @@ class Tree:
     submodules: tuple[Submodule, ...] = field(default=(), compare=False)
 
     def files(self) -> Mapping[str, Entry]:
-        return _listing(self)
+        return listings.listing(self.store, self.id)
 
     def match(self, patterns: Sequence[str]) -> list[str]:
         return matching(patterns, self.files())
@@ -87,9 +81,7 @@ class Tree:
         """This tree with the given files set, or removed where the entry is None."""
         if not entries:
             return self
-        gone = Entry("0", "0" * len(self.id))
-        lines = "".join(f"{' '.join(entry or gone)}\t{path}\0" for path, entry in entries.items())
-        return self._here(_changed(self.store, self.id, lines.encode(errors="surrogateescape")).id)
+        return self._here(_changed(self.store, self.id, tuple(entries.items())))
 
     def _here(self, tree: str) -> "Tree":
         """Other content for the same folder."""
@@ -114,19 +106,14 @@ class Tree:
 
     def changes(self, newer: "Tree") -> dict[str, Entry | None]:
         """What `with_entries` needs to turn this tree into `newer`."""
-        fields = names(_differences(self.store, self.id, newer.id))
-        found: dict[str, Entry | None] = {}
-        for summary, path in zip(fields[::2], fields[1::2], strict=True):
-            _, mode, _, blob, status = summary.split()
-            found[path] = None if status == "D" else Entry(mode, blob)
-        return found
+        return listings.changes(self.store, self.id, newer.id)
 
     def diff(self, newer: "Tree") -> bytes:
         options = ("-p", "--binary", "--full-index", "--no-renames")
         return git("diff-tree", *options, self.id, newer.id, cwd=self.store).stdout
 
     def apply(self, patch: bytes) -> "Tree":
-        """Merge a patch in three ways. Raises PatchConflict."""
+        """Merge a patch that `diff` made, in three ways. Raises PatchConflict."""
         if not patch:
             return self
         return self._here(_patched(self.store, self.id, patch).id)
@@ -149,12 +136,12 @@ class Tree:
 
     def with_submodules(self, submodules: Sequence[Submodule]) -> "Tree":
         """This tree, as git stores it, with the files of each submodule in place of its commit."""
-        with _index(self.store, self.without(each.path for each in submodules).id) as env:
+        with scratch_index(self.store, self.without(each.path for each in submodules).id) as index:
             for each in submodules:
-                git("read-tree", "-i", f"--prefix={each.path}/", each.tree, cwd=self.store, env=env)
-            expanded = _written(self.store, env)
+                index.run("read-tree", "-i", f"--prefix={each.path}/", each.tree)
+            expanded = index.written()
         above = self.above._replace(verbatim=tuple(f"{self.above.prefix}{each.path}/" for each in submodules))
-        return replace(self, id=expanded.id, above=above, submodules=tuple(submodules))
+        return replace(self, id=expanded, above=above, submodules=tuple(submodules))
 
     def submodule_paths(self) -> list[str]:
         return [path for each in self.submodules for path in (each.path, *each.nested)]
@@ -182,12 +169,16 @@ class Tree:
     def capture(self, folder: Path, ignore: Sequence[str] = ()) -> "Tree":
         """What `folder`, a copy of this tree, holds now. New files that .gitignore or `ignore` match stay out."""
         before = self.checked_out()
-        with _index(self.store, before.id, folder) as env:
+        only, like = paths_that_may_differ(self.store, before.id, folder), index_of_checkout(self.store, folder)
+        if only is not None and not only:
+            return self
+        with scratch_index(self.store, before.id, folder, only=only, like=like) as index:
             excludes = [f"--exclude={pattern}" for pattern in (*_BY_PRODUCTS, *ignore)]
-            new = git("ls-files", "-z", "--others", "--exclude-standard", *excludes, cwd=folder, env=env).stdout
-            git("add", "--update", cwd=folder, env=env)
-            git("update-index", "-z", "--add", "--replace", "--stdin", cwd=folder, env=env, stdin=new)
-            changes = before.changes(_written(self.store, env))
+            among = () if index.part is None else only or ()
+            new = index.run("ls-files", "-z", "--others", "--exclude-standard", *excludes, "--", *among)
+            index.run("add", "--update")
+            index.run("update-index", "-z", "--add", "--replace", "--stdin", stdin=new)
+            changes = before.changes(Tree(self.store, index.written()))
         # As for git, a submodule that was never checked out has not lost its files.
         absent = tuple(f"{path}/" for path in self.submodule_paths() if _is_empty_folder(folder / path))
         changes = {path: entry for path, entry in changes.items() if not path.startswith(absent)}
@@ -207,31 +198,9 @@ def _is_empty_folder(path: Path) -> bool:
     return path.is_dir() and not any(path.iterdir())
 
 
-@contextmanager
-def _index(store: Path, tree: str, work: Path | None = None) -> Iterator[dict[str, str]]:
-    with tempfile.TemporaryDirectory(prefix="likewise-index-") as scratch:
-        env = {"GIT_INDEX_FILE": f"{scratch}/index"}
-        if work:
-            env |= {"GIT_DIR": str(store), "GIT_WORK_TREE": str(work)}
-        # A checkout's own index tells which files are untouched, so that git need not read them all.
-        known = work and index_of_checkout(store, work)
-        options = []
-        if known:
-            shutil.copy2(known, env["GIT_INDEX_FILE"])
-            options = ["--reset"]
-        git("read-tree", *options, tree, cwd=work or store, env=env)
-        yield env
-
-
-def _written(store: Path, env: Mapping[str, str]) -> Tree:
-    return Tree(store, git("write-tree", cwd=store, env=env).stdout.decode().strip())
-
-
 @remembered
-def _changed(store: Path, tree: str, entries: bytes) -> Tree:
-    with _index(store, tree) as env:
-        git("update-index", "-z", "--replace", "--index-info", cwd=store, env=env, stdin=entries)
-        return _written(store, env)
+def _changed(store: Path, tree: str, entries: tuple[tuple[str, Entry | None], ...]) -> str:
+    return edited(store, tree, dict(entries))
 
 
 @remembered
@@ -242,16 +211,19 @@ def _without_matching(store: Path, tree: str, patterns: tuple[str, ...]) -> Tree
 
 @remembered
 def _patched(store: Path, tree: str, patch: bytes) -> Tree:
-    with _index(store, tree) as env:
-        done = git("apply", "--cached", "--3way", "--whitespace=nowarn", cwd=store, env=env, stdin=patch, allow=(0, 1))
+    only = None
+    if len(listings.listing(store, tree)) >= indexes.LARGE_FILES:
+        counted = git("apply", "--numstat", "-z", cwd=store, stdin=patch).stdout
+        only = [line.split("\t", 2)[2] for line in names(counted)]
+    with scratch_index(store, tree, only=only) as index:
+        options = ("--cached", "--3way", "--whitespace=nowarn")
+        done = git("apply", *options, cwd=store, env=index.env, stdin=patch, allow=(0, 1, 128))
+        words = done.stderr.decode(errors="replace").strip()
+        if done.returncode == 1 or "appears as both a file and as a directory" in words:
+            raise PatchConflict(words)
         if done.returncode:
-            raise PatchConflict(done.stderr.decode(errors="replace").strip())
-        return _written(store, env)
-
-
-@remembered
-def _differences(store: Path, older: str, newer: str) -> bytes:
-    return git("diff-tree", "-r", "-z", "--no-renames", older, newer, cwd=store).stdout
+            raise GitFailed(f"git apply failed: {words}")
+        return Tree(store, index.written())
 
 
 @remembered
@@ -267,14 +239,3 @@ def _batch(store: Path, option: str, blobs: bytes) -> bytes:
 @remembered
 def _stored(store: Path, content: bytes) -> str:
     return git("hash-object", "-w", "--stdin", cwd=store, stdin=content).stdout.decode().strip()
-
-
-@lru_cache(maxsize=32)
-def _listing(tree: Tree) -> dict[str, Entry]:
-    found = {}
-    for line in names(git("ls-tree", "-r", "-z", tree.id, cwd=tree.store).stdout):
-        summary, path = line.split("\t", 1)
-        mode, kind, blob = summary.split()
-        if kind == "blob":
-            found[path] = Entry(mode, blob)
-    return found

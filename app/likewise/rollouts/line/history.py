@@ -6,8 +6,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from likewise.infra.git.command import git
+from likewise.infra.git.folders import Entry
 from likewise.infra.git.mirror import Mirror
-from likewise.infra.git.tree import Entry, PatchConflict
+from likewise.infra.git.tree import PatchConflict
 from likewise.infra.postgres.database import Database, Tx
 from likewise.project.plan import evidence_folder
 from likewise.runs import attempts

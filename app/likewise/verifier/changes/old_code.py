@@ -11,7 +11,8 @@ from likewise.base.rewriting import plain_text, rewritten, split_lines
 from likewise.base.text import clean
 from likewise.base.values import digest
 from likewise.compare.evidence import Change
-from likewise.infra.git.tree import LINK_MODE, Tree
+from likewise.infra.git.folders import LINK_MODE
+from likewise.infra.git.tree import Tree
 from likewise.project.config import ChangeEntry
 from likewise.project.loading import read_within
 from likewise.project.plan import Project, Span, TaskPlan, nearest_name, planning_patterns

@@ -14,6 +14,7 @@ from likewise.base.masking import masked
 from likewise.base.settings import Settings
 from likewise.base.text import first_few, shorten
 from likewise.base.values import digest
+from likewise.infra.git.checkouts import prepare_mount_point
 from likewise.infra.git.tree import Tree
 from likewise.infra.sandbox.interface import Launch, Sandbox, Workspace
 from likewise.infra.sandbox.toolchains import toolchain_digest
@@ -91,6 +92,9 @@ class _Steps:
                 self._mounts |= {name: built / name for name in _kept(step)}
             else:
                 self._run(step, self._folder, self._mounts, {"LIKEWISE_TASK": self._task})
+        for name, source in self._mounts.items():
+            if source.is_dir():
+                prepare_mount_point(self._folder, name)
         return Workspace(self._folder, self._mounts)
 
     def _inputs(self, step: Setup, words: list[str]) -> dict[str, object]:

@@ -4,7 +4,8 @@ from collections.abc import Mapping
 from functools import lru_cache
 
 from likewise.base.globs import matching
-from likewise.infra.git.tree import Entry, Tree
+from likewise.infra.git.folders import Entry
+from likewise.infra.git.tree import Tree
 from likewise.project.config import Config
 from likewise.project.plan import Project, TaskPlan
 
