@@ -115,3 +115,8 @@ def test_landing_that_is_deleted_before_it_is_on_record_lands_again(stage):
 )
 def test_rollback_that_hangs_is_late_counting_from_the_order_and_not_from_a_workers_first_look(stage, sequence):
     assert any(entry.what == "stalled" for entry in played(stage, sequence).log)
+
+
+def test_rollback_whose_hook_was_killed_for_hanging_stays_listed_until_it_is_tried_again(stage):
+    seen = played(stage, "task_canary; wait 35; hang set a; roll_back a1 right; wait 35; wait 35; mend; wait 6")
+    assert seen.percents["a"] == 0

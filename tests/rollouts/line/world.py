@@ -141,7 +141,7 @@ class World:
             if self._recovery_in < 0:
                 self._recover()
         if self._is_steady():
-            if self.troubled or any(entry.what == "set-failed" for entry in self.seen.log):
+            if self.troubled or any(entry.what in ("set-failed", "hung") for entry in self.seen.log):
                 for stall in stalled(self._stage.ctx, cause="rollback_failed").items:
                     self.onlooker.note("stalled", stall.name or "run")
             self.onlooker.note("idle")
