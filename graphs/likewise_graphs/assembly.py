@@ -10,6 +10,7 @@ from langgraph.errors import GraphBubbleUp
 from langgraph.graph import StateGraph
 from langgraph.graph.state import CompiledStateGraph
 from langgraph.runtime import Runtime
+from langgraph.types import Command
 
 from likewise.base.errors import BudgetReached, Suspend
 from likewise.infra.app_context import Edges
@@ -56,9 +57,11 @@ class Workflow:
     def compiled(self) -> Graph:
         builder = StateGraph(State, context_schema=NodeContext)
         for name, node in self.nodes.items():
-            builder.add_node(name, _NodeWrapper(name, node).run)
-        for source, outcomes in self.edges.items():
-            builder.add_conditional_edges(source, _outcome, dict[Hashable, str](outcomes.items()))
+            # A node names its successor itself. A conditional edge would read the whole state once more to find it.
+            targets = self.edges[name]
+            builder.add_node(name, _NodeWrapper(name, node, targets).run, destinations=tuple(set(targets.values())))
+        first = dict[Hashable, str](self.edges[constants.START].items())
+        builder.add_conditional_edges(constants.START, _outcome, first)
         return builder.compile()
 
 
@@ -67,11 +70,12 @@ def _outcome(state: State) -> str:
 
 
 class _NodeWrapper:
-    def __init__(self, name: str, node: Node) -> None:
+    def __init__(self, name: str, node: Node, targets: Mapping[str, str]) -> None:
         self._name = name
+        self._targets = targets
         self._node = node
 
-    def run(self, state: State, runtime: Runtime[NodeContext]) -> Update:
+    def run(self, state: State, runtime: Runtime[NodeContext]) -> Command[str]:
         ctx = runtime.context
         state = {**START, **state}
         result: Result[str]
@@ -89,7 +93,8 @@ class _NodeWrapper:
         logger.info("%s: %s", self._name, result.outcome)
         if result.outcome == "escalate":
             result = result.updating({"stopped_at": self._name})
-        return {**result.update, "outcome": result.outcome, "turn": state["turn"] + 1}
+        update: Update = {**result.update, "outcome": result.outcome, "turn": state["turn"] + 1}
+        return Command(update=update, goto=self._targets[result.outcome])
 
     def _enter(self, ctx: NodeContext, state: State) -> None:
         # A quarantined thread that has finished a node has no need to keep the worker to itself.

@@ -17,11 +17,14 @@ _SUFFIX_DIGITS = 12
 _NAME_CLAIMS = ("email", "preferred_username", "upn", "sub")
 
 
+# Every folded name of the person who has the folded name `%(folded)s`.
+NAMES_OF_PERSON = (
+    "SELECT folded FROM identity_names WHERE person IN (SELECT person FROM identity_names WHERE folded = %(folded)s)"
+)
+
+
 def person_called(tx: Tx, name: str) -> Person:
-    rows = tx.execute(
-        "SELECT folded FROM identity_names WHERE person IN (SELECT person FROM identity_names WHERE folded = %s)",
-        (folded(name),),
-    )
+    rows = tx.execute(NAMES_OF_PERSON, {"folded": folded(name)})
     return Person(name, frozenset(row["folded"] for row in rows))
 
 

@@ -1,6 +1,7 @@
 """What a decision on a review depends on, read in as few round trips as its tier allows."""
 
-from likewise.access.identities import person_called
+from likewise.access.identities import NAMES_OF_PERSON
+from likewise.access.people import Person, folded
 from likewise.base.text import clean
 from likewise.compare.comparison import compare_answers
 from likewise.infra.postgres.database import Tx
@@ -14,8 +15,9 @@ from likewise.runs import findings, runs, specs, tasks
 from likewise.runs.drift import watches
 from likewise.spec.claim_statuses import unsettled
 
-_FACTS = """
-    SELECT started_by, on_behalf_of, project #> '{config,review}' AS policy,
+_FACTS = f"""
+    SELECT started_by, on_behalf_of, project #> '{{config,review}}' AS policy,
+        ARRAY({NAMES_OF_PERSON}) AS actors_names,
         (SELECT name FROM tasks WHERE id = %(task)s) AS task_name,
         ARRAY(SELECT to_jsonb(decisions) FROM decisions WHERE review_id = %(review)s ORDER BY id) AS decisions,
         ARRAY(SELECT author FROM attempts WHERE author IS NOT NULL AND task_id = %(task)s) AS authors,
@@ -83,7 +85,7 @@ def limits_in_force(tx: Tx, review: Review) -> NewBudget:
 def load(tx: Tx, review: Review, actor: str) -> ReviewContext:
     """As it stands for `actor`. A statement after the lock's, so that it sees what the lock's last holder wrote."""
     names = {"review": review.id, "run": review.run_id, "task": review.task_id, "attempt": review.subject.attempt}
-    row = tx.execute(_FACTS, names).fetchone()
+    row = tx.execute(_FACTS, {**names, "folded": folded(actor)}).fetchone()
     assert row
     marks = [TrialMark.model_validate(mark) for mark in row["trials"]]
     if any(mark.blocks for mark in marks):
@@ -105,7 +107,7 @@ def load(tx: Tx, review: Review, actor: str) -> ReviewContext:
         unsettled=_unsettled(tx, review),
         trials=marks,
     )
-    return context.seen_by(person_called(tx, actor))
+    return context.seen_by(Person(actor, frozenset(row["actors_names"])))
 
 
 def trials_as_they_stand(tx: Tx, review: Review) -> list[Trial]:

@@ -16,21 +16,24 @@ FRESH = 0  # priorities: work that has started, and whoever is waiting for it, g
 RESUMED = 10
 
 
-def defer(tx: Tx, name: JobName, key: str, *, priority: int = RESUMED) -> None:
-    """Queue `name(key)`, unless it is waiting already. Jobs with one key run one at a time."""
-    queue = URGENT_QUEUE if name == "reconcile" else MAIN_QUEUE
-    tx.execute(
-        """
-        SELECT procrastinate_defer_jobs_v1(ARRAY[
-            ROW(%(queue)s, %(name)s, %(priority)s, %(key)s, NULL, jsonb_build_object('key', %(key)s::text), NULL)
-        ]::procrastinate_job_to_defer_v1[])
-        WHERE NOT EXISTS (
-            SELECT 1 FROM procrastinate_jobs
-            WHERE status = 'todo' AND lock = %(key)s AND priority >= %(priority)s FOR SHARE
-        )
-        """,
-        {"queue": queue, "name": name, "key": key, "priority": priority},
+_DEFER = """
+    SELECT procrastinate_defer_jobs_v1(ARRAY[
+        ROW(%(queue)s, %(name)s, %(priority)s, %(key)s, NULL, jsonb_build_object('key', %(key)s::text), NULL)
+    ]::procrastinate_job_to_defer_v1[])
+    FROM wanted WHERE NOT EXISTS (
+        SELECT 1 FROM procrastinate_jobs
+        WHERE status = 'todo' AND lock = %(key)s AND priority >= %(priority)s FOR SHARE
     )
+"""
+
+
+def defer(tx: Tx, name: JobName, key: str, *, priority: int = RESUMED, after: str = "SELECT 1") -> None:
+    """Queue `name(key)`, unless it is waiting already. Jobs with one key run one at a time.
+
+    `after` is a statement that runs first, in the same round trip, and may use `%(key)s`. With no row, no job follows.
+    """
+    queue = URGENT_QUEUE if name == "reconcile" else MAIN_QUEUE
+    tx.execute(f"WITH wanted AS ({after}) {_DEFER}", {"queue": queue, "name": name, "key": key, "priority": priority})
 
 
 def keys_starting(tx: Tx, prefix: str) -> set[str]:

@@ -56,12 +56,11 @@ def crashes(tx: Tx, thread_id: str) -> int:
 
 def wake(tx: Tx, thread_id: str, *, priority: int = jobs.RESUMED) -> None:
     """Have a worker look at the thread as soon as this transaction commits."""
-    woken = tx.execute(
-        "UPDATE threads SET wake_at = least(wake_at, now()), resting = false WHERE id = %s AND NOT finished",
-        (thread_id,),
+    woken = (
+        "UPDATE threads SET wake_at = least(wake_at, now()), resting = false"
+        " WHERE id = %(key)s AND NOT finished RETURNING id"
     )
-    if woken.rowcount:
-        jobs.defer(tx, "drive", thread_id, priority=priority)
+    jobs.defer(tx, "drive", thread_id, priority=priority, after=woken)
 
 
 def steer(tx: Tx, thread_id: str, order: Order) -> None:

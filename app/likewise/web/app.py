@@ -49,7 +49,8 @@ def create_app(ctx: AppContext, lanes: Lanes | None = None, batches: AnsweringPr
     app.add_middleware(Gate, bearers=app.state.bearers, lanes=lanes)
     app.add_middleware(FlagOrigins, ctx=ctx)
     answer_with_problems(app)
-    api = (about_routes, run_routes, task_routes, review_routes, trial_routes, rollout_routes, oncall_routes)
+    # Routes are tried in turn, so those that people and applications wait for come first.
+    api = (review_routes, rollout_routes, about_routes, run_routes, task_routes, trial_routes, oncall_routes)
     for routes in (*api, console):
         app.include_router(routes.router)
     return app

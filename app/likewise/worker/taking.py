@@ -1,8 +1,11 @@
 """Take a thread: its lease, and what a job starts from."""
 
+import json
 from dataclasses import dataclass
+from functools import lru_cache
 
 from likewise.infra.postgres.database import Lease, Tx
+from likewise.project.plan import Project
 from likewise.runs.runs import Run
 from likewise.threads.threads import Thread
 
@@ -22,5 +25,11 @@ def take(tx: Tx, thread_id: str, worker: str, lease_s: float, *, too_many_crashe
     ).fetchone()
     if row is None:
         return None
-    thread, run = Thread.model_validate(row["thread"]), Run.model_validate(row["run"])
-    return Taken(Lease(thread_id, row["token"]), thread, run, row["open_reviews"])
+    run = Run.model_validate({**row["run"], "project": _project(row["project"])})
+    return Taken(Lease(thread_id, row["token"]), Thread.model_validate(row["thread"]), run, row["open_reviews"])
+
+
+@lru_cache(maxsize=32)
+def _project(text: str) -> Project:
+    """Every job of a run has the same."""
+    return Project.model_validate(json.loads(text))

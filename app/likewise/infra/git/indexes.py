@@ -10,7 +10,7 @@ from pathlib import Path
 from likewise.infra.git.command import git, names
 from likewise.infra.git.folders import Entry, edited, entries_along
 
-LARGE_FILES = 4000  # from here on, an index of every file costs more than the commands that narrow it down
+LARGE_FILES = 1000  # from here on, an index of every file costs more than the commands that narrow it down
 
 
 @dataclass(frozen=True)

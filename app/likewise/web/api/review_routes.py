@@ -114,11 +114,13 @@ def get_review(id: str, ctx: TheContext, caller: Reader) -> Response:
     return exact_response(review_page(ctx, id, caller))
 
 
-@router.post("/v1/reviews/{id}/approve")
-def approve(id: str, body: ApprovalBody, ctx: TheContext, caller: Approver) -> ReviewSummary:
+@router.post("/v1/reviews/{id}/approve", response_model=ReviewSummary)
+def approve(id: str, body: ApprovalBody, ctx: TheContext, caller: Approver) -> Response:
     """The review stays open until enough distinct people have approved."""
     consent = body.land_live_inputs
-    return deciding.approve(ctx, id, caller.name, body.digest, body.reason, body.confirmed, land_live_inputs=consent)
+    made = deciding.approve(ctx, id, caller.name, body.digest, body.reason, body.confirmed, land_live_inputs=consent)
+    # FastAPI would take another thread to check the reply, just as a worker in this process sets out.
+    return Response(made.model_dump_json(), media_type="application/json")
 
 
 @router.post("/v1/reviews/approve")
