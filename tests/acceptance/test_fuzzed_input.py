@@ -1,13 +1,11 @@
 """Whatever a file, a hook or a model holds, a parser gives a value or an error of ours."""
 
-import copy
 import json
-import os
 from dataclasses import dataclass
 
 import pytest
 import tomlkit
-from hypothesis import HealthCheck, example, given, reject, settings
+from hypothesis import example, given, reject
 from hypothesis import strategies as st
 from pathspec import GitIgnoreSpec
 
@@ -28,54 +26,8 @@ from likewise.rollouts.health import HookError, read_health, read_percent
 from likewise.spec.task_inputs import task_inputs
 from likewise.verifier.spec_file import read_spec_file
 from tests.support.engine import OLD
+from tests.support.fuzzing import JSON_PIECES, SIGNS, json_values, mangled, seeded, spoiled, texts, toml_values
 from tests.support.repos import make_repo
-
-seeded = settings(
-    derandomize=True,
-    deadline=None,
-    database=None,
-    max_examples=int(os.environ.get("FUZZ_EXAMPLES", 200)),
-    suppress_health_check=list(HealthCheck),
-)
-
-SIGNS = ["\0", "\\", "/", "..", "!", "[", "]", "[z-a]", "*", "**", "{task}", "'", '"', " ", "\n", "#", "~", "a", "税"]
-texts = st.lists(st.sampled_from(SIGNS), max_size=4).map("".join)
-numbers = st.sampled_from([-1, 0, 1, 2**31, 2**63, 10**400, 0.5, 1e308, float("nan"), float("inf")])
-scalars = texts | numbers | st.booleans()
-toml_values = scalars | st.lists(scalars, max_size=2) | st.dictionaries(texts, scalars, max_size=1)
-json_values = toml_values | st.sampled_from([None, "\ud800", {"\udfff": None}, [[]], [{}]])
-
-
-def places(value, path=()):
-    if isinstance(value, dict | list):
-        for key in value if isinstance(value, dict) else range(len(value)):
-            yield (*path, key)
-            yield from places(value[key], (*path, key))
-
-
-@st.composite
-def spoiled(draw, document, values):
-    """A valid document with one or two of its values replaced, as often as not by one of the same type."""
-    document = copy.deepcopy(document)
-    for _ in range(draw(st.integers(1, 2))):
-        *way, last = draw(st.sampled_from(list(places(document))))
-        holder = document
-        for key in way:
-            holder = holder[key]
-        alike = texts if isinstance(holder[last], str) else numbers
-        holder[last] = draw(alike if draw(st.booleans()) else values)
-    return document
-
-
-def mangled(text, pieces):
-    def apply(edits):
-        result = text
-        for at, cut, piece in edits:
-            result = result[:at] + piece + result[at + cut :]
-        return result
-
-    edit = st.tuples(st.integers(0, len(text)), st.integers(0, 4), st.sampled_from(pieces))
-    return st.lists(edit, max_size=3).map(apply)
 
 
 def assert_storable(value):
@@ -208,7 +160,6 @@ def test_any_spec_file_gives_claims_or_a_message_that_names_the_file(tree, writt
 
 
 HEALTH = {"samples": 9, "errors": 1, "mismatches": 1, "old_samples": 5, "old_errors": 0, "task": "a", "inputs": [1]}
-JSON_PIECES = ["\0", "\n", "\ufeff", "{", "}", "[", '"', ",", "NaN", "e-999999999", "e999", "-", "\\ud800", "[" * 2000]
 
 
 @seeded

@@ -8,6 +8,8 @@ from dataclasses import dataclass, field
 from pathlib import PurePosixPath
 from typing import Any
 
+from pydantic import AliasChoices, AliasPath, BaseModel, Field
+
 from likewise.base.globs import escape
 from likewise.onboarding.survey import Survey
 
@@ -48,7 +50,7 @@ def _is_python_3(text: str) -> bool:
 def json_manifest(survey: Survey, path: str | None) -> dict[str, Any]:
     try:
         manifest = json.loads(survey.text(path)) if path else {}
-    except ValueError:
+    except (ValueError, RecursionError):
         return {}
     return manifest if isinstance(manifest, dict) else {}
 
@@ -102,23 +104,32 @@ def _requirements(survey: Survey, path: str) -> tuple[list[str], list[str]]:
     return [], []
 
 
+class _Declared(BaseModel):
+    """Of a pyproject.toml or a Pipfile."""
+
+    listed: list[str] | None = Field(None, validation_alias=AliasPath("project", "dependencies"))
+    by_name: dict[str, object] = Field(
+        {}, validation_alias=AliasChoices("packages", AliasPath("tool", "poetry", "dependencies"))
+    )
+
+
 def _declared(text: str) -> list[str]:
     try:
-        manifest = tomllib.loads(text)
-    except tomllib.TOMLDecodeError:
+        manifest = _Declared.model_validate(tomllib.loads(text))
+    except (ValueError, RecursionError):
         return []
-    named = manifest.get("packages") or manifest.get("tool", {}).get("poetry", {}).get("dependencies", {})
-    pinned = [name + _version(version) for name, version in named.items() if name != "python"]
-    return list(manifest.get("project", {}).get("dependencies", pinned))
+    if manifest.listed is not None:
+        return manifest.listed
+    return [name + _version(version) for name, version in manifest.by_name.items() if name != "python"]
 
 
 def _version(written: object) -> str:
     """Poetry's and Pipenv's spellings as pip's."""
-    if not isinstance(written, str) or written == "*":
+    if not isinstance(written, str) or written in ("", "*"):
         return ""
     if written[0].isdigit():
         return f"=={written}"
-    if caret := re.fullmatch(r"\^((\d+).*)", written):
+    if caret := re.fullmatch(r"\^((\d{1,9}).*)", written):
         return f">={caret[1]},<{int(caret[2]) + 1}"
     return re.sub(r"^~(?=\d)", "~=", written)
 

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable
 from pathlib import Path
-from urllib.parse import unquote, urlsplit
+from urllib.parse import unquote
 
 from likewise.base.errors import BadInput
 
@@ -16,10 +16,10 @@ _STRAY_SECRET = re.compile(r"^[^/]*://(?:.*[?#]|(?!\[)[^/:]*:(?!\d*/).*@)|^[^/:@
 
 def local_path(address: str) -> Path | None:
     if address.startswith("file://"):
-        return Path(unquote(urlsplit(without_login(address)).path).replace("\0", "")).resolve()
-    if ":" in address.split("/")[0]:
+        address = unquote(re.sub(r"(?s)^file://[^/?#]*|[?#].*", "", address))
+    elif ":" in address.split("/")[0]:
         return None
-    return Path(address).resolve()
+    return Path(address.replace("\0", "")).resolve()
 
 
 def without_login(address: str) -> str:

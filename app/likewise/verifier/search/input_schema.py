@@ -1,6 +1,7 @@
 """`verify.inputs`: a JSON Schema of the inputs that can occur."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from itertools import islice
 from typing import Any
 from urllib.parse import unquote
@@ -29,7 +30,8 @@ class InputSchema:
         self.root = schema
         dialect: Any = Draft202012Validator
         if isinstance(schema, dict) and isinstance(schema.get("$schema"), str):
-            dialect = validator_for(schema, default=dialect)
+            with suppress(ValueError):  # it is no address, so it names no dialect
+                dialect = validator_for(schema, default=dialect)
         try:
             dialect.check_schema(schema)
         except SchemaError as error:

@@ -8,7 +8,7 @@ from urllib.parse import quote, quote_plus
 from likewise.verifier.kinds.serving import CannotRun, exact_json
 
 FORM = "application/x-www-form-urlencoded"
-REFERENCE = re.compile(r"\{\{\s*responses\.(\d+)\.([^{}]+?)\s*\}\}")
+REFERENCE = re.compile(r"\{\{\s*responses\.(\d{1,9})\.([^{}]+?)\s*\}\}")
 _TYPES = {"method": str, "path": str, "headers": dict, "body": str, "json": object}
 _NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
 _ORIGIN = re.compile(r"^https?://[^/?#]*", re.IGNORECASE)
@@ -78,7 +78,12 @@ def local_path(address: str) -> str:
     path = _ORIGIN.sub("", address)
     if not path.startswith("/"):
         path = f"/{path}"
-    return quote(path.encode(errors="surrogatepass"), safe="!#$%&'()*+,/:;=?@[]")
+    return quote(_as_bytes(path), safe="!#$%&'()*+,/:;=?@[]")
+
+
+def _as_bytes(text: str) -> bytes:
+    """JSON can spell half of a surrogate pair, so a case or an answer may hold one."""
+    return text.encode(errors="surrogatepass")
 
 
 class Filler:
@@ -92,7 +97,7 @@ class Filler:
         # At the start a value is an address, as `location` is. Further on it is one part of one.
         if address := REFERENCE.match(path):
             path = self._text(address[0]) + path[address.end() :]
-        return local_path(self._text(path, lambda text: quote(text, safe=""))).partition("#")[0]
+        return local_path(self._text(path, lambda text: quote(_as_bytes(text), safe=""))).partition("#")[0]
 
     def headers(self, request: Mapping[str, Any]) -> dict[str, str]:
         return {name: re.sub("[\r\n\0]", " ", self._text(value)) for name, value in headers_of(request).items()}
@@ -103,7 +108,7 @@ class Filler:
         if "body" not in request:
             return None
         is_form = headers_of(request)["content-type"].startswith(FORM)
-        return self._text(request["body"], quote_plus if is_form else str).encode(errors="surrogatepass")
+        return _as_bytes(self._text(request["body"], (lambda text: quote_plus(_as_bytes(text))) if is_form else str))
 
     def _json(self, value: Any) -> Any:
         if isinstance(value, dict):

@@ -16,7 +16,7 @@ _RUNS = re.compile(
 )
 _DEFINES = re.compile(r"(?i)(?:create(?!\s+(?:\w+\s+)?table\b)|drop\s+(?:function|procedure|view)|comment|grant)\b")
 _PLACEHOLDER = (
-    r"(?<![:\w\]])[:$](?P<name>[^\W\d]\w*)|(?<![\w$])[$?](?P<number>\d+)|%\((?P<key>\w+)\)s"
+    r"(?<![:\w\]])[:$](?P<name>[^\W\d]\w*)|(?<![\w$])[$?](?P<number>\d{1,9})|%\((?P<key>\w+)\)s"
     # Postgres also has `?` as an operator, and `%` is one everywhere. A placeholder has no operand after it.
     r"|(?:\?(?![|&]|\s*['\"])|(?<![\w)])%s\b)"
 )
