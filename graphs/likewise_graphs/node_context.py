@@ -45,7 +45,7 @@ class NodeContext:
     draining: threading.Event  # set once the worker is to exit
     outline: Callable[[str], GraphOutline]
     alone: bool = False  # quarantined: workers have died at this node, so this one runs no other thread meanwhile
-    arrived_at: str | None = None  # the node that this job last stored with a checkpoint
+    arrival: tuple[str, bool] | None = None  # the node of this job's last checkpoint, and whether it must wait
     _oracle: Oracle | None = None
 
     @property

@@ -1,14 +1,13 @@
 """Keep a thread's row and its task's status at the node that runs.
 
 Both commit with the checkpoint that leads to the node. So a node has them to write only when a job begins with it,
-when it starts the task, or when its run is paused.
+or when it starts the task.
 """
 
 from likewise.base.errors import Suspend
 from likewise.infra.postgres.database import Tx
 from likewise.rollouts.line import withdrawals
-from likewise.runs import runs, schedule, tasks
-from likewise.threads import threads
+from likewise.runs import schedule, tasks
 from likewise_graphs.node_context import NodeContext
 from likewise_graphs.state import State
 
@@ -16,8 +15,7 @@ from likewise_graphs.state import State
 def arrive(tx: Tx, ctx: NodeContext, node: str, state: State) -> None:
     """In the checkpoint's transaction. A task that has yet to start stays as it is, since it may have to wait."""
     if not ctx.traits(node).starts_task:
-        _write(tx, ctx, node, state, held=False)
-        ctx.arrived_at = node
+        ctx.arrival = (node, _move(tx, ctx, node, state))
 
 
 def enter(ctx: NodeContext, node: str, state: State) -> None:
@@ -25,20 +23,25 @@ def enter(ctx: NodeContext, node: str, state: State) -> None:
     traits = ctx.traits(node)
     if traits.starts_task:
         _start_task(ctx)
-    held = traits.pausable and _is_held(ctx)
-    back_with_nothing_to_change = ctx.arrived_at is None and ctx.thread.node == node and not traits.task_status
-    if held or not (ctx.arrived_at == node or back_with_nothing_to_change):
+    if ctx.arrival and ctx.arrival[0] == node:
+        held = ctx.arrival[1]
+    elif ctx.arrival is None and ctx.thread.node == node and not (traits.task_status or traits.pausable):
+        held = False  # back from a wait, with nothing to change
+    else:
         with ctx.db.batch() as tx:
-            _write(tx, ctx, node, state, held=held)
+            held = _move(tx, ctx, node, state)
     if held:
         raise Suspend(None)
 
 
-def _write(tx: Tx, ctx: NodeContext, node: str, state: State, *, held: bool) -> None:
-    status = ctx.traits(node).task_status
-    if ctx.thread.graph == "task" and status:
-        tasks.set_status(tx, ctx.thread.id, "paused" if held else status, replans=state["replans"])
-    threads.enter(tx, ctx.thread.id, node)
+def _move(tx: Tx, ctx: NodeContext, node: str, state: State) -> bool:
+    """Whether the node must wait, because its run is paused."""
+    traits = ctx.traits(node)
+    run_is_paused = tasks.move(tx, ctx.thread.id, node, traits.task_status, state["replans"])
+    held = traits.pausable and run_is_paused.fetchone() is not None
+    if held and traits.task_status:
+        tasks.set_status(tx, ctx.thread.id, "paused")
+    return held
 
 
 def _start_task(ctx: NodeContext) -> None:
@@ -48,8 +51,3 @@ def _start_task(ctx: NodeContext) -> None:
         may_run = schedule.start(tx, ctx.run.id, ctx.thread.id)
     if not may_run:
         raise Suspend(None)
-
-
-def _is_held(ctx: NodeContext) -> bool:
-    with ctx.db.read() as tx:
-        return runs.is_held(tx, ctx.run.id)

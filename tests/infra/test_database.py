@@ -10,12 +10,13 @@ from langgraph.checkpoint.base import empty_checkpoint
 
 from likewise.base.errors import Superseded, Unavailable
 from likewise.infra.postgres import checkpoints
-from likewise.infra.postgres.database import as_json, check_lease
+from likewise.infra.postgres.database import Lease, as_json, check_lease
 from likewise.infra.postgres.embedded import embedded_postgres
 from likewise.infra.postgres.migrate import migrate
 from likewise.infra.postgres.saver import FencedSaver
 from likewise.operations.steering import restart_task
 from likewise.reviews import reviews
+from likewise.runs import tasks
 from likewise.threads import audit, events, leases, threads
 from likewise.threads.order import Order
 from likewise.wiring import running_worker
@@ -187,3 +188,18 @@ def test_a_worker_whose_clock_is_behind_writes_no_checkpoint_that_would_be_passe
             assert "clock" in wait_for(lambda: engine.events(kind="fault"))[0].message
     assert engine.read(checkpoints.history, engine.task().id) == written
     assert engine.settle().status() == "done"
+
+
+@pytest.mark.parametrize("holds_lease", [True, False])
+def test_checkpoint_and_position_commit_together_or_not_at_all(engine, holds_lease):
+    thread_id = engine.start(project(**NO_MODEL)).task().id
+    lease = engine.read(take, thread_id, "worker", 30).lease if holds_lease else Lease(thread_id, -1)
+
+    def move_and_fail(tx, values):
+        tasks.move(tx, thread_id, "land", "running", 0).fetchone()
+        tx.execute("SELECT 1 / 0")
+
+    saver = FencedSaver(engine.ctx.db.fenced(lease), move_and_fail)
+    with pytest.raises(psycopg.errors.DivisionByZero if holds_lease else Superseded):
+        saver.put({"configurable": {"thread_id": thread_id, "checkpoint_ns": ""}}, empty_checkpoint(), {}, {})
+    assert (engine.thread().node, engine.read(checkpoints.history, thread_id)) == (None, [])

@@ -4,6 +4,9 @@ from collections.abc import Mapping, Sequence
 from datetime import datetime
 from typing import Literal
 
+from psycopg import Cursor
+from psycopg.rows import DictRow
+
 from likewise.base.errors import NotFound
 from likewise.base.text import clean
 from likewise.base.values import Tier, Value, digest
@@ -78,16 +81,28 @@ def counts(tx: Tx, run_id: str) -> dict[str, int]:
     return {row["status"]: row["count"] for row in rows}
 
 
-def set_status(tx: Tx, task_id: str, status: TaskStatus, *, replans: int | None = None) -> None:
-    tx.execute(
-        """
-        UPDATE tasks SET status = %(status)s, replans = coalesce(%(replans)s, replans),
-               started_at = coalesce(started_at, now()),
-               finished_at = CASE WHEN %(status)s IN ('done', 'cancelled') THEN now() END
-        WHERE id = %(id)s AND status <> 'cancelled'
-          AND (status, replans) <> (%(status)s, coalesce(%(replans)s, replans))
+_SET_STATUS = """
+    UPDATE tasks SET status = %(status)s, replans = coalesce(%(replans)s, replans),
+           started_at = coalesce(started_at, now()),
+           finished_at = CASE WHEN %(status)s IN ('done', 'cancelled') THEN now() END
+    WHERE id = %(id)s AND status <> 'cancelled' AND %(status)s::text IS NOT NULL
+      AND (status, replans) <> (%(status)s, coalesce(%(replans)s, replans))
+"""
+
+
+def set_status(tx: Tx, task_id: str, status: TaskStatus) -> None:
+    tx.execute(_SET_STATUS, {"id": task_id, "status": status, "replans": None})
+
+
+def move(tx: Tx, thread_id: str, node: str, status: TaskStatus | None, replans: int) -> Cursor[DictRow]:
+    """Put a thread at a node, and give its task, if it has one, that status. Gives a row if its run is paused."""
+    return tx.execute(
+        f"""
+        WITH status AS ({_SET_STATUS}), position AS (
+            UPDATE threads SET node = %(node)s, moved_at = now() WHERE id = %(id)s AND node IS DISTINCT FROM %(node)s
+        ) SELECT 1 FROM runs WHERE held IS NOT NULL AND id = (SELECT run_id FROM threads WHERE id = %(id)s)
         """,
-        {"id": task_id, "status": status, "replans": replans},
+        {"id": thread_id, "node": node, "status": status, "replans": replans},
     )
 
 

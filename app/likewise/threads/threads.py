@@ -82,13 +82,6 @@ def retry(tx: Tx, thread_id: str) -> None:
     wake(tx, thread_id)
 
 
-def enter(tx: Tx, thread_id: str, node: str) -> None:
-    tx.execute(
-        "UPDATE threads SET node = %s, moved_at = now() WHERE id = %s AND node IS DISTINCT FROM %s",
-        (node, thread_id, node),
-    )
-
-
 def set_graph_version(tx: Tx, thread_id: str, version: int, node: str | None) -> None:
     tx.execute("UPDATE threads SET graph_version = %s, node = %s WHERE id = %s", (version, node, thread_id))
 

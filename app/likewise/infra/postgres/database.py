@@ -84,7 +84,10 @@ class Database:
 
     @contextmanager
     def batch(self) -> Iterator[Tx]:
-        """A transaction in one round trip, for writes whose results and row counts nobody reads."""
+        """A transaction in one round trip, for writes whose row counts nobody reads. Fetching a row takes another.
+
+        Only an error in Postgres undoes it. After an exception in Python, what was sent so far commits.
+        """
         with self._writing() as connection, connection.pipeline():
             if self.lease:
                 check_lease(connection, self.lease)

@@ -48,8 +48,9 @@ class FencedSaver(PostgresSaver):
         new_versions: ChannelVersions,
     ) -> RunnableConfig:
         with self._db.batch() as tx:
+            stored = SaverWithin(tx).put(config, checkpoint, metadata, new_versions)
             self._alongside(tx, checkpoint["channel_values"])
-            return SaverWithin(tx).put(config, checkpoint, metadata, new_versions)
+        return stored
 
     def put_writes(
         self, config: RunnableConfig, writes: Sequence[tuple[str, Any]], task_id: str, task_path: str = ""
