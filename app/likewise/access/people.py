@@ -50,6 +50,9 @@ class Person:
             return self.name
         return name
 
+    def is_called(self, name: str) -> bool:
+        return same_person(self.name, self.respelled(name))
+
 
 def same_person(one: str, other: str | None) -> bool:
     """`Ada` and `ada` are one person, both for a quorum and for approving one's own work."""

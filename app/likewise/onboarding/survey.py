@@ -1,5 +1,6 @@
 """Sort a repository's files into its own code and all that only looks like it."""
 
+import os
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
@@ -67,7 +68,7 @@ class Survey:
             self.left_out[path] = "port"
 
     def has(self, path: str) -> bool:
-        return (self.folder / path).is_file()
+        return os.path.isfile(self.folder / path)  # noqa: PTH113  `is_file` raises for a name that is too long
 
     def text(self, path: str) -> str:
         """The start of it, if it is large and no SQL, where a dump has routines after its data. Empty if unreadable."""

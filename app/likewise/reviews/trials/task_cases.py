@@ -4,7 +4,6 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from likewise.access.identities import person_called
-from likewise.access.people import same_person
 from likewise.base.json_text import canonical_json
 from likewise.base.values import JsonText
 from likewise.compare.evidence import Case
@@ -24,7 +23,7 @@ def added_for(tx: Tx, task_id: str, actor: str) -> AddedCases:
     person, cases = person_called(tx, actor), added_cases.of_task(tx, task_id)
     differing = trials.differing(tx, task_id)
     tried = {trial.case for trial in differing if not trial.repeats_case}
-    own = {trial.case for trial in differing if same_person(actor, person.respelled(trial.by))} & tried
+    own = {trial.case for trial in differing if person.is_called(trial.by)} & tried
     return AddedCases(
         established=[case for case in cases if case.id not in tried],
         not_their_own=[case for case in cases if case.id not in own],

@@ -3,7 +3,6 @@
 from datetime import UTC, datetime
 
 from likewise.access.identities import person_called
-from likewise.access.people import same_person
 from likewise.base.errors import BadInput, Conflict, Forbidden, LikewiseError
 from likewise.base.text import clean
 from likewise.infra.app_context import AppContext
@@ -87,7 +86,7 @@ def _alike(tx: Tx, trial: Trial) -> list[Trial]:
 
 
 def _is_author(tx: Tx, trial: Trial, actor: str) -> bool:
-    return same_person(actor, trial.by) or same_person(actor, person_called(tx, actor).respelled(trial.by))
+    return person_called(tx, actor).is_called(trial.by)
 
 
 def _is_in_evidence(tx: Tx, trial: Trial, review: Review) -> bool:

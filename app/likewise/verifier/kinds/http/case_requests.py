@@ -8,7 +8,7 @@ from urllib.parse import quote, quote_plus
 from likewise.verifier.kinds.serving import CannotRun, exact_json
 
 FORM = "application/x-www-form-urlencoded"
-REFERENCE = re.compile(r"\{\{\s*responses\.(\d{1,9})\.([^{}]+?)\s*\}\}")
+REFERENCE = re.compile(r"\{\{ *responses\.([0-9]{1,9})\.([^{}]+?) *\}\}")
 _TYPES = {"method": str, "path": str, "headers": dict, "body": str, "json": object}
 _NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
 _ORIGIN = re.compile(r"^https?://[^/?#]*", re.IGNORECASE)

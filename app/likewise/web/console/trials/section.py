@@ -210,7 +210,7 @@ def _listed(visit: Visit, review: Review, page: ReviewPage, error: str) -> list[
             earlier = [each for each in found if each.attempt != page.attempt and each.created_at < review.created_at]
         person = person_called(tx, name)
         for place, trial in enumerate(reversed([*earlier, *page.trials])):
-            is_theirs = visit.caller.has("approver") and same_person(name, person.respelled(trial.by))
+            is_theirs = visit.caller.has("approver") and person.is_called(trial.by)
             is_offered = is_theirs and review.status == "open" and trial.status == "done" and not trial.withdrawn
             refusal = obstacle(tx, trial, name, review) if is_offered else None
             is_pressed = _button(visit) == ("withdraw", trial.id)
