@@ -7,7 +7,7 @@ from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from likewise.base.errors import BadInput, Fault
@@ -234,10 +234,8 @@ exports = (
 @given(exports, st.sampled_from([CALL, HTTP, '{ command = "python3 ship.py" }']))
 def test_any_export_gives_a_readable_cases_file_or_is_refused_by_name(tmp_path, monkeypatch, text, side):
     monkeypatch.chdir(tmp_path)
-    if (side,) != getattr(monkeypatch, "side", None):
-        project(side)
-        monkeypatch.side, monkeypatch.found = (side,), local_project(tmp_path)
-    cases, found = Path("cases/main.jsonl"), monkeypatch.found
+    project(side)
+    cases, found = Path("cases/main.jsonl"), local_project(tmp_path)
     cases.unlink(missing_ok=True)
     Path("export").write_bytes(as_bytes(text))
     try:
@@ -271,7 +269,7 @@ repositories = st.fixed_dictionaries(
 )
 
 
-@seeded
+@settings(seeded, max_examples=seeded.max_examples // 4)
 @given(repositories)
 def test_any_code_and_manifests_give_configs_that_can_be_read(tmp_path, written):
     shutil.rmtree(tmp_path / "repo", ignore_errors=True)

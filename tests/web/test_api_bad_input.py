@@ -12,6 +12,7 @@ from likewise.access.people import ROLES
 from likewise.spec.claims import Question
 from likewise.web.gate import MAX_BODY_BYTES
 from tests.support.api import Api, Scene, decide, refusal
+from tests.support.fuzzing import seeded
 
 # As JSON text, since Python's own values cannot spell them all.
 NASTY = [
@@ -40,9 +41,10 @@ def scene(ctx, tmp_path):
 
 
 @pytest.fixture
-def real_ids(scene):
+def real_ids(scene, root):
     review = scene.release(needs=99)
-    return {"runs": scene.run.id, "tasks": review.task_id, "reviews": review.id}
+    trial = root.post(f"/v1/reviews/{review.id}/trials", json={"input": 1}).json()
+    return {"runs": scene.run.id, "tasks": review.task_id, "reviews": review.id, "trials": trial["id"]}
 
 
 def filled(path, real_ids):
@@ -158,7 +160,7 @@ def test_schemathesis_finds_no_500_and_no_answer_that_breaks_the_schema(root, re
 
 def fuzz(client, operation, cases, real_ids):
     @hypothesis_settings(
-        max_examples=8,
+        max_examples=seeded.max_examples // 25,
         derandomize=True,
         deadline=None,
         phases=[Phase.generate],
