@@ -1,4 +1,4 @@
-# Postgres, the API with its console, and any number of workers. See docs/operations.md.
+# Postgres, the API with its console, and any number of workers. See docs/how-to/hosting.md.
 name: likewise
 
 x-likewise: &likewise
