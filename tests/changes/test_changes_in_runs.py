@@ -5,7 +5,16 @@ from likewise.reviews.trials.trial_jobs import run_trial_job
 from likewise.runs import attempts, findings, specs
 from likewise.runs.staleness import stale_tasks
 from tests.support.api import Api
-from tests.support.changes import CHANGED_OLD, FLAT, flat_port, merged, verified, with_change
+from tests.support.changes import (
+    CHANGED_OLD,
+    DRAFT,
+    FLAT,
+    drafting,
+    flat_port,
+    merged,
+    verified,
+    with_change,
+)
 from tests.support.engine import (
     CLAIM,
     CODER,
@@ -24,24 +33,6 @@ from tests.support.model_server import call, calls
 from tests.support.repos import commit, git
 
 pytestmark = pytest.mark.slow
-
-DRAFT = {
-    "name": "flat",
-    "why": "Forty and more cost 77",
-    "edits": [
-        {
-            "path": "legacy/main.py",
-            "old": "    if n >= 10:",
-            "new": "    if n >= 40:\n        return 77\n    if n >= 10:",
-        }
-    ],
-    "inputs": ["40"],
-}
-FLAT_CLAIM = {
-    "id": "flat",
-    "text": "From forty it is 77.",
-    "citations": [{"path": "legacy/main.py", "quote": "if n >= 40:\n        return 77"}],
-}
 
 
 def page_of(engine):
@@ -92,18 +83,6 @@ def test_no_coder_can_write_a_change_or_a_waiver(engine, path):
     assert engine.read(attempts.get, engine.task().id).evidence.reasons == [
         f"The patch changes {path}, which is protected. Leave that file as it was."
     ]
-
-
-def drafting(asked):
-    """Asks about a bug, then forgets to draft the fix until reminded, and describes it once it is approved."""
-    if "A person has approved flat" in asked.text:
-        return spec_reply("main", claims=[FLAT_CLAIM])
-    if "said to fix this" in asked.last:
-        return calls(call("draft_change", **DRAFT), call("finish", summary="Scales a number."))
-    if "Fix it" in asked.text:
-        return spec_reply("main")
-    question = {"id": "big", "text": "Are big orders too dear?", "suspected_bug": True, "citations": CLAIM["citations"]}
-    return spec_reply("main", questions=[question])
 
 
 def test_a_drafted_fix_takes_effect_only_on_approval_and_lands_with_the_code(engine, model):

@@ -1,4 +1,4 @@
-"""Write this version's snapshots and stored database into tests/released/VERSION."""
+"""Write this version's snapshots and stored databases into tests/released/VERSION."""
 
 import argparse
 import json
@@ -8,8 +8,8 @@ import sys
 import tempfile
 from pathlib import Path
 
+from tests.released import further_waits, stored
 from tests.released.interfaces import INTERFACES, migrations
-from tests.released.stored import SEARCH_PATH, write_stored
 from tests.released.versions import FOLDER, current_version
 
 
@@ -21,13 +21,19 @@ def main():
         sys.exit(f"{target} exists. Raise the version in pyproject.toml, or pass --force if this one is not out yet.")
     for name in [name for name in os.environ if name.startswith(("LIKEWISE_", "OPENAI_"))]:
         del os.environ[name]
-    os.environ["PATH"] = SEARCH_PATH
+    os.environ["PATH"] = stored.SEARCH_PATH
     with tempfile.TemporaryDirectory() as folder:
         scratch = Path(folder).resolve()
         draft = scratch / "draft"
         draft.mkdir()
         documents = {name: describe() for name, describe in INTERFACES.items()}
-        documents |= {"migrations": migrations(), "contents": write_stored(draft, scratch)}
+        documents["migrations"] = migrations()
+        for place, scenes in ((".", stored), (further_waits.FOLDER, further_waits)):
+            (draft / place).mkdir(exist_ok=True)
+            work = Path(tempfile.mkdtemp(dir=scratch))
+            documents[f"{place}/contents"] = stored.write_stored(
+                draft / place, work, scenes.pause_runs, scenes.model_script()
+            )
         for name, document in documents.items():
             (draft / f"{name}.json").write_text(json.dumps(document, indent=1, sort_keys=True) + "\n")
         shutil.copytree(draft, target, dirs_exist_ok=True)

@@ -30,19 +30,19 @@ _CENTURY_S = 100 * 365 * 86_400
 _SAMPLES = 10
 
 
-def _project(*names, files=None, verify=(), **config):
+def portable_project(*names, files=None, verify=(), **config):
     commands = {"old": "python3 -S harness/run.py legacy", "new": "python3 -S harness/run.py port"}
     return project(names, files, verify={**commands, **dict(verify)}, **config)
 
 
-def _rollout(**keys):
+def patient_rollout(**keys):
     return {"steps": [5, 100], "hold_s": 0, "max_hold_s": _CENTURY_S, "min_samples": _SAMPLES, **keys}
 
 
 def _projects():
     """By folder. No two have a task of the same name, since that is all that tells them apart for the model."""
     return {
-        "plan": _project(
+        "plan": portable_project(
             "main",
             files={f"legacy/{name}.py": "from main import run\n" for name in ("large", "small")},
             source=["legacy/main.py"],
@@ -50,15 +50,15 @@ def _projects():
             verify={"cases": "cases/main.jsonl"},
             **NO_REVIEW,
         ),
-        "question": _project("unclear", **NO_REVIEW),
-        "spec": _project("risky", review={"high": ["port/**"]}),
-        "release": _project("signed", verify={"mutants": 3}, review={"approvals": {"low": 2, "medium": 2}}),
-        "approved": _project("queued"),
-        "pilot": _project("first", "second", plan={"pilot": 1}, **NO_REVIEW),
-        "escalation": _project("stubborn", **limits(retries=0, replans=0), **NO_REVIEW),
-        "canary": _project("live", rollout=_rollout(), **NO_REVIEW),
-        "run-release": _project("part", rollout=_rollout(scope="run"), **NO_REVIEW),
-        "done": _project("finished", **NO_REVIEW),
+        "question": portable_project("unclear", **NO_REVIEW),
+        "spec": portable_project("risky", review={"high": ["port/**"]}),
+        "release": portable_project("signed", verify={"mutants": 3}, review={"approvals": {"low": 2, "medium": 2}}),
+        "approved": portable_project("queued"),
+        "pilot": portable_project("first", "second", plan={"pilot": 1}, **NO_REVIEW),
+        "escalation": portable_project("stubborn", **limits(retries=0, replans=0), **NO_REVIEW),
+        "canary": portable_project("live", rollout=patient_rollout(), **NO_REVIEW),
+        "run-release": portable_project("part", rollout=patient_rollout(scope="run"), **NO_REVIEW),
+        "done": portable_project("finished", **NO_REVIEW),
     }
 
 
@@ -102,21 +102,23 @@ def observe(client, flag, samples=_SAMPLES):
     return client.post("/v1/observations", json={"id": secrets.token_hex(), "flag": flag, "items": items}).json()
 
 
-def write_stored(target, scratch):
+def write_stored(target, scratch, pause_runs, script):
     """Write the dump and the bundle into `target`. Gives the runs' ids by folder, and a token of that database."""
     (scratch / "postgres").mkdir()
     server = Server(scratch / "postgres")
     server.start("-c fsync=off")
     try:
-        with ModelServer(model_script()) as model:
+        with ModelServer(script) as model:
             settings = Settings(database_url=server.url, home=scratch / "home", repos=[str(scratch)])
             with connect(settings.model_copy(update=model.settings)) as ctx:
-                contents = _pause_runs(Engine(ctx, scratch))
+                contents = pause_runs(Engine(ctx, scratch))
         arguments = [POSTGRES / "pg_dump", "--no-owner", "--no-privileges", "--encoding=UTF8", server.url]
         dump = subprocess.run(arguments, check=True, capture_output=True).stdout
     finally:
         server.stop("immediate")
-    dump = dump.replace(bytes(scratch / "repo"), _STORED_REPO.encode())
+    repo = bytes(scratch / "repo")
+    dump = dump.replace(repo, _STORED_REPO.encode())
+    dump = dump.replace(repo.hex().encode(), _STORED_REPO.encode().ljust(len(repo)).hex().encode())  # in a stored error
     for local in (scratch, Path(sys.prefix), Path(__file__).parents[2]):
         assert bytes(local) not in dump and bytes(local).hex().encode() not in dump, f"the dump names {local}"
     (target / "database.sql.gz").write_bytes(gzip.compress(dump, mtime=0))
@@ -124,7 +126,7 @@ def write_stored(target, scratch):
     return contents
 
 
-def _pause_runs(engine):
+def pause_runs(engine):
     projects = _projects()
     make_repo(engine.repo, {f"{name}/{path}": text for name in projects for path, text in projects[name].items()})
     runs = {name: engine.start(config=f"{name}/likewise.toml").run for name in projects}
@@ -149,4 +151,6 @@ def restore(source, url, repo):
     dump = gzip.decompress((source / "database.sql.gz").read_bytes())
     subprocess.run(arguments, input=dump, stdout=subprocess.DEVNULL, check=True)
     with psycopg.connect(url) as connection:
-        connection.execute("UPDATE runs SET repo = %s WHERE repo = %s", (str(repo), _STORED_REPO))
+        tables = "SELECT table_name FROM information_schema.columns WHERE column_name = 'repo'"
+        for (table,) in connection.execute(tables).fetchall():
+            connection.execute(f"UPDATE {table} SET repo = %s WHERE repo = %s", (str(repo), _STORED_REPO))

@@ -3,11 +3,29 @@
 from likewise.base.settings import Settings
 from likewise.verifier.changes.unified_diff import write_diff
 from likewise.verifier.working_tree import WorkingTree
-from tests.support.engine import OLD, project
+from tests.support.engine import CLAIM, OLD, project, spec_reply
+from tests.support.model_server import call, calls
 from tests.support.repos import git
 
 CHANGED_OLD = OLD.replace("    if n >= 10:\n", "    if n >= 40:\n        return 77\n    if n >= 10:\n")
 FLAT = {"name": "flat", "why": "Forty and more cost 77", "patch": "changes/flat.patch"}
+DRAFT = {
+    "name": "flat",
+    "why": "Forty and more cost 77",
+    "edits": [
+        {
+            "path": "legacy/main.py",
+            "old": "    if n >= 10:",
+            "new": "    if n >= 40:\n        return 77\n    if n >= 10:",
+        }
+    ],
+    "inputs": ["40"],
+}
+FLAT_CLAIM = {
+    "id": "flat",
+    "text": "From forty it is 77.",
+    "citations": [{"path": "legacy/main.py", "quote": "if n >= 40:\n        return 77"}],
+}
 
 
 def flat_port(value=77, start=40):
@@ -28,3 +46,15 @@ def verified(repo, task=None):
 def merged(engine):
     git(engine.repo, "merge", "-q", "--no-edit", engine.run.branch)
     return engine.repo
+
+
+def drafting(asked):
+    """Asks about a bug, then forgets to draft the fix until reminded, and describes it once it is approved."""
+    if "A person has approved flat" in asked.text:
+        return spec_reply("main", claims=[FLAT_CLAIM])
+    if "said to fix this" in asked.last:
+        return calls(call("draft_change", **DRAFT), call("finish", summary="Scales a number."))
+    if "Fix it" in asked.text:
+        return spec_reply("main")
+    question = {"id": "big", "text": "Are big orders too dear?", "suspected_bug": True, "citations": CLAIM["citations"]}
+    return spec_reply("main", questions=[question])
