@@ -44,8 +44,8 @@ def test_every_link_leads_to_a_file_and_a_heading():
     assert broken == []
 
 
-def test_the_manuals_index_lists_every_page():
-    assert set(DOCS.rglob("*.md")) - {target for target, _ in links(DOCS / "README.md")} == {DOCS / "README.md"}
+def test_the_readme_lists_every_page():
+    assert set(DOCS.rglob("*.md")) - {target for target, _ in links(ROOT / "README.md")} == set()
 
 
 def test_every_command_and_option_that_a_page_names_exists():

@@ -59,7 +59,7 @@ def create(tx: Tx, run_id: str, plans: Sequence[TaskPlan], inputs: Mapping[str, 
 def get(tx: Tx, task_id: str) -> Task:
     row = tx.execute(f"{_SELECT} WHERE id = %s", (clean(task_id),)).fetchone()
     if row is None:
-        raise NotFound(f"There is no task {task_id!r}. `likewise status RUN` lists a run's tasks.")
+        raise NotFound(f"There is no task with the id {task_id!r}. `likewise status RUN` lists the tasks' ids.")
     return Task.model_validate(row)
 
 
