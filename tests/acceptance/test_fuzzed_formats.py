@@ -1,13 +1,14 @@
 """Whatever a patch, an export, a query, a case, a form or a provider holds, it gives a value or an error of ours."""
 
 import json
+import re
 import shutil
 from contextlib import suppress
 from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
 from likewise.base.errors import BadInput, Fault
@@ -128,6 +129,7 @@ SCHEMA = {
 }
 
 
+@pytest.mark.filterwarnings("ignore::FutureWarning")  # of `re`, about an odd pattern
 @seeded
 @given(json_texts(SCHEMA))
 def test_any_input_schema_judges_cases_or_is_refused_by_name(text):
@@ -193,6 +195,7 @@ REQUESTS = {"requests": [{"path": "/", "body": "a=1"}, SECOND]}
     | mangled(SECOND["path"], [*SIGNS, BIG, "\ud800", "٣"]).map(lambda path: {"requests": [{}, {"path": path}]})
 )
 def test_any_http_case_can_be_sent_to_our_own_server_or_is_refused(case):
+    assume(not re.search("NaN|Infinity", json.dumps(case)))  # no cases file can hold those
     filler = Filler([lambda: {"json": ["a/\ud800"]}])
     with suppress(CannotRun, NoSuchValue):
         for request in requests_of(case):

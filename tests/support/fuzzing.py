@@ -41,7 +41,7 @@ def spoiled(draw, document, values):
         for key in way:
             holder = holder[key]
         alike = texts if isinstance(holder[last], str) else numbers
-        holder[last] = draw(alike if draw(st.booleans()) else values)
+        holder[last] = copy.deepcopy(draw(alike if draw(st.booleans()) else values))
     return document
 
 
