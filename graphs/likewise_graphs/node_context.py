@@ -75,8 +75,12 @@ class NodeContext:
     def base(self) -> Tree:
         return self.tree(self.run.base_commit)
 
+    @cached_property
+    def _own_outline(self) -> GraphOutline:
+        return self.outline(self.thread.graph)
+
     def traits(self, node: str | None) -> NodeTraits:
-        return self.outline(self.thread.graph).traits(node)
+        return self._own_outline.traits(node)
 
     def tree(self, commit: str) -> Tree:
         return self.branch.tree(commit)

@@ -9,6 +9,7 @@ from functools import partial
 from typing import Any, cast
 
 from langchain_core.runnables import RunnableConfig
+from langgraph import constants
 from langgraph.checkpoint.base import CheckpointTuple
 from langgraph.checkpoint.base.id import UUID, uuid6
 from langgraph.types import Command, Interrupt
@@ -25,7 +26,7 @@ from likewise_graphs.position import arrive
 from likewise_graphs.state import FINISHED, START, State
 from likewise_graphs.workflows import WORKFLOWS
 
-_INPUT = "__start__"  # the channel of input that was stored, and not applied before a crash
+_INPUT = constants.START  # the channel of input that was stored, and not applied before a crash
 _INTERRUPT = "__interrupt__"
 
 
@@ -41,7 +42,7 @@ def drive(ctx: NodeContext, open_reviews: Collection[str]) -> bool:
         ctx.thread = upgrade(ctx.db, ctx.thread, GRAPH_VERSION)
         last = saver.peek(config)
     values = last.checkpoint["channel_values"] if last else {}
-    state = cast(State, {**START, **state_in(values)})
+    state = _state(values)
     entry: State | Command[Any] | None = None
     if ctx.thread.steered > state["steered"]:
         entry = _with_orders(ctx, state)
@@ -60,9 +61,13 @@ def drive(ctx: NodeContext, open_reviews: Collection[str]) -> bool:
     return _INTERRUPT not in result and result["outcome"] == FINISHED
 
 
+def _state(values: dict[str, Any]) -> State:
+    return cast(State, {**START, **state_in(values)})
+
+
 def _move_with_checkpoint(ctx: NodeContext, tx: Tx, values: dict[str, Any]) -> None:
     if node := next_node(values):
-        arrive(tx, ctx, node, cast(State, {**START, **state_in(values)}))
+        arrive(tx, ctx, node, _state(values))
 
 
 def _interrupt(last: CheckpointTuple) -> Interrupt | None:

@@ -9,8 +9,8 @@ from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
-from likewise.infra.git.command import git, names
-from likewise.infra.git.submodules import GITLINK_MODE
+from likewise.infra.git.command import git
+from likewise.infra.git.submodules import pinned_commits
 
 FolderTimes = dict[str, int]  # each folder's ctime in nanoseconds, by path
 
@@ -34,11 +34,9 @@ def restore(store: Path, tree: str, slot: Path) -> list[str]:
 
 def _empty_submodules(store: Path, tree: str, work: Path) -> None:
     """One that is not checked out is an empty folder, into which `git clean` does not look."""
-    for line in names(git("ls-tree", "-r", "-d", "-z", tree, cwd=store).stdout):
-        if line.startswith(GITLINK_MODE):
-            folder = work / line.split("\t", 1)[1]
-            shutil.rmtree(folder)
-            folder.mkdir()
+    for path in pinned_commits(store, tree):
+        shutil.rmtree(work / path)
+        (work / path).mkdir()
 
 
 def _save_stamps(slot: Path, earlier: FolderTimes) -> FolderTimes:

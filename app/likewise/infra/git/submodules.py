@@ -29,12 +29,21 @@ def gitlinks(store: Path, commit: str) -> list[Gitlink]:
     if not sections:
         return []
     found = []
-    for line in names(git("ls-tree", "-r", "-d", "-z", commit, cwd=store).stdout):
+    for path, target in pinned_commits(store, commit).items():
+        section = sections.get(path)
+        if section and config.get(f"{section}.update") != "none":
+            found.append(Gitlink(section.removeprefix("submodule."), path, config.get(f"{section}.url", ""), target))
+    return found
+
+
+def pinned_commits(store: Path, tree: str) -> dict[str, str]:
+    """By path, whether or not .gitmodules names it."""
+    found = {}
+    for line in names(git("ls-tree", "-r", "-d", "-z", tree, cwd=store).stdout):
         summary, path = line.split("\t", 1)
         mode, _, target = summary.split()
-        section = sections.get(path)
-        if mode == GITLINK_MODE and section and config.get(f"{section}.update") != "none":
-            found.append(Gitlink(section.removeprefix("submodule."), path, config.get(f"{section}.url", ""), target))
+        if mode == GITLINK_MODE:
+            found[path] = target
     return found
 
 

@@ -19,6 +19,7 @@ from likewise.infra.git.lfs import LfsOrigin, lfs_blobs, lfs_pointers
 from likewise.infra.git.memory import remembered
 from likewise.infra.git.submodules import GITLINK_MODE
 
+_MOST_REMEMBERED_ENTRIES = 1000  # the cache bounds only bytes itself
 _BY_PRODUCTS = ("__pycache__/", ".pytest_cache/", ".mypy_cache/", ".ruff_cache/")
 
 
@@ -81,6 +82,8 @@ class Tree:
         """This tree with the given files set, or removed where the entry is None."""
         if not entries:
             return self
+        if len(entries) > _MOST_REMEMBERED_ENTRIES:
+            return self._here(edited(self.store, self.id, entries))
         return self._here(_changed(self.store, self.id, tuple(entries.items())))
 
     def _here(self, tree: str) -> "Tree":
